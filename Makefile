@@ -1,0 +1,39 @@
+# Thin wrappers of the `pairzoo` command. Written for GNU make 3.81, which macOS ships.
+MODEL = isg
+DATA = probe
+PRESET =
+SEED = 0
+ARGS =
+PYTHON = python3
+
+VENV = .venv
+BIN = $(VENV)/bin
+READY = $(VENV)/.ready
+
+# One shell word, whatever spaces or quotes the value holds.
+quote = '$(subst ','\'',$(1))'
+
+.PHONY: experiment test lint setup
+
+experiment: $(READY)
+	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) --data $(call quote,$(DATA)) \
+		--seed $(SEED) $(if $(PRESET),--preset $(PRESET)) $(ARGS)
+
+test: $(READY)
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: $(READY)
+
+# Installers write to stderr here, so that stdout holds results only.
+$(READY): setup.cfg pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("pairzoo needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
+	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	@echo "Installing pairzoo and its dependencies into $(VENV)" >&2
+	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]' >&2
+	@$(BIN)/pairzoo prepare
+	@touch $@

@@ -1,0 +1,1 @@
+"""The seeded grammar behind the synthetic probe set."""

@@ -1,0 +1,1 @@
+"""Recipes, read through `importlib.resources`."""

@@ -1,0 +1,23 @@
+# ISG extends this recipe, so that the two differ in the graph alone.
+all:
+  data.batch_size: 32
+  optimizer.weight_decay: 0.01
+  trainer.gradient_clip_val: 1.0
+paper:
+  model.encoder: google-bert/bert-base-uncased
+  data.max_words: 70
+  optimizer.encoder_lr: 3.0e-5
+  trainer.max_epochs: 5
+small:
+  model.encoder: sentence-transformers/all-MiniLM-L6-v2
+  optimizer.encoder_lr: 1.0e-4
+  trainer.max_epochs: 3
+
+on_data:
+  probe:
+    small:
+      data.batch_size: 16
+      trainer.max_epochs: 2
+  sick:
+    small:
+      trainer.max_epochs: 4

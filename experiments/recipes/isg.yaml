@@ -1,0 +1,4 @@
+extends: cross-encoder
+small:
+  model.readout: pool
+  model.loops: false

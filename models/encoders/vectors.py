@@ -1,0 +1,48 @@
+"""Tables of static word vectors. They are memory-mapped, so workers share them and runs do not copy them."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from pairzoo.errors import require
+from pairzoo.parsing.pipeline import pipeline_folder
+
+
+class Vectors:
+    """A `.npy` matrix, and the row of each word in it."""
+
+    def __init__(self, name: str, matrix_file: Path) -> None:
+        self.name, self.matrix_file = name, matrix_file
+
+    @cached_property
+    def matrix(self) -> np.ndarray:
+        return np.load(self.matrix_file, mmap_mode="r")
+
+    def row(self, word: str) -> int | None:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"name": self.name, "matrix_file": self.matrix_file}  # a worker opens the files itself
+
+
+class SpacyVectors(Vectors):
+    def __init__(self, pipeline: str) -> None:
+        super().__init__(pipeline, pipeline_folder(pipeline) / "vocab" / "vectors")
+        require(
+            self.matrix_file.exists() and self.matrix.size > 0 and bool(self._rows),
+            f"The spaCy pipeline {pipeline!r} has no table of word vectors. "
+            "Choose a larger one with --data.parser, or other vectors with --model.encoder.",
+        )
+
+    @cached_property
+    def _rows(self) -> dict[int, int]:
+        import srsly
+
+        return srsly.read_msgpack(self.matrix_file.with_name("key2row"))
+
+    def row(self, word: str) -> int | None:
+        from spacy.strings import hash_string
+
+        return self._rows.get(hash_string(word))

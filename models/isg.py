@@ -1,0 +1,138 @@
+"""ISG (Xu et al., 2022): a pretrained encoder, and neural QAP on the association graph of two parses.
+
+B pairs; Ta and Tb words. Equation and table numbers are the paper's.
+"""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
+from pairzoo.encoder import Encoded
+from pairzoo.errors import require
+
+from .encoders import MINILM, word_encoder
+from .layers.affinity import LabelAffinity, WordAffinity
+from .layers.association_graph import GraphLayer, association_graph
+from .layers.classifier import classifier
+from .layers.readout import FlattenedSquare, PooledMatches
+
+
+class ISG(Matcher):
+    def __init__(
+        self,
+        schema: Schema,
+        encoder: str = MINILM,
+        alpha: float = 0.8,
+        gamma: float = 0.1,
+        lambda_a: float = 8e-3,
+        graph_layers: int = 2,
+        graph_width: int = 16,
+        loops: bool = True,
+        readout: Literal["flatten", "pool"] = "flatten",
+        word_attribute: Literal["tags", "entities"] = "tags",
+        use_semantics: bool = True,
+        use_tags: bool = True,
+        use_relations: bool = True,
+        hidden: int = 256,
+        dropout: float = 0.1,
+    ) -> None:
+        """
+        Args:
+            encoder: A Hugging Face model, or static vectors: `spacy` or a vector file.
+            alpha: α, the share of word affinity in a node's weight. The rest is tag affinity.
+            gamma: γ, the weight under which an edge is dropped.
+            lambda_a: λ_a, the weight of the affinity regulariser.
+            graph_layers: G_k, the rounds of message passing.
+            graph_width: Features per node.
+            loops: Link all four word pairs of two arcs (equation 3), or only those that differ in both
+                words (figure 2).
+            readout: How the nodes reach the classifier: as a flattened square, or pooled by best match.
+            word_attribute: What the tag affinity compares (table 3).
+            use_semantics: False removes the encoder (table 2).
+            use_tags: False removes the tag affinity (table 2, WAS).
+            use_relations: False removes the arcs, and with them the edges (table 2, WRS).
+            hidden: Units in the classifier.
+            dropout: On the classifier's input.
+        """
+        super().__init__(schema)
+        require(0 <= alpha <= 1, f"--model.alpha is a share: give 0 to 1, not {alpha}.")
+        require(
+            min(gamma, lambda_a, graph_layers) >= 0,
+            "--model.gamma, lambda_a and graph_layers must be 0 or more.",
+        )
+        require(
+            use_semantics or use_tags or use_relations, "ISG needs a signal: turn a --model.use_* option on."
+        )
+        self.alpha, self.gamma, self.lambda_a, self.loops = alpha, gamma, lambda_a, loops
+        self.word_attribute = word_attribute
+
+        self.encoder = word_encoder(encoder, schema) if use_semantics else None
+        self.word_affinity = WordAffinity(self.encoder.width) if self.encoder else None
+        self.tag_affinity = (
+            LabelAffinity(len(getattr(schema.inventory, word_attribute))) if use_tags else None
+        )
+        self.relation_affinity = LabelAffinity(len(schema.inventory.relations)) if use_relations else None
+        self.lift = nn.Linear(1, graph_width)  # once, so that equation 4's residual is defined
+        self.layers = nn.ModuleList(
+            GraphLayer(graph_width) for _ in range(graph_layers if use_relations else 0)
+        )
+        self.readout = (
+            FlattenedSquare(graph_width, schema.max_words)
+            if readout == "flatten"
+            else PooledMatches(graph_width)
+        )
+        self.norm = nn.LayerNorm(self.readout.outputs)  # sums over edges have no fixed scale
+        features = self.readout.outputs + (self.encoder.pair_width if self.encoder else 0)
+        self.classifier = classifier(features, hidden, schema.task.outputs, dropout)
+
+    def forward(self, batch: PairBatch) -> MatcherOutput:
+        encoded = self.encoder(batch) if self.encoder else None
+        # The graph is small, and half precision would blur its threshold and its sums.
+        with torch.autocast(self.device.type, enabled=False):
+            nodes, density = self.solve(self.node_affinity(batch, encoded), batch)  # [B, Ta, Tb, width]
+            patterns, correspondence = self.readout(nodes, batch)
+            losses = (
+                {"affinity": self.lambda_a * self.divergence(batch)} if self.training else {}
+            )  # equation 6
+        features = [self.norm(patterns)] if encoded is None else [encoded.pair, self.norm(patterns)]
+        logits = self.classifier(torch.cat(features, -1))  # equation 5
+        return MatcherOutput({"match": logits}, losses, correspondence, {"density": density})
+
+    def node_affinity(self, batch: PairBatch, encoded: Encoded | None) -> Tensor:
+        """P = (1 - α) · tag affinity + α · word affinity, [B, Ta, Tb]."""
+        affinity = torch.zeros_like(batch.cells, dtype=self.lift.weight.dtype)
+        if self.tag_affinity:
+            tags_a, tags_b = self._attributes(batch)
+            affinity = affinity + (1 - self.alpha) * self.tag_affinity.between(tags_a, tags_b)
+        if self.word_affinity and encoded:
+            words = self.word_affinity(encoded.a.to(affinity.dtype), encoded.b.to(affinity.dtype))
+            affinity = affinity + self.alpha * words
+        return affinity
+
+    def solve(self, affinity: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        """Equations 3 and 4: the last layer's nodes [B, Ta, Tb, width], and the graph's density [B]."""
+        if not self.relation_affinity:
+            return self.lift(affinity[..., None]), affinity.new_zeros(len(batch))
+        graph = association_graph(batch.a, batch.b, self.relation_affinity(), self.gamma, self.loops)
+        nodes = self.lift((affinity + graph.diagonal).reshape(-1, 1))  # v⁰ is the diagonal of K
+        for layer in self.layers:
+            nodes = layer(nodes, graph.edges, graph.weights)
+        return nodes.unflatten(0, affinity.shape), graph.density
+
+    def divergence(self, batch: PairBatch) -> Tensor:
+        """Equation 8, on the tag affinities and on R."""
+        a, b = batch.a, batch.b
+        total = self.lift.weight.new_zeros(())
+        if self.tag_affinity:
+            tags_a, tags_b = self._attributes(batch)
+            total = total + self.tag_affinity.divergence(tags_a, a.mask, tags_b, b.mask)
+        if self.relation_affinity:
+            total = total + self.relation_affinity.divergence(
+                a.relations, a.arc_mask, b.relations, b.arc_mask
+            )
+        return total
+
+    def _attributes(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        return getattr(batch.a, self.word_attribute), getattr(batch.b, self.word_attribute)

@@ -1,0 +1,85 @@
+"""ISG's association graph (Xu et al., 2022, equations 3 and 4), without the (Ta·Tb)² affinity matrix.
+
+A node is a pair of words (i, a), numbered by its place in [B, Ta, Tb]. An edge joins (i, a) to (j, b) when
+one text links i to j and the other links a to b, so there are only O(Ta·Tb) edges.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch_geometric.nn import MessagePassing
+from torch_geometric.utils import to_dense_batch
+
+from pairzoo.data.batch import Texts
+
+
+class AssociationGraph(NamedTuple):
+    edges: Tensor  # [2, edges]: source and target nodes
+    weights: Tensor  # [edges]: W, the off-diagonal of K, where it reaches the threshold
+    diagonal: Tensor  # [B, Ta, Tb]: what the relations add to the diagonal of K
+    density: Tensor  # [B]: edges over the square of the nodes, as in the paper's figure 4
+
+
+def association_graph(
+    x: Texts, y: Texts, relation_affinity: Tensor, threshold: float, loops: bool
+) -> AssociationGraph:
+    """The second term of equation 3, which sums R over all pairs of arcs that link the same two nodes.
+
+    If c counts the relations on a link, that sum is c(i, j)ᵀ R c(a, b): a batched matrix product.
+    """
+    links_x, links_y = (_links(texts, relation_affinity, loops) for texts in (x, y))
+    weights = links_x.counts @ relation_affinity @ links_y.counts.mT  # [B, links of x, links of y]
+    on_diagonal = links_x.is_loop[:, :, None] & links_y.is_loop[:, None]
+    kept = links_x.mask[:, :, None] & links_y.mask[:, None] & ~on_diagonal & (weights >= threshold)  # A
+
+    pair, link_x, link_y = kept.nonzero().unbind(1)
+    words_x, words_y = x.mask.shape[1], y.mask.shape[1]
+    edges = (pair[:, None] * words_x + links_x.ends[pair, link_x]) * words_y + links_y.ends[pair, link_y]
+    return AssociationGraph(
+        edges=edges.T,
+        weights=weights.flatten().index_select(0, (pair * kept.shape[1] + link_x) * kept.shape[2] + link_y),
+        diagonal=links_x.loop_counts @ relation_affinity @ links_y.loop_counts.mT,
+        density=kept.sum((1, 2)) / (x.lengths * y.lengths).square(),
+    )
+
+
+class _Links(NamedTuple):
+    ends: Tensor  # [B, links, 2]: each distinct ordered pair of linked words
+    counts: Tensor  # [B, links, relations]: how many arcs of each relation make that link
+    mask: Tensor  # [B, links]
+    is_loop: Tensor  # [B, links]
+    loop_counts: Tensor  # [B, T, relations]: `counts` of the link from each word to itself
+
+
+def _links(texts: Texts, relation_affinity: Tensor, loops: bool) -> _Links:
+    """Each arc links its words in both directions and, with `loops`, each of them to itself (section 4.1)."""
+    count, length = texts.mask.shape
+    text = texts.arc_mask.nonzero()[:, 0]
+    head, dependent, relation = texts.arcs[texts.arc_mask].unbind(1)
+    ends = [(head, dependent), (dependent, head)] + ([(head, head), (dependent, dependent)] if loops else [])
+    keys, link = torch.cat([(text * length + i) * length + j for i, j in ends]).unique(return_inverse=True)
+    counts = relation_affinity.new_zeros(len(keys), len(relation_affinity))
+    counts.index_put_((link, relation.repeat(len(ends))), counts.new_ones(()), accumulate=True)
+
+    text, i, j = keys // length**2, keys // length % length, keys % length
+    loop_counts = counts.new_zeros(count * length, counts.shape[1])
+    loop_counts.index_add_(0, text * length + i, counts * (i == j)[:, None])
+    dense_ends, mask = to_dense_batch(torch.stack([i, j], 1), text, batch_size=count)
+    dense_counts, _ = to_dense_batch(counts, text, batch_size=count)
+    is_loop = dense_ends[..., 0] == dense_ends[..., 1]
+    return _Links(dense_ends, dense_counts, mask, is_loop, loop_counts.unflatten(0, (count, length)))
+
+
+class GraphLayer(MessagePassing):
+    """Equation 4: v ← (A ⊙ W) f(v) + v."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__(aggr="sum")
+        self.project = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width))  # f
+
+    def forward(self, nodes: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
+        return nodes + self.propagate(edges, x=self.project(nodes).to(nodes.dtype), weights=weights)
+
+    def message(self, x_j: Tensor, weights: Tensor) -> Tensor:
+        return weights[:, None] * x_j

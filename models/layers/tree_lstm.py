@@ -1,0 +1,64 @@
+"""The child-sum dependency TreeLSTM (Tai et al., 2015), one tree level at a time over a whole batch."""
+
+import torch
+from torch import Tensor, nn
+
+from pairzoo.data.batch import Texts
+from pairzoo.errors import UserError
+
+
+class TreeLSTM(nn.Module):
+    needs_trees = True
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.hidden = hidden
+        self.from_word = nn.Linear(width, 4 * hidden)  # input, output, update and forget gates
+        self.from_children = nn.Linear(hidden, 3 * hidden, bias=False)
+        self.from_child = nn.Linear(hidden, hidden, bias=False)  # a forget gate for each child
+
+    def forward(self, words: Tensor, texts: Texts) -> tuple[Tensor, Tensor]:
+        """[B, T, width] to each word's state [B, T, hidden] and each root's [B, hidden]."""
+        nodes, parents, sizes = _levels(texts)
+        inputs = self.from_word(words.flatten(0, 1).index_select(0, nodes))
+        states: list[Tensor] = []
+        below = None
+        for level, parent in zip(reversed(inputs.split(sizes)), reversed(parents.split(sizes)), strict=True):
+            gates, forget = level.split([3 * self.hidden, self.hidden], -1)
+            remembered = zeros = torch.zeros_like(forget)
+            if below is not None:
+                child_h, child_c, owner = below
+                gates = gates + self.from_children(zeros.index_add(0, owner, child_h))  # Tai's equation 2
+                kept = (forget.index_select(0, owner) + self.from_child(child_h)).sigmoid() * child_c  # 4
+                remembered = zeros.index_add(0, owner, kept)
+            i, o, u = gates.chunk(3, -1)
+            c = i.sigmoid() * u.tanh() + remembered  # 7
+            h = o.sigmoid() * c.tanh()  # 8
+            below = h, c, parent
+            states.insert(0, h)
+        by_word = inputs.new_zeros(texts.mask.numel(), self.hidden).index_copy(0, nodes, torch.cat(states))
+        return by_word.unflatten(0, texts.mask.shape), states[0]
+
+
+def _levels(texts: Texts) -> tuple[Tensor, Tensor, list[int]]:
+    """The real words, as places in B·T, by depth; each one's parent, as a place in its level; level sizes."""
+    count, length = texts.mask.shape
+    places = torch.arange(count * length, device=texts.mask.device)
+    heads, dependents = (texts.arcs[..., :2] + places[::length, None, None])[texts.arc_mask].unbind(-1)
+    parent = places.index_copy(0, dependents, heads)  # a root is its own parent
+
+    is_root = parent == places
+    depth, ancestor = (~is_root).long(), parent
+    for _ in range(length.bit_length()):  # each round doubles the distance climbed
+        depth, ancestor = depth + depth[ancestor], ancestor[ancestor]
+    roots = (is_root.view(count, length) & texts.mask).sum(1)
+    if not (is_root[ancestor].all() & ((roots == 1) & (texts.arc_mask.sum(1) == texts.lengths - 1)).all()):
+        raise UserError(
+            "A TreeLSTM needs each parse to be a tree. Use trees, or a matcher that reads graphs."
+        )
+
+    real = places[texts.mask.flatten()]
+    node_depth, order = depth[real].sort(stable=True)
+    nodes, sizes = real[order], node_depth.bincount()
+    place_in_level = places.index_copy(0, nodes, places[: len(nodes)] - (sizes.cumsum(0) - sizes)[node_depth])
+    return nodes, place_in_level[parent[nodes]], sizes.tolist()

@@ -1,0 +1,37 @@
+"""A PyTorch Lightning model zoo for sentence-pair matching."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from .data.batch import PairBatch as PairBatch
+    from .data.module import PairDataModule as PairDataModule
+    from .errors import UserError as UserError
+    from .matcher import Matcher as Matcher
+    from .matcher import MatcherOutput as MatcherOutput
+    from .records import Pair as Pair
+    from .runs import Run as Run
+    from .schema import Schema as Schema
+    from .training.experiment import train as train
+
+# Imported on first use, so that `pairzoo --help` does not wait for torch.
+_HOMES = {
+    "Matcher": "matcher",
+    "MatcherOutput": "matcher",
+    "Pair": "records",
+    "PairBatch": "data.batch",
+    "PairDataModule": "data.module",
+    "Run": "runs",
+    "Schema": "schema",
+    "UserError": "errors",
+    "train": "training.experiment",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'pairzoo' has no attribute {name!r}")
+    return getattr(import_module(f"pairzoo.{_HOMES[name]}"), name)

@@ -1,0 +1,46 @@
+"""The `pairzoo` command. A subcommand's module is imported only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from .. import __version__
+from ..console import note
+from ..errors import UserError, nearest
+
+_COMMANDS = {
+    "train": "fit a matcher, choose its checkpoint on dev, and score test once",
+    "prepare": "fetch and parse all that a run needs; with no options, the parser",
+    "list": "list the matchers, data sets and presets",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    try:
+        _run(command, rest)
+        sys.stdout.flush()
+    except UserError as error:
+        note(f"pairzoo: {error}")
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as under `| head`; Python would fail again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return 0
+
+
+def _run(command: str, arguments: list[str]) -> None:
+    if command in ("-h", "--help"):
+        commands = "\n".join(f"  {name:<9}{summary}" for name, summary in _COMMANDS.items())
+        print(f"usage: pairzoo COMMAND [--help] ...\n\nA model zoo for sentence-pair matching.\n\n{commands}")
+    elif command == "--version":
+        print(__version__)
+    elif command in _COMMANDS:
+        import_module(f"{__name__}.{command}").main(arguments)
+    else:
+        raise UserError(
+            f"There is no command {command!r}.{nearest(command, _COMMANDS)} See `pairzoo --help`."
+        )

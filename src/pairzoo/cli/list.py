@@ -1,0 +1,21 @@
+"""usage: pairzoo list
+
+Lists the matchers, data sets and presets.
+"""
+
+from collections.abc import Sequence
+
+from .. import catalog, recipes
+from ..console import table
+from ..errors import require
+from .arguments import split_arguments
+
+
+def main(words: Sequence[str]) -> None:
+    arguments = split_arguments(words)
+    require(not arguments.options, "`pairzoo list` takes no options.")
+    if "help" in arguments.switches:
+        print(__doc__)
+        return
+    sections = {"matcher": catalog.matchers(), "data set": catalog.data_sets(), "preset": recipes.PRESETS}
+    print("\n\n".join(table([kind, "description"], entries.items()) for kind, entries in sections.items()))

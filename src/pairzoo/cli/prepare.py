@@ -1,0 +1,27 @@
+"""usage: pairzoo prepare [the options of `pairzoo train`]
+
+Fetches the data and the encoder of a run and parses its texts, without training.
+With no options, installs the parser.
+"""
+
+from ..console import note
+from ..parsing.pipeline import DEFAULT_PARSER, pipeline_folder
+from ..training.request import Request
+from .arguments import split_arguments
+
+
+def main(words: list[str]) -> None:
+    arguments = split_arguments(words)
+    if "help" in arguments.switches:
+        print(__doc__)
+    elif not words:
+        pipeline_folder(DEFAULT_PARSER)
+        note(f"The parser {DEFAULT_PARSER} is ready.")
+    else:
+        request = Request.of(arguments.options, arguments.config_files)
+
+        from ..training.config import resolve
+        from ..training.experiment import Experiment
+
+        Experiment(resolve(request))
+        note("Ready to train.")

@@ -1,0 +1,43 @@
+"""usage: pairzoo train --model M --data D [--preset paper|small] [--seed N] [--out DIR] [OPTION VALUE]...
+
+Fits a matcher, chooses its checkpoint on dev, and scores test once.
+
+  --model M        a matcher: see `pairzoo list`
+  --data D         a data set: see `pairzoo list`
+  --preset P       paper (the default with a CUDA GPU) or small (the default elsewhere)
+  --seed N         0 unless given
+  --out DIR        the run's folder, instead of lightning_logs/M-D/version_N
+  --config FILE    options from YAML, such as a run's config.yaml; the command line wins
+  --print_config   print every option's value, and stop
+  --model.X V, --data.X V, --optimizer.X V, --trainer.X V
+                   typed options: give --model and --data with --help to list them
+"""
+
+from ..training.request import Request
+from .arguments import split_arguments
+
+
+def main(words: list[str]) -> None:
+    arguments = split_arguments(words, switches={"print_config"})
+    wants_help = "help" in arguments.switches
+    if wants_help:
+        print(__doc__)
+        if not arguments.options and not arguments.config_files:
+            return
+        if not arguments.config_files:
+            arguments.options = {"model": "isg", "data": "probe"} | arguments.options
+    request = Request.of(arguments.options, arguments.config_files)
+
+    from ..training.config import option_parser, resolve
+    from ..training.experiment import Experiment
+    from ..training.report import closing_report
+
+    if wants_help:
+        print(f"With --model {request.model} --data {request.data}:\n{option_parser(request).format_help()}")
+    elif "print_config" in arguments.switches:
+        print(resolve(request).yaml, end="")
+    else:
+        experiment = Experiment(resolve(request))
+        run = experiment.run()
+        if experiment.matcher.trainer.is_global_zero:
+            print(closing_report(run, experiment.data.pairs("test")))

@@ -1,0 +1,1 @@
+"""From pairs of text to batches of tensors."""

@@ -1,0 +1,89 @@
+"""What a matcher's `forward` receives."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..parsing import Parse
+
+
+@dataclass
+class Texts:
+    """One side of a batch, padded with zeros. B pairs, T words, E arcs."""
+
+    mask: Tensor  # [B, T], true for real words
+    tags: Tensor  # [B, T]
+    entities: Tensor  # [B, T]
+    arcs: Tensor  # [B, E, 3]: head, dependent, relation
+    arc_mask: Tensor  # [B, E], true for real arcs
+
+    @property
+    def lengths(self) -> Tensor:
+        return self.mask.sum(1)
+
+    @property
+    def relations(self) -> Tensor:
+        return self.arcs[..., 2]
+
+    @classmethod
+    def collate(cls, parses: Sequence[Parse]) -> "Texts":
+        return cls(
+            mask=padded([np.ones(len(parse), dtype=bool) for parse in parses]),
+            tags=padded([parse.tags for parse in parses]),
+            entities=padded([parse.entities for parse in parses]),
+            arcs=padded([parse.arcs for parse in parses]),
+            arc_mask=padded([np.ones(len(parse.arcs), dtype=bool) for parse in parses]),
+        )
+
+
+class Featurizer:
+    """A word encoder's look-ups or tokenising. It is picklable, because the loader's workers run it."""
+
+    capacity: float = math.inf
+    """The most word pieces that it passes on for one pair."""
+
+    def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
+        return {}
+
+    def overflows(self, a: Parse, b: Parse) -> bool:
+        """Whether this pair loses word pieces to the capacity."""
+        return False
+
+    def describe(self, words: set[str]) -> str | None:
+        """A note for the user about how well the encoder knows these words."""
+        return None
+
+
+@dataclass
+class PairBatch:
+    a: Texts
+    b: Texts
+    features: dict[str, Tensor]
+    """What the word encoder's featurizer made of the words."""
+    rows: Tensor
+    """[B]: the place of each pair in its split."""
+    targets: Tensor | None = None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def cells(self) -> Tensor:
+        """[B, Ta, Tb], true where both words are real."""
+        return self.a.mask[:, :, None] & self.b.mask[:, None]
+
+    @classmethod
+    def collate(cls, a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> "PairBatch":
+        return cls(Texts.collate(a), Texts.collate(b), featurizer(a, b), rows=torch.arange(len(a)))
+
+
+def padded(arrays: Sequence[np.ndarray], fill: int = 0) -> Tensor:
+    """Arrays that differ in their first axis, as one tensor."""
+    stacked = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), fill, arrays[0].dtype)
+    for row, array in zip(stacked, arrays, strict=True):
+        row[: len(array)] = array
+    return torch.from_numpy(stacked)

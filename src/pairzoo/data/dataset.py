@@ -1,0 +1,49 @@
+"""A split's parsed pairs, indexed a batch at a time."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from ..parsing import Parse
+from ..records import Pair
+from ..tasks import Task
+from .batch import Featurizer, PairBatch
+
+
+class ParsedPairs(Dataset[PairBatch]):
+    """Holds parses packed, a text shared between its pairs, so that half a million pairs stay small."""
+
+    def __init__(
+        self,
+        pairs: Sequence[Pair],
+        parses: Mapping[str, bytes],
+        task: Task,
+        featurizer: Featurizer,
+        max_words: int,
+    ) -> None:
+        self.packed = [(parses[pair.a], parses[pair.b]) for pair in pairs]
+        self.targets = task.targets([pair.label for pair in pairs]).numpy()
+        self.featurizer = featurizer
+        self.max_words = max_words
+        uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
+        self.lengths = uncut.clip(max=max_words)  # [pairs, 2]
+        self.is_cut = (uncut > max_words).any(1)
+        for row, (a, b) in enumerate(self.packed):
+            if len(a) + len(b) > featurizer.capacity:  # a packed parse has more bytes than word pieces
+                self.is_cut[row] |= featurizer.overflows(*self.parses(row))
+
+    def __len__(self) -> int:
+        return len(self.packed)
+
+    def parses(self, row: int) -> tuple[Parse, Parse]:
+        a, b = self.packed[row]
+        return Parse.unpack(a).cut(self.max_words), Parse.unpack(b).cut(self.max_words)
+
+    def __getitem__(self, rows: list[int]) -> PairBatch:
+        a, b = zip(*map(self.parses, rows), strict=True)
+        batch = PairBatch.collate(a, b, self.featurizer)
+        batch.rows = torch.tensor(rows)
+        batch.targets = torch.from_numpy(self.targets[rows])
+        return batch

@@ -1,0 +1,147 @@
+"""The base of every data set."""
+
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningDataModule
+from torch.utils.data import DataLoader
+
+from ..errors import UserError, require
+from ..parsing import DEFAULT_PARSER, Parser
+from ..parsing.spacy_parser import SpacyParser
+from ..records import Pair, Split
+from ..schema import Schema
+from ..tasks import Task
+from .batch import Featurizer, PairBatch
+from .dataset import ParsedPairs
+from .sampler import TrainingBatches, scoring_batches
+from .subsets import sample
+
+
+class PairDataModule(LightningDataModule):
+    """A subclass gives `task` and `read_split`; this parses, cuts and batches the pairs."""
+
+    name: str
+    task: Task
+    split_names: tuple[str, ...] = ("train", "dev", "test")
+    """Any split after these three is scored like test."""
+    group_name: ClassVar[str | None] = None
+    """What a pair's group is called, if results are also given per group."""
+    synthetic: ClassVar[bool] = False
+
+    def __init__(
+        self,
+        batch_size: int = 32,
+        max_words: int = 100,
+        limit: int | None = None,
+        parser: str = DEFAULT_PARSER,
+        num_workers: int = 0,
+    ) -> None:
+        """
+        Args:
+            batch_size: Pairs per training step, over all devices together.
+            max_words: Longer texts are cut here, and counted.
+            limit: At most this many pairs per split, sampled by a fixed seed, for a quick try.
+            parser: A spaCy pipeline: an installed package or a folder.
+            num_workers: Processes that build batches. With 0 the training process does.
+        """
+        super().__init__()
+        for option, value in {"batch_size": batch_size, "max_words": max_words, "limit": limit}.items():
+            require(value is None or value >= 1, f"--data.{option} must be 1 or more, not {value}.")
+        require(num_workers >= 0, f"--data.num_workers must be 0 or more, not {num_workers}.")
+        self.batch_size, self.max_words, self.limit = batch_size, max_words, limit
+        self.parser_name, self.num_workers = parser, num_workers
+        self.seed = 0
+        self.datasets: dict[str, ParsedPairs] = {}
+        self._splits: dict[str, Split] = {}
+
+    def read_split(self, name: str) -> Split:
+        raise NotImplementedError
+
+    def partial_splits(self) -> dict[str, int]:
+        """The full size of each split that is not used whole."""
+        sizes = {name: len(split.pairs) + split.dropped[_OVER_LIMIT] for name, split in self.splits().items()}
+        return {name: size for name, size in sizes.items() if size != len(self.pairs(name))}
+
+    def split(self, name: str) -> Split:
+        if name not in self.split_names:
+            raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
+        if name not in self._splits:
+            whole = self.read_split(name)
+            require(
+                bool(whole.pairs), f"The {name} split of {self.name} has no usable pairs. Check its file."
+            )
+            split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
+            if len(split.pairs) < len(whole.pairs):
+                split.dropped[_OVER_LIMIT] = len(whole.pairs) - len(split.pairs)
+            self._splits[name] = split
+        return self._splits[name]
+
+    def splits(self) -> dict[str, Split]:
+        return {name: self.split(name) for name in self.split_names}
+
+    def pairs(self, name: str) -> list[Pair]:
+        return self.split(name).pairs
+
+    @cached_property
+    def parser(self) -> Parser:
+        return SpacyParser(self.parser_name)
+
+    @property
+    def schema(self) -> Schema:
+        return Schema(self.task, self.parser.inventory, self.max_words, self.parser_name)
+
+    def texts(self) -> list[str]:
+        """Each distinct text of all splits."""
+        pairs = (pair for split in self.splits().values() for pair in split.pairs)
+        return list(dict.fromkeys(text for pair in pairs for text in (pair.a, pair.b)))
+
+    def parse(self, featurizer: Featurizer) -> None:
+        """Parses every split and readies it for the matcher that owns `featurizer`."""
+        texts = self.texts()
+        parses = dict(zip(texts, self.parser.parse(texts), strict=True))
+        self.datasets = {
+            name: ParsedPairs(split.pairs, parses, self.task, featurizer, self.max_words)
+            for name, split in self.splits().items()
+        }
+
+    def setup(self, stage: str) -> None:
+        if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
+            self.parse(self.trainer.lightning_module.featurizer)
+
+    def train_dataloader(self) -> DataLoader[PairBatch]:
+        rank, ranks = self._place()
+        require(
+            self.batch_size >= ranks,
+            f"--data.batch_size {self.batch_size} is the total over all devices, so it must be {ranks} or more.",
+        )
+        return self._loader(
+            "train", TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks)
+        )
+
+    def val_dataloader(self) -> DataLoader[PairBatch]:
+        return self.scoring_loader("dev", *self._place())
+
+    def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> DataLoader[PairBatch]:
+        return self._loader(name, scoring_batches(self._lengths(name), rank, ranks))
+
+    def _lengths(self, name: str) -> np.ndarray:
+        return self.datasets[name].lengths
+
+    def _place(self) -> tuple[int, int]:
+        return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
+
+    def _loader(self, name: str, batches: Any) -> DataLoader[PairBatch]:
+        return DataLoader(
+            self.datasets[name],
+            sampler=batches,
+            batch_size=None,  # the sampler gives whole batches
+            num_workers=self.num_workers,
+            persistent_workers=self.num_workers > 0,
+            generator=torch.Generator(),  # keeps the loader from drawing on dropout's random state
+        )
+
+
+_OVER_LIMIT = "over --data.limit"

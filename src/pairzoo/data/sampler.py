@@ -1,0 +1,66 @@
+"""Which pairs share a batch. Pairs of like length do, so that little work goes into padding."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+from torch.utils.data import Sampler
+
+_BATCHES_PER_POOL = 100  # larger pools pad less, but shuffle less
+_WORDS_PER_SCORING_BATCH = 1600  # of the longer side, padding included
+_PAIRS_PER_SCORING_BATCH = 128
+
+
+class TrainingBatches(Sampler[list[int]]):
+    """Shuffled batches that depend on (seed, epoch, rank) and on nothing else.
+
+    `batch_size` is global: the ranks divide each batch, so all take the same number of steps.
+    """
+
+    def __init__(
+        self, lengths: np.ndarray, batch_size: int, seed: int, rank: int = 0, ranks: int = 1
+    ) -> None:
+        self.lengths, self.batch_size, self.seed = lengths, batch_size, seed
+        self.rank, self.ranks = rank, ranks
+        self.epoch = self.start = 0
+
+    def set_epoch(self, epoch: int) -> None:
+        """Lightning calls this on a loader's `sampler`, though never on its `batch_sampler`."""
+        if epoch != self.epoch:
+            self.start_at(epoch, batch=0)
+
+    def start_at(self, epoch: int, batch: int) -> None:
+        self.epoch, self.start = epoch, batch
+
+    def __len__(self) -> int:
+        return math.ceil(len(self.lengths) / self.batch_size)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        random = np.random.default_rng([self.seed, self.epoch])
+        pools = _chunks(random.permutation(len(self.lengths)), self.batch_size * _BATCHES_PER_POOL)
+        order = np.concatenate([pool[_by_length(self.lengths[pool])] for pool in pools])
+        batches = _chunks(order, self.batch_size)
+        for index in random.permutation(len(batches))[self.start :]:
+            batch = batches[index].tolist()
+            yield batch[self.rank :: self.ranks] or batch[:1]  # a last batch may be too small to divide
+
+
+def scoring_batches(lengths: np.ndarray, rank: int = 0, ranks: int = 1) -> list[list[int]]:
+    """Every pair, in batches that shrink as the texts grow. A rank left short repeats the first batch."""
+    batches: list[list[int]] = [[]]
+    longest = lengths.max(1).tolist()
+    for row in _by_length(lengths).tolist():
+        room = min(_PAIRS_PER_SCORING_BATCH, max(_WORDS_PER_SCORING_BATCH // longest[row], 1))
+        if len(batches[-1]) >= room:
+            batches.append([])
+        batches[-1].append(row)
+    return (batches + batches[:1] * (-len(batches) % ranks))[rank::ranks]
+
+
+def _by_length(lengths: np.ndarray) -> np.ndarray:
+    """By the longer text, which sizes an LSTM's batch, then by both, which size a transformer's."""
+    return np.lexsort((lengths.sum(1), lengths.max(1)))
+
+
+def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]

@@ -1,0 +1,23 @@
+"""What every word encoder offers, so that any matcher can read from any of them."""
+
+from typing import NamedTuple
+
+from torch import Tensor, nn
+
+from .data.batch import Featurizer
+
+
+class Encoded(NamedTuple):
+    """Word vectors are zero on padding."""
+
+    a: Tensor  # [B, Ta, width]
+    b: Tensor  # [B, Tb, width]
+    pair: Tensor  # [B, pair_width]
+
+
+class WordEncoder(nn.Module):
+    """Its `forward` turns a `PairBatch` into `Encoded`. Its parameters train at the encoder's rate."""
+
+    width: int
+    pair_width: int
+    featurizer: Featurizer

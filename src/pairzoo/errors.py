@@ -1,0 +1,26 @@
+"""Mistakes that the user can mend."""
+
+import difflib
+import shlex
+import sys
+from collections.abc import Iterable
+
+
+class UserError(Exception):
+    """A cause and its remedy. The command line prints it without a traceback and exits with 2."""
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known names closest to a mistyped one, or nothing if none is close."""
+    close = difflib.get_close_matches(name.lower(), list(known), n=3, cutoff=0.6)
+    return f" Did you mean {' or '.join(close)}?" if close else ""
+
+
+def python_command(*arguments: str) -> str:
+    """A command to paste that runs this very interpreter, whichever is first on the PATH."""
+    return shlex.join([sys.executable, "-m", *arguments])
+
+
+def require(condition: bool, message: str) -> None:
+    if not condition:
+        raise UserError(message)

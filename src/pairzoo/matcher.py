@@ -1,0 +1,94 @@
+"""The base of every matcher."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from lightning.pytorch import LightningModule
+from torch import Tensor, nn
+
+from .data.batch import Featurizer, PairBatch
+from .encoder import WordEncoder
+from .schema import Schema
+from .training.optimization import Optimization
+
+
+@dataclass
+class MatcherOutput:
+    logits: dict[str, Tensor]
+    """[B, task.outputs] for each branch. Each has its own loss, and their probabilities are averaged."""
+    losses: dict[str, Tensor] = field(default_factory=dict)
+    """Scalars, already weighted, to add to the task's loss."""
+    alignment: Tensor | None = None
+    """[B, Ta, Tb]: how strongly each word of one text answers to each word of the other."""
+    statistics: dict[str, Tensor] = field(default_factory=dict)
+    """[B] for each name: figures to log, which play no part in training."""
+
+    @property
+    def probabilities(self) -> Tensor:
+        return torch.stack([_at_least_float32(x).softmax(-1) for x in self.logits.values()]).mean(0)
+
+
+class Matcher(LightningModule):
+    """A subclass writes `__init__`, whose typed arguments become `--model.*` options, and `forward`."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__()
+        self.schema = schema
+        self.optimization = Optimization()
+        self.seed = 0
+
+    def forward(self, batch: PairBatch) -> MatcherOutput:
+        raise NotImplementedError
+
+    @property
+    def word_encoder(self) -> WordEncoder | None:
+        return next((module for module in self.modules() if isinstance(module, WordEncoder)), None)
+
+    @property
+    def featurizer(self) -> Featurizer:
+        return Featurizer() if self.word_encoder is None else self.word_encoder.featurizer
+
+    def losses(self, output: MatcherOutput, batch: PairBatch) -> dict[str, Tensor]:
+        assert batch.targets is not None
+        branches = {
+            name: self.schema.task.loss(_at_least_float32(logits), batch.targets)
+            for name, logits in output.logits.items()
+        }
+        if shared := branches.keys() & output.losses.keys():
+            raise ValueError(f"{shared.pop()!r} names both a branch and an extra loss: rename one.")
+        return branches | output.losses
+
+    def on_train_batch_start(self, batch: PairBatch, batch_idx: int) -> None:
+        # Lightning saves no random state, so dropout is made a function of where training stands.
+        place = np.random.SeedSequence([self.seed, self.current_epoch, batch_idx, self.global_rank])
+        torch.manual_seed(int(place.generate_state(1)[0]))
+
+    def training_step(self, batch: PairBatch, batch_idx: int) -> Tensor:
+        output = self(batch)
+        losses = self.losses(output, batch)
+        loss = torch.stack(list(losses.values())).sum()
+        logged = {f"train/loss_{name}": value for name, value in losses.items() if len(losses) > 1}
+        logged |= {f"train/{name}": value.mean() for name, value in output.statistics.items()}
+        self.log_dict({"train/loss": loss, **logged}, batch_size=len(batch))
+        return loss
+
+    def validation_step(self, batch: PairBatch, batch_idx: int) -> Tensor:
+        return self(batch).probabilities
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        """The optimiser's groups: a pretrained encoder moves more slowly than the new layers above it."""
+        encoder = [] if self.word_encoder is None else list(self.word_encoder.parameters())
+        pretrained = set(encoder)
+        new: list[nn.Parameter] = [p for p in self.parameters() if p not in pretrained]
+        return [{"params": new}, {"params": encoder, "lr": self.optimization.encoder_lr}]
+
+    def configure_optimizers(self) -> Any:
+        return self.optimization.configure(
+            self.parameter_groups(), self.trainer, self.schema.task.main_metric
+        )
+
+
+def _at_least_float32(logits: Tensor) -> Tensor:
+    return logits.to(torch.promote_types(logits.dtype, torch.float32))

@@ -1,0 +1,56 @@
+"""Parses on disk, shared by all runs: one SQLite file per parser version."""
+
+import hashlib
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ..errors import UserError
+
+_KEYS_PER_QUERY = 900  # older SQLite builds allow 999 variables
+
+
+class ParseCache:
+    """Every write is a transaction, so a kill loses at most one chunk and processes can share the file.
+
+    It keeps SQLite's default journal: a write-ahead log does not work on a cluster's network disks.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    def get(self, texts: Sequence[str]) -> dict[str, bytes]:
+        """The packed parses of those texts that the cache holds."""
+        text_of = {_key(text): text for text in texts}
+        keys = sorted(text_of)  # the table's own order, so each page is read once
+        found = {}
+        with self._connect() as database:
+            for start in range(0, len(keys), _KEYS_PER_QUERY):
+                chunk = keys[start : start + _KEYS_PER_QUERY]
+                query = f"SELECT key, parse FROM parses WHERE key IN ({','.join('?' * len(chunk))})"
+                found.update({text_of[key]: parse for key, parse in database.execute(query, chunk)})
+        return found
+
+    def put(self, parses: Mapping[str, bytes]) -> None:
+        rows = sorted((_key(text), parse) for text, parse in parses.items())
+        with self._connect() as database, database:
+            database.executemany("INSERT OR IGNORE INTO parses VALUES (?, ?)", rows)
+
+    @contextmanager
+    def _connect(self) -> Iterator[sqlite3.Connection]:
+        try:
+            with closing(sqlite3.connect(self.path, timeout=600, isolation_level="IMMEDIATE")) as database:
+                database.execute(
+                    "CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, parse BLOB) WITHOUT ROWID"
+                )
+                yield database
+        except sqlite3.Error as error:
+            raise UserError(
+                f"Cannot use the parse cache {self.path}: {error}. If the file is damaged, delete it; "
+                "otherwise set PAIRZOO_CACHE to a writable folder with free space."
+            ) from error
+
+
+def _key(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()

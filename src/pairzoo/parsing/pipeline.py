@@ -1,0 +1,90 @@
+"""Finding a spaCy pipeline on disk without loading it, and installing the default one."""
+
+import importlib
+import importlib.util
+import json
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from filelock import FileLock
+
+from ..console import note
+from ..errors import UserError, python_command
+
+DEFAULT_PARSER = "en_core_web_lg"
+_CONDA_PACKAGE = f"spacy-model-{DEFAULT_PARSER}=3.8"
+_CONDA_CLIENTS = ("micromamba", "mamba", "conda")
+
+
+def pipeline_folder(name: str) -> Path:
+    """The folder of a pipeline given as a package or a path. The default is installed if it is missing."""
+    folder = _find(name)
+    if folder is None and name == DEFAULT_PARSER:
+        _install_default()
+        folder = _find(name)
+    if folder is None:
+        raise UserError(
+            f"The spaCy pipeline {name!r} is not installed. Install it with:\n"
+            f"  {python_command('spacy', 'download', name)}\n"
+            "or give a pipeline's folder with --data.parser."
+        )
+    return folder
+
+
+def _find(name: str) -> Path | None:
+    if Path(name, "config.cfg").is_file():
+        return Path(name)
+    spec = importlib.util.find_spec(name) if name.isidentifier() else None
+    if (
+        spec is None
+        or spec.origin is None
+        or not (meta_file := Path(spec.origin).with_name("meta.json")).exists()
+    ):
+        return None
+    meta = json.loads(meta_file.read_text(encoding="utf-8"))
+    return meta_file.with_name(f"{meta['lang']}_{meta['name']}-{meta['version']}")
+
+
+def _install_default() -> None:
+    """spaCy's pipelines are not on PyPI: take conda-forge's copy if a conda client is here, else spaCy's."""
+    note(f"Installing the parser {DEFAULT_PARSER} (400 MB, once)")
+    site_packages = Path(sysconfig.get_path("purelib"))
+    try:
+        with FileLock(site_packages / f".{DEFAULT_PARSER}.lock"):
+            importlib.invalidate_caches()
+            if _find(DEFAULT_PARSER) is None and not _install_with_conda(site_packages):
+                _succeeds([sys.executable, "-m", "spacy", "download", DEFAULT_PARSER])
+    except OSError as error:
+        note(f"Cannot write to {site_packages}: {error.strerror}")
+    importlib.invalidate_caches()
+
+
+def _install_with_conda(site_packages: Path) -> bool:
+    client = next(filter(None, map(shutil.which, _CONDA_CLIENTS)), None)
+    if client is None:
+        return False
+    # Beside its destination, so that the package appears by one rename, or not at all.
+    with tempfile.TemporaryDirectory(dir=site_packages, prefix=".parser-") as scratch:
+        prefix = Path(scratch, "env")
+        command = [client, "create", "--yes", "--no-deps", "--prefix", str(prefix)]
+        if not _succeeds([*command, "--override-channels", "--channel", "conda-forge", _CONDA_PACKAGE]):
+            return False
+        package = next((path.parent for path in prefix.glob(f"**/{DEFAULT_PARSER}/meta.json")), None)
+        if package is None:
+            return False
+        for folder in [*package.parent.glob(f"{DEFAULT_PARSER}-*.dist-info"), package]:
+            shutil.rmtree(site_packages / folder.name, ignore_errors=True)
+            folder.rename(site_packages / folder.name)
+    return True
+
+
+def _succeeds(command: list[str]) -> bool:
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    if result.returncode:
+        last_line = (result.stderr or result.stdout or "no output").strip().rpartition("\n")[2]
+        note(f"{Path(command[0]).name} failed: {last_line[:200]}")
+    return result.returncode == 0

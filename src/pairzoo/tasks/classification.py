@@ -1,0 +1,72 @@
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ..records import Label, Pair, Prediction
+from .metrics import f1, max_f1
+from .task import Metrics, Task
+
+
+@dataclass(frozen=True)
+class Classification(Task):
+    """Of two labels the second is the positive one, chosen when its probability reaches `threshold`."""
+
+    kind = "classification"
+
+    labels: tuple[str, ...]
+    select_on: Literal["accuracy", "max_f1"] = "accuracy"
+    threshold: float = 0.5
+    class_weights: tuple[float, ...] | None = None
+
+    @property
+    def outputs(self) -> int:
+        return len(self.labels)
+
+    @property
+    def main_metric(self) -> str:
+        return self.select_on
+
+    @property
+    def positive(self) -> str | None:
+        return self.labels[1] if len(self.labels) == 2 else None
+
+    def targets(self, labels: Sequence[Label]) -> Tensor:
+        return torch.tensor([self.labels.index(label) for label in labels])
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        losses = F.cross_entropy(logits, targets, reduction="none")
+        if self.class_weights:  # not cross_entropy's `weight`, which cancels in a batch of one class
+            losses = losses * losses.new_tensor(self.class_weights)[targets]
+        return losses.mean()
+
+    def decode(self, probabilities: Tensor) -> list[Prediction]:
+        rows = [dict(zip(self.labels, row, strict=True)) for row in probabilities.tolist()]
+        return [{"label": self._choose(row), "probabilities": row} for row in rows]
+
+    def _choose(self, probabilities: dict[str, float]) -> str:
+        if self.positive is None:
+            return max(probabilities, key=probabilities.__getitem__)
+        return self.labels[probabilities[self.positive] >= self.threshold]
+
+    def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
+        """Accuracy keeps the more probable class, as the papers do; F1 takes dev's best threshold."""
+        if self.select_on != "max_f1":
+            return self
+        _, threshold = max_f1([pair.label == self.positive for pair in dev], probabilities[:, 1].tolist())
+        return replace(self, threshold=threshold)
+
+    def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        gold = np.array([pair.label for pair in pairs])
+        predicted = np.array([row["label"] for row in predictions])
+        metrics = {"accuracy": float((gold == predicted).mean())}
+        if self.positive is not None:
+            metrics["f1"] = f1(gold == self.positive, predicted == self.positive)
+            if all("probabilities" in row for row in predictions):  # other systems may give labels alone
+                scores = [row["probabilities"][self.positive] for row in predictions]
+                metrics["max_f1"], _ = max_f1(gold == self.positive, scores)
+        return metrics

@@ -1,0 +1,44 @@
+"""The official metrics, on arrays."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def pearson(gold: ArrayLike, scores: ArrayLike) -> float:
+    """0 where either side is constant: such scores tell nothing, and a NaN cannot be ranked."""
+    x, y = np.asarray(gold, dtype=float), np.asarray(scores, dtype=float)
+    return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else 0.0
+
+
+def spearman(gold: ArrayLike, scores: ArrayLike) -> float:
+    from scipy.stats import rankdata  # slow to import
+
+    return pearson(rankdata(gold), rankdata(scores))
+
+
+def f1(gold: ArrayLike, predicted: ArrayLike) -> float:
+    truth, guess = np.asarray(gold, dtype=bool), np.asarray(predicted, dtype=bool)
+    return float(2 * (truth & guess).sum() / max(truth.sum() + guess.sum(), 1))
+
+
+def max_f1(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
+    """The best F1 of `score >= threshold`, and a threshold that gives it, midway between two scores."""
+    order = np.argsort(-np.asarray(scores, dtype=float))
+    truth, ranked = np.asarray(gold, dtype=bool)[order], np.asarray(scores, dtype=float)[order]
+    curve = 2 * truth.cumsum() / (truth.sum() + np.arange(1, len(truth) + 1))
+    curve[:-1][ranked[:-1] == ranked[1:]] = -1  # no threshold falls between equal scores
+    best = int(curve.argmax())
+    return float(curve[best]), float(ranked[best : best + 2].mean())
+
+
+def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
+    """For one question, as trec_eval does with ascending document ids.
+
+    Scores are compared as 32-bit floats, a tie puts the later row first, and a question with no right
+    answer counts as 0.
+    """
+    order = np.argsort(np.asarray(scores, dtype=np.float32), kind="stable")[::-1]
+    ranks = np.flatnonzero(np.asarray(gold)[order]) + 1
+    if not len(ranks):
+        return 0.0, 0.0
+    return float((np.arange(1, len(ranks) + 1) / ranks).mean()), float(1 / ranks[0])

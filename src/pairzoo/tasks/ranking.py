@@ -1,0 +1,44 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ..records import Label, Pair, Prediction
+from .metrics import average_precision_and_reciprocal_rank
+from .task import Metrics, Task, rows_by_group
+
+
+@dataclass(frozen=True)
+class Ranking(Task):
+    """Each candidate is classified as right or wrong; a group's are ranked by the probability of right."""
+
+    kind = "ranking"
+
+    @property
+    def outputs(self) -> int:
+        return 2
+
+    @property
+    def main_metric(self) -> str:
+        return "map"
+
+    def targets(self, labels: Sequence[Label]) -> Tensor:
+        return torch.tensor(labels).long()
+
+    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+        return F.cross_entropy(logits, targets)
+
+    def decode(self, probabilities: Tensor) -> list[Prediction]:
+        return [{"score": score} for score in probabilities[:, 1].tolist()]
+
+    def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        gold = np.array([pair.label for pair in pairs])
+        scores = np.array([row["score"] for row in predictions])
+        questions = rows_by_group(pairs).values()
+        means = np.mean(
+            [average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in questions], axis=0
+        )
+        return {"map": float(means[0]), "mrr": float(means[1])}

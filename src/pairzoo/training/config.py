@@ -1,0 +1,141 @@
+"""A run's options: typed by the signatures, and layered as recipe, config file, command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from jsonargparse import ArgumentError, ArgumentParser, Namespace
+from lightning.pytorch import Trainer
+
+from .. import catalog, recipes
+from ..errors import UserError, nearest, require
+from ..recipes import Options
+from .optimization import Optimization
+from .request import Request
+
+# The shared trainer decides these itself.
+_FIXED_TRAINER_OPTIONS: set[str | int] = {
+    "barebones",
+    "default_root_dir",
+    "enable_autolog_hparams",
+    "enable_checkpointing",
+    "limit_predict_batches",
+    "limit_test_batches",
+    "model_registry",
+    "overfit_batches",
+    "use_distributed_sampler",
+}
+_TRAINER_DEFAULTS = {
+    "trainer.max_epochs": 10,
+    "trainer.devices": 1,
+    "trainer.num_sanity_val_steps": 0,
+    "trainer.enable_model_summary": False,
+    "trainer.log_every_n_steps": 10,
+}
+
+
+@dataclass
+class Config:
+    model: str
+    data: str
+    preset: str
+    seed: int
+    out: Path | None
+    model_options: Options
+    data_options: Options
+    trainer_options: Options
+    optimization: Optimization
+    patience: int | None
+    yaml: str
+    """Every option, in a form that `--config` takes."""
+
+
+def resolve(request: Request) -> Config:
+    preset = request.preset or _default_preset()
+    parser = option_parser(request, preset)
+    _check_known([*request.file_options, *request.options], parser)
+    try:
+        values = parser.parse_object(_nested(request.file_options))
+        values = parser.parse_args(_arguments(request.options), namespace=values)
+    except ArgumentError as error:
+        raise UserError(_explained(error)) from error
+    values.update(request.model, "model.name").update(request.data, "data.name").update(preset, "preset")
+    require(0 <= values.seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {values.seed}.")
+    yaml = parser.dump(values, skip_unset=False)
+    groups = {
+        group: dict(vars(value))
+        for group, value in vars(parser.instantiate(values)).items()
+        if isinstance(value, Namespace)
+    }
+    return Config(
+        model=groups["model"].pop("name"),
+        data=groups["data"].pop("name"),
+        preset=preset,
+        seed=values.seed,
+        out=request.out,
+        patience=groups["trainer"].pop("patience"),
+        model_options=groups["model"],
+        data_options=groups["data"],
+        trainer_options=groups["trainer"],
+        optimization=Optimization(**groups["optimizer"]),
+        yaml=yaml,
+    )
+
+
+def option_parser(request: Request, preset: str | None = None) -> ArgumentParser:
+    """All options of this matcher on this data, with the recipe's values as their defaults."""
+    parser = ArgumentParser(prog="pairzoo train", exit_on_error=False, add_help=False, usage="")
+    parser.add_argument("--preset", type=str, help="paper or small.")
+    parser.add_argument("--seed", type=int, default=0, help="Of the weights, the batches and dropout.")
+    classes: dict[str, tuple[type, set[str | int]]] = {
+        "model": (catalog.matcher_class(request.model), {"schema"}),
+        "data": (catalog.data_class(request.data), {"source"}),
+        "optimizer": (Optimization, set()),
+        "trainer": (Trainer, _FIXED_TRAINER_OPTIONS),
+    }
+    for group, (cls, skipped) in classes.items():
+        if group in ("model", "data"):
+            parser.add_argument(f"--{group}.name", type=str, help=f"The same as --{group}.")
+        parser.add_class_arguments(cls, group, skip=skipped, as_group=False, instantiate=False)
+    parser.add_argument(
+        "--trainer.patience", type=int | None, default=3, help="Stop after this many dev scores without gain."
+    )
+    accelerator = "cuda" if _has_cuda() else "cpu"  # never Apple's GPU unasked: it lacks some operations
+    recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
+    parser.set_defaults(_TRAINER_DEFAULTS | {"trainer.accelerator": accelerator} | recipe)
+    return parser
+
+
+def _has_cuda() -> bool:
+    from lightning.pytorch.accelerators import CUDAAccelerator
+
+    return CUDAAccelerator.is_available()
+
+
+def _default_preset() -> str:
+    return "paper" if _has_cuda() else "small"
+
+
+def _check_known(keys: Sequence[str], parser: ArgumentParser) -> None:
+    known = [f"--{key}" for key in parser.get_defaults().keys()]  # noqa: SIM118 (a Namespace, not a dict)
+    for key in keys:
+        if f"--{'.'.join(key.split('.')[:2])}".rstrip("+") not in known:
+            same_name = [option for option in known if option.rpartition(".")[2] == key.rpartition(".")[2]]
+            hint = f" Did you mean {same_name[0]}?" if same_name else nearest(f"--{key}", known)
+            raise UserError(f"There is no option --{key}.{hint} Add --help to list this run's options.")
+
+
+def _nested(options: Options) -> dict[str, Any]:
+    namespace = Namespace()
+    for key, value in options.items():
+        namespace[key] = value
+    return namespace.as_dict()
+
+
+def _arguments(options: Options) -> list[str]:
+    return [f"--{key}={value}" for key, value in options.items()]
+
+
+def _explained(error: ArgumentError) -> str:
+    return f"Bad option. {error}\nAdd --help to see the type of each option."

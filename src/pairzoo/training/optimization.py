@@ -1,0 +1,66 @@
+"""The optimiser and its schedule."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from lightning.pytorch import Trainer
+from torch import optim
+
+from ..errors import require
+
+
+@dataclass
+class Optimization:
+    """
+    Args:
+        name: The optimiser. RMSProp has He and Lin's decay of 0.95 and momentum of 0.05.
+        lr: The learning rate of new parameters.
+        encoder_lr: The learning rate of a pretrained encoder.
+        weight_decay: Decoupled for AdamW, and an L2 penalty for RMSProp.
+        schedule: `linear` warms up and then falls to zero; `plateau` takes 0.3 of the rate after two
+            epochs in which dev did not improve.
+        warmup: The share of all steps over which a linear schedule rises.
+    """
+
+    name: Literal["adamw", "rmsprop"] = "adamw"
+    lr: float = 1e-3
+    encoder_lr: float = 3e-5
+    weight_decay: float = 0.0
+    schedule: Literal["linear", "plateau", "constant"] = "linear"
+    warmup: float = 0.1
+
+    def __post_init__(self) -> None:
+        for option in ("lr", "encoder_lr", "weight_decay"):
+            require(getattr(self, option) >= 0, f"--optimizer.{option} must be 0 or more.")
+        require(0 <= self.warmup < 1, "--optimizer.warmup is a share of the steps: give 0 or more, under 1.")
+
+    def configure(self, groups: list[dict[str, Any]], trainer: Trainer, main_metric: str) -> dict[str, Any]:
+        """What Lightning's `configure_optimizers` returns."""
+        groups = [group | {"params": [p for p in group["params"] if p.requires_grad]} for group in groups]
+        optimizer = self._optimizer([group for group in groups if group["params"]], trainer)
+        if self.schedule == "constant":
+            return {"optimizer": optimizer}
+        if self.schedule == "plateau":
+            plateau = optim.lr_scheduler.ReduceLROnPlateau(optimizer, mode="max", factor=0.3, patience=1)
+            schedule = {"scheduler": plateau, "monitor": f"dev/{main_metric}", "strict": False}
+            return {"optimizer": optimizer, "lr_scheduler": schedule}
+        steps = trainer.estimated_stepping_batches
+        require(
+            0 <= steps < float("inf"),
+            "A linear schedule needs an end: set --trainer.max_epochs, or --optimizer.schedule constant.",
+        )
+        linear = optim.lr_scheduler.LambdaLR(optimizer, lambda step: self._linear_factor(step, int(steps)))
+        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": linear, "interval": "step"}}
+
+    def _optimizer(self, groups: list[dict[str, Any]], trainer: Trainer) -> optim.Optimizer:
+        if self.name == "rmsprop":
+            return optim.RMSprop(
+                groups, lr=self.lr, alpha=0.95, momentum=0.05, weight_decay=self.weight_decay
+            )
+        # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser.
+        fused = not (trainer.gradient_clip_val and "mixed" in str(trainer.precision))
+        return optim.AdamW(groups, lr=self.lr, weight_decay=self.weight_decay, fused=fused)
+
+    def _linear_factor(self, step: int, steps: int) -> float:
+        rising = int(self.warmup * steps)
+        return (step + 1) / rising if step < rising else max(steps - step, 0) / max(steps - rising, 1)

@@ -1,0 +1,82 @@
+"""What a reader needs in order to trust a run's figures: versions, hardware and the data's state."""
+
+import hashlib
+import importlib.metadata
+import json
+import os
+import platform
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import Trainer
+
+from .. import __version__
+from ..data.module import PairDataModule
+
+# Encoders whose own training data holds a benchmark or its kind of task, by a part of their name.
+_SEEN_BY_ENCODER = {
+    "sentence-transformers/all-": ({"snli", "quora"}, "was itself trained on pairs from this benchmark"),
+    "ms-marco": ({"wikiqa", "trecqa"}, "was itself trained to rank passages for questions"),
+}
+
+
+def caveats(data: PairDataModule, encoder: str | None) -> list[str]:
+    """Sentences that belong beside every figure of this run."""
+    found = [f"{data.name} is synthetic: generated from a grammar."] if data.synthetic else []
+    found += [
+        f"Partial data: {name} has {len(data.pairs(name)):,} pairs, not the full {size:,}."
+        for name, size in data.partial_splits().items()
+    ]
+    for family, (benchmarks, what) in _SEEN_BY_ENCODER.items():
+        if encoder and family in encoder and data.name in benchmarks:
+            found.append(f"The encoder {encoder} {what}.")
+    return found
+
+
+def data_fingerprint(data: PairDataModule) -> str:
+    digest = hashlib.sha256()
+    for name, split in data.splits().items():
+        for start in range(0, len(split.pairs), 10_000):
+            digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
+    return digest.hexdigest()[:16]
+
+
+def versions() -> dict[str, str]:
+    packages = ("torch", "lightning", "transformers", "torch-geometric", "spacy")
+    return {
+        "pairzoo": __version__,
+        "python": platform.python_version(),
+        **{package: importlib.metadata.version(package) for package in packages},
+    }
+
+
+def hardware(trainer: Trainer) -> dict[str, Any]:
+    device = trainer.strategy.root_device
+    return {
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        "devices": trainer.world_size,
+        "precision": trainer.precision,
+        "processor": _processor(),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "peak_memory_mb": peak_memory_mb(),
+    }
+
+
+def peak_memory_mb() -> int | None:
+    """Of this process, in main memory."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak // (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def _processor() -> str:
+    info = Path("/proc/cpuinfo")
+    lines = info.read_text().splitlines() if info.exists() else []
+    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
+    return next(names, platform.processor() or platform.machine())
