@@ -3,7 +3,7 @@
 B pairs; Ta and Tb words. Equation and table numbers are the paper's.
 """
 
-from typing import Literal
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
@@ -14,7 +14,7 @@ from pairzoo.errors import require
 
 from .encoders import MINILM, word_encoder
 from .layers.affinity import LabelAffinity, WordAffinity
-from .layers.association_graph import GraphLayer, association_graph
+from .layers.association_graph import GraphLayer, association_graph, lift
 from .layers.classifier import classifier
 from .layers.readout import FlattenedSquare, PooledMatches
 
@@ -29,6 +29,7 @@ class ISG(Matcher):
         lambda_a: float = 8e-3,
         graph_layers: int = 2,
         graph_width: int = 16,
+        graph_lr: float | None = None,
         loops: bool = True,
         readout: Literal["flatten", "pool"] = "flatten",
         word_attribute: Literal["tags", "entities"] = "tags",
@@ -46,6 +47,7 @@ class ISG(Matcher):
             lambda_a: λ_a, the weight of the affinity regulariser.
             graph_layers: G_k, the rounds of message passing.
             graph_width: Features per node.
+            graph_lr: The learning rate of the graph's layers and tables, if not --optimizer.lr.
             loops: Link all four word pairs of two arcs (equation 3), or only those that differ in both
                 words (figure 2).
             readout: How the nodes reach the classifier: as a flattened square, or pooled by best match.
@@ -66,7 +68,7 @@ class ISG(Matcher):
             use_semantics or use_tags or use_relations, "ISG needs a signal: turn a --model.use_* option on."
         )
         self.alpha, self.gamma, self.lambda_a, self.loops = alpha, gamma, lambda_a, loops
-        self.word_attribute = word_attribute
+        self.word_attribute, self.graph_lr = word_attribute, graph_lr
 
         self.encoder = word_encoder(encoder, schema) if use_semantics else None
         self.word_affinity = WordAffinity(self.encoder.width) if self.encoder else None
@@ -74,7 +76,7 @@ class ISG(Matcher):
             LabelAffinity(len(getattr(schema.inventory, word_attribute))) if use_tags else None
         )
         self.relation_affinity = LabelAffinity(len(schema.inventory.relations)) if use_relations else None
-        self.lift = nn.Linear(1, graph_width)  # once, so that equation 4's residual is defined
+        self.lift = lift(graph_width)
         self.layers = nn.ModuleList(
             GraphLayer(graph_width) for _ in range(graph_layers if use_relations else 0)
         )
@@ -133,6 +135,15 @@ class ISG(Matcher):
                 a.relations, a.arc_mask, b.relations, b.arc_mask
             )
         return total
+
+    def parameter_groups(self) -> list[dict[str, Any]]:
+        new, encoder = super().parameter_groups()
+        if self.graph_lr is None:
+            return [new, encoder]
+        parts = [self.tag_affinity, self.relation_affinity, self.lift, self.layers]
+        graph = [parameter for part in parts if part is not None for parameter in part.parameters()]
+        rest = [parameter for parameter in new["params"] if parameter not in set(graph)]
+        return [{"params": rest}, {"params": graph, "lr": self.graph_lr}, encoder]
 
     def _attributes(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
         return getattr(batch.a, self.word_attribute), getattr(batch.b, self.word_attribute)

@@ -11,13 +11,14 @@ paper:
 small:
   model.encoder: sentence-transformers/all-MiniLM-L6-v2
   optimizer.encoder_lr: 1.0e-4
+  optimizer.freeze_word_pieces: true
   trainer.max_epochs: 3
 
 on_data:
   probe:
     small:
       data.batch_size: 16
-      trainer.max_epochs: 2
+      trainer.max_epochs: 1
   sick:
     small:
       trainer.max_epochs: 4

@@ -2,3 +2,6 @@ extends: cross-encoder
 small:
   model.readout: pool
   model.loops: false
+  model.graph_layers: 3
+  model.graph_width: 32
+  model.graph_lr: 5.0e-3

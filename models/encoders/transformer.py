@@ -79,6 +79,9 @@ class TransformerEncoder(WordEncoder):
         )
         self.featurizer = WordPieces(tokenizer, capacity)
 
+    def freeze_word_pieces(self) -> None:
+        self.model.get_input_embeddings().requires_grad_(False)
+
     def forward(self, batch: PairBatch) -> Encoded:
         inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if self.reads_segments else [])]
         pieces = self.model(**{name: batch.features[name] for name in inputs}).last_hidden_state

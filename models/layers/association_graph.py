@@ -71,6 +71,19 @@ def _links(texts: Texts, relation_affinity: Tensor, loops: bool) -> _Links:
     return _Links(dense_ends, dense_counts, mask, is_loop, loop_counts.unflatten(0, (count, length)))
 
 
+@torch.no_grad()
+def lift(width: int) -> nn.Linear:
+    """From a node's affinity to `width` features, once, so that equation 4's residual is defined.
+
+    Each feature starts out steep and changes sign at an affinity of its own. With PyTorch's default
+    the bias drowns the affinity, the layers count neighbours, and training stalls at chance.
+    """
+    layer = nn.Linear(1, width)
+    layer.weight.mul_(4)
+    layer.bias.copy_(-layer.weight[:, 0] * torch.linspace(0.3, 0.9, width))
+    return layer
+
+
 class GraphLayer(MessagePassing):
     """Equation 4: v ← (A ⊙ W) f(v) + v."""
 

@@ -21,3 +21,6 @@ class WordEncoder(nn.Module):
     width: int
     pair_width: int
     featurizer: Featurizer
+
+    def freeze_word_pieces(self) -> None:
+        """Stops training the input embeddings, if it trains any."""

@@ -60,6 +60,12 @@ class Matcher(LightningModule):
             raise ValueError(f"{shared.pop()!r} names both a branch and an extra loss: rename one.")
         return branches | output.losses
 
+    def setup(self, stage: str) -> None:
+        if self.word_encoder is not None and self.optimization.encoder_lr == 0:
+            self.word_encoder.requires_grad_(False)
+        if self.word_encoder is not None and self.optimization.freeze_word_pieces:
+            self.word_encoder.freeze_word_pieces()
+
     def on_train_batch_start(self, batch: PairBatch, batch_idx: int) -> None:
         # Lightning saves no random state, so dropout is made a function of where training stands.
         place = np.random.SeedSequence([self.seed, self.current_epoch, batch_idx, self.global_rank])

@@ -28,6 +28,8 @@ def main(words: list[str]) -> None:
             arguments.options = {"model": "isg", "data": "probe"} | arguments.options
     request = Request.of(arguments.options, arguments.config_files)
 
+    import torch
+
     from ..training.config import option_parser, resolve
     from ..training.experiment import Experiment
     from ..training.report import closing_report
@@ -37,6 +39,8 @@ def main(words: list[str]) -> None:
     elif "print_config" in arguments.switches:
         print(resolve(request).yaml, end="")
     else:
+        # Decayed weights end as denormal floats, which are slow. Set before torch starts its threads.
+        torch.set_flush_denormal(True)
         experiment = Experiment(resolve(request))
         run = experiment.run()
         if experiment.matcher.trainer.is_global_zero:

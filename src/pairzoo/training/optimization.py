@@ -15,7 +15,9 @@ class Optimization:
     Args:
         name: The optimiser. RMSProp has He and Lin's decay of 0.95 and momentum of 0.05.
         lr: The learning rate of new parameters.
-        encoder_lr: The learning rate of a pretrained encoder.
+        encoder_lr: The learning rate of a pretrained encoder. 0 freezes it.
+        freeze_word_pieces: Whether to freeze a pretrained encoder's table of word pieces, which is half
+            of a small encoder's parameters.
         weight_decay: Decoupled for AdamW, and an L2 penalty for RMSProp.
         schedule: `linear` warms up and then falls to zero; `plateau` takes 0.3 of the rate after two
             epochs in which dev did not improve.
@@ -25,6 +27,7 @@ class Optimization:
     name: Literal["adamw", "rmsprop"] = "adamw"
     lr: float = 1e-3
     encoder_lr: float = 3e-5
+    freeze_word_pieces: bool = False
     weight_decay: float = 0.0
     schedule: Literal["linear", "plateau", "constant"] = "linear"
     warmup: float = 0.1
