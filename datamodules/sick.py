@@ -1,18 +1,33 @@
-"""SICK (Marelli et al., 2014): relatedness from 1 to 5."""
+"""SICK (Marelli et al., 2014): relatedness from 1 to 5, or entailment."""
 
-from pairzoo import Pair, PairDataModule
-from pairzoo.folders import data_folder
-from pairzoo.records import Split, normalise_space
-from pairzoo.tasks import Similarity
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal
 
-_FILES = {"train": "SICK_train.txt", "dev": "SICK_trial.txt", "test": "SICK_test_annotated.txt"}
+from pairzoo import Benchmark, Download, Row
+from pairzoo.reading.rows import tab_separated
+from pairzoo.tasks import Classification, Similarity
+
+_UPLOADS = "http://alt.qcri.org/semeval2014/task1/data/uploads"
 
 
-class Sick(PairDataModule):
+class Sick(Benchmark):
     name = "sick"
-    task = Similarity(1, 5, 5)
+    terms = "CC BY-NC-SA 3.0. Cite Marelli et al. (2014), SemEval-2014 Task 1."
+    files = {"train": ["SICK_train.txt"], "dev": ["SICK_trial.txt"], "test": ["SICK_test_annotated.txt"]}
+    sizes = {"train": [4500], "dev": [500], "test": [4927]}
+    downloads = [Download(f"{_UPLOADS}/{Path(file).stem.lower()}.zip", holds=[file]) for (file,) in files.values()]
 
-    def read_split(self, name: str) -> Split:
-        lines = (data_folder() / "sick" / _FILES[name]).read_text(encoding="utf-8").splitlines()
-        rows = (line.split("\t") for line in lines[1:])
-        return Split([Pair(i, normalise_space(a), normalise_space(b), float(s)) for i, a, b, s, _ in rows])
+    def __init__(self, task: Literal["relatedness", "entailment"] = "relatedness", **kwargs: Any) -> None:
+        """
+        Args:
+            task: Which of SICK's two labels to learn.
+        """
+        super().__init__(**kwargs)
+        self.by_score = task == "relatedness"
+        self.task = Similarity(1, 5, 5) if self.by_score else Classification(("contradiction", "entailment", "neutral"))
+
+    def read_rows(self, file: str) -> Iterator[Row]:
+        for source, line, (id_, a, b, score, judgment) in tab_separated(self.store.file(file), 5):
+            if id_ != "pair_ID":
+                yield Row(source, line, a, b, score if self.by_score else judgment, id_)

@@ -12,7 +12,7 @@ class CrossEncoder(Matcher):
     ) -> None:
         """
         Args:
-            encoder: A Hugging Face model, or static vectors: `spacy` or a vector file.
+            encoder: A Hugging Face model, or static vectors: `spacy`, a vector file or a torchtext name.
             hidden: Units in the classifier.
             dropout: On the classifier's input.
         """

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
 from pairzoo.encoder import Encoded
-from pairzoo.errors import require
+from pairzoo.errors import require, require_positive, require_share
 
 from .encoders import MINILM, word_encoder
 from .layers.affinity import LabelAffinity, WordAffinity
@@ -41,7 +41,7 @@ class ISG(Matcher):
     ) -> None:
         """
         Args:
-            encoder: A Hugging Face model, or static vectors: `spacy` or a vector file.
+            encoder: A Hugging Face model, or static vectors: `spacy`, a vector file or a torchtext name.
             alpha: α, the share of word affinity in a node's weight. The rest is tag affinity.
             gamma: γ, the weight under which an edge is dropped.
             lambda_a: λ_a, the weight of the affinity regulariser.
@@ -59,10 +59,11 @@ class ISG(Matcher):
             dropout: On the classifier's input.
         """
         super().__init__(schema)
-        require(0 <= alpha <= 1, f"--model.alpha is a share: give 0 to 1, not {alpha}.")
+        require_share("model", alpha=alpha)
+        require_positive("model", graph_width=graph_width)
         require(
-            min(gamma, lambda_a, graph_layers) >= 0,
-            "--model.gamma, lambda_a and graph_layers must be 0 or more.",
+            min(gamma, lambda_a, graph_layers, graph_lr or 0) >= 0,
+            "--model.gamma, lambda_a, graph_layers and graph_lr must be 0 or more.",
         )
         require(
             use_semantics or use_tags or use_relations, "ISG needs a signal: turn a --model.use_* option on."
@@ -95,9 +96,7 @@ class ISG(Matcher):
         with torch.autocast(self.device.type, enabled=False):
             nodes, density = self.solve(self.node_affinity(batch, encoded), batch)  # [B, Ta, Tb, width]
             patterns, correspondence = self.readout(nodes, batch)
-            losses = (
-                {"affinity": self.lambda_a * self.divergence(batch)} if self.training else {}
-            )  # equation 6
+            losses = {"affinity": self.lambda_a * self.divergence(batch)} if self.training else {}  # eq. 6
         features = [self.norm(patterns)] if encoded is None else [encoded.pair, self.norm(patterns)]
         logits = self.classifier(torch.cat(features, -1))  # equation 5
         return MatcherOutput({"match": logits}, losses, correspondence, {"density": density})

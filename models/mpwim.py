@@ -7,7 +7,7 @@ import torch
 from torch import nn
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
-from pairzoo.errors import require
+from pairzoo.errors import require, require_positive
 
 from .encoders import word_encoder
 from .layers.bilstm import ShortcutBiLSTM
@@ -30,7 +30,7 @@ class MPWIM(Matcher):
     ) -> None:
         """
         Args:
-            encoder: The word vectors: `spacy`, a vector file, or a Hugging Face model.
+            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
             hidden: Units per LSTM direction, and of the TreeLSTM.
             lstm_layers: Depth of the shortcut-stacked BiLSTM.
             residual: Whether the CNN has skip connections.
@@ -41,7 +41,7 @@ class MPWIM(Matcher):
         require(
             use_sequence or use_tree, "mPWIM needs a branch: set --model.use_sequence or --model.use_tree."
         )
-        require(min(hidden, lstm_layers) >= 1, "--model.hidden and --model.lstm_layers must be 1 or more.")
+        require_positive("model", hidden=hidden, lstm_layers=lstm_layers)
         self.use_sequence, self.use_tree = use_sequence, use_tree
         self.encoder = word_encoder(encoder, schema)
         if use_sequence:

@@ -1,7 +1,8 @@
 """Frozen word vectors as a word encoder."""
 
 import hashlib
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -24,12 +25,10 @@ class VectorLookup(Featurizer):
     def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
         return {"vectors_a": self._embed(a), "vectors_b": self._embed(b)}
 
-    def describe(self, words: set[str]) -> str:
-        known = sum(self._row(word) is not None for word in words)
-        return (
-            f"{self.vectors.name} has vectors for {known:,} of {len(words):,} distinct words "
-            f"({known / len(words):.1%}); the others get hashed ones."
-        )
+    def coverage(self, words: Iterable[str]) -> dict[str, float]:
+        counts = Counter(words)
+        known = [count for word, count in counts.items() if self._row(word) is not None]
+        return {"distinct_words": len(known) / len(counts), "all_words": sum(known) / counts.total()}
 
     def _embed(self, parses: Sequence[Parse]) -> Tensor:
         return padded(

@@ -52,9 +52,8 @@ class WordPieces(Featurizer):
         if len(pieces) <= self.capacity:
             return pieces
         place = np.arange(len(pieces))
-        continues = np.r_[False, (pieces[1:, 2:] == pieces[:-1, 2:]).all(1)] & (
-            pieces[:, 2:] != _NO_WORD
-        ).any(1)
+        words = pieces[:, 2:]
+        continues = np.r_[False, (words[1:] == words[:-1]).all(1)] & (words != _NO_WORD).any(1)
         depth = place - np.maximum.accumulate(np.where(continues, 0, place))
         return pieces[np.sort(np.argsort(depth, kind="stable")[: int(self.capacity)])]
 
@@ -122,9 +121,10 @@ def _load(name: str) -> tuple[Any, Any]:
     try:
         return load()
     except (OSError, ValueError) as error:
+        prepare = ["pairzoo", "prepare", "--model", "isg", "--data", "probe", "--model.encoder", name]
         raise UserError(
             f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}\n"
             "Check the name on huggingface.co, or give a model's folder with --model.encoder. "
             "For an offline run, fetch it first, with a network:\n"
-            f"  {python_command('pairzoo', 'prepare', '--model', 'isg', '--data', 'probe', '--model.encoder', name)}"
+            f"  {python_command(*prepare)}"
         ) from error

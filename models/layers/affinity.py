@@ -34,9 +34,8 @@ class LabelAffinity(nn.Module):
         logits = self.logits().to(self.metric.dtype)
         parsed = torch.eye(len(logits), device=logits.device, dtype=logits.dtype)
         meetings = (parsed[a] * mask_a[..., None]).sum(1).T @ (parsed[b] * mask_b[..., None]).sum(1)
-        return (meetings * F.binary_cross_entropy_with_logits(logits, parsed, reduction="none")).sum() / len(
-            a
-        )
+        divergences = F.binary_cross_entropy_with_logits(logits, parsed, reduction="none")
+        return (meetings * divergences).sum() / len(a)
 
 
 class WordAffinity(nn.Module):

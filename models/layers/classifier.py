@@ -2,8 +2,12 @@
 
 from torch import nn
 
+from pairzoo.errors import require_positive, require_share
+
 
 def classifier(inputs: int, hidden: int, outputs: int, dropout: float) -> nn.Sequential:
+    require_positive("model", hidden=hidden)
+    require_share("model", dropout=dropout)
     return nn.Sequential(
         nn.Dropout(dropout), nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
     )

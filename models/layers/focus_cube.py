@@ -15,9 +15,8 @@ def focus_cube(a: Tensor, b: Tensor, cells: Tensor) -> Tensor:
     picked = greedy_matching(
         torch.cat([cube[:, SUMMED_COSINE], -cube[:, SUMMED_DISTANCE]]).detach(), cells.repeat(2, 1, 1)
     )
-    weights = cells * torch.full_like(cube[:, 0], _UNFOCUSED).masked_fill(
-        torch.logical_or(*picked.chunk(2)), 1
-    )
+    in_focus = torch.logical_or(*picked.chunk(2))
+    weights = cells * torch.full_like(cube[:, 0], _UNFOCUSED).masked_fill(in_focus, 1)
     return torch.cat([cube * weights[:, None], cells[:, None]], 1).to(a.dtype)
 
 

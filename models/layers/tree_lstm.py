@@ -8,7 +8,7 @@ from pairzoo.errors import UserError
 
 
 class TreeLSTM(nn.Module):
-    needs_trees = True
+    needs_trees = True  # so that graphs are refused before training starts
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
@@ -54,7 +54,8 @@ def _levels(texts: Texts) -> tuple[Tensor, Tensor, list[int]]:
     roots = (is_root.view(count, length) & texts.mask).sum(1)
     if not (is_root[ancestor].all() & ((roots == 1) & (texts.arc_mask.sum(1) == texts.lengths - 1)).all()):
         raise UserError(
-            "A TreeLSTM needs each parse to be a tree. Use trees, or a matcher that reads graphs."
+            "A TreeLSTM needs each parse to be a tree, and one is not. Read a CoNLL-U file's trees with "
+            "--data.arcs tree, or use a matcher that reads graphs, such as isg."
         )
 
     real = places[texts.mask.flatten()]

@@ -7,22 +7,28 @@ __version__ = "0.1.0"
 
 if TYPE_CHECKING:
     from .data.batch import PairBatch as PairBatch
+    from .data.benchmark import Benchmark as Benchmark
     from .data.module import PairDataModule as PairDataModule
     from .errors import UserError as UserError
+    from .fetching import Download as Download
     from .matcher import Matcher as Matcher
     from .matcher import MatcherOutput as MatcherOutput
     from .records import Pair as Pair
+    from .records import Row as Row
     from .runs import Run as Run
     from .schema import Schema as Schema
     from .training.experiment import train as train
 
 # Imported on first use, so that `pairzoo --help` does not wait for torch.
 _HOMES = {
+    "Benchmark": "data.benchmark",
+    "Download": "fetching",
     "Matcher": "matcher",
     "MatcherOutput": "matcher",
     "Pair": "records",
     "PairBatch": "data.batch",
     "PairDataModule": "data.module",
+    "Row": "records",
     "Run": "runs",
     "Schema": "schema",
     "UserError": "errors",

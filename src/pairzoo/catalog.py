@@ -1,15 +1,19 @@
 """Finds matchers and data sets by name. Listing them reads their files and imports nothing heavy."""
 
 import ast
-import importlib
+import hashlib
+import importlib.util
 import inspect
+import os
+import sys
+from collections.abc import Mapping
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from . import recipes
-from .errors import UserError, nearest
+from .errors import UserError, nearest, require
 
 if TYPE_CHECKING:
     from .data.module import PairDataModule
@@ -18,6 +22,10 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _MODELS, _DATA = "pairzoo.models", "pairzoo.datamodules"
+_OWN_FILES = "own-files"
+
+IN_MEMORY = "<in memory>"
+"""Stands in a config for a DataFrame or a Dataset."""
 
 
 def matchers() -> dict[str, str]:
@@ -26,29 +34,64 @@ def matchers() -> dict[str, str]:
 
 
 def data_sets() -> dict[str, str]:
-    return _summaries(_DATA)
+    return {name: summary for name, summary in _summaries(_DATA).items() if name != _OWN_FILES}
 
 
-def check_names(model: str | None, data: str | None) -> None:
-    for kind, name, known in [("matcher", model, matchers()), ("data set", data, data_sets())]:
-        if name is not None and name not in known:
-            raise UserError(f"There is no {kind} {name!r}.{nearest(name, known)} Known: {', '.join(known)}.")
+def is_file(matcher: str) -> bool:
+    return matcher.endswith(".py")
+
+
+def matcher_name(given: str) -> str:
+    """A matcher's name, or the absolute path of a user's file."""
+    if is_file(given):
+        path = Path(given).expanduser().absolute()
+        require(path.is_file(), f"There is no file {given}. Check --model.")
+        return str(path)
+    known = matchers()
+    given = given.replace("_", "-") if given.replace("_", "-") in known else given  # as its file is called
+    require(given in known, f"There is no matcher {given!r}.{nearest(given, known)} Known: {', '.join(known)}.")
+    return given
+
+
+def data_name(given: str) -> str:
+    """A data set's name, or the absolute path of a user's file or folder. A name wins: write ./sick for a folder."""
+    known = data_sets()
+    if given in known or given == IN_MEMORY:
+        return given
+    path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 (a link keeps its own name)
+    require(
+        os.path.exists(path),  # noqa: PTH110 (which never raises)
+        f"There is no data set, file or folder {given!r}.{nearest(given, known)} Known: {', '.join(known)}.",
+    )
+    return str(path)
 
 
 def matcher_class(name: str) -> "type[Matcher]":
     from .matcher import Matcher
 
-    check_names(name, None)
+    if is_file(name):
+        return _only_subclass(_import_file(Path(name)), Matcher)
     files = _summaries(_MODELS)
-    source = next(ancestor for ancestor in reversed(recipes.lineage(name)) if ancestor in files)
+    source = next(ancestor for ancestor in reversed(recipes.lineage(matcher_name(name))) if ancestor in files)
     return _only_subclass(_import(_MODELS, source), Matcher)
 
 
 def data_class(name: str) -> "type[PairDataModule]":
     from .data.module import PairDataModule
 
-    check_names(None, name)
-    return _only_subclass(_import(_DATA, name), PairDataModule)
+    return _only_subclass(_import(_DATA, name if name in data_sets() else _OWN_FILES), PairDataModule)
+
+
+def data_module(name: str, options: Mapping[str, Any], in_memory: Any = None) -> "PairDataModule":
+    if name in data_sets():
+        data = data_class(name)(**options)
+        data.name = name
+        return data
+    require(
+        name != IN_MEMORY or in_memory is not None,
+        "This config's data was given in memory. Give it again: pairzoo.train(data=…, config=…).",
+    )
+    return data_class(name)(**{"source": name if in_memory is None else in_memory, **options})
 
 
 def _summaries(package: str) -> dict[str, str]:
@@ -68,7 +111,23 @@ def _first_docstring_line(source: str) -> str:
 
 
 def _import(package: str, name: str) -> ModuleType:
-    return importlib.import_module(f"{package}.{name.replace('-', '_')}")
+    stem = name if (resources.files(package) / f"{name}.py").is_file() else name.replace("-", "_")
+    return importlib.import_module(f"{package}.{stem}")
+
+
+def _import_file(path: Path) -> ModuleType:
+    """As if it lay in `models/`, so that a copy of a matcher there runs unchanged."""
+    name = f"{_MODELS}._file_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
+    if name not in sys.modules:
+        spec = importlib.util.spec_from_file_location(name, path)
+        assert spec is not None and spec.loader is not None
+        sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(sys.modules[name])
+        except BaseException:
+            del sys.modules[name]
+            raise
+    return sys.modules[name]
 
 
 def _only_subclass(module: ModuleType, base: type[T]) -> type[T]:

@@ -8,13 +8,22 @@ from tqdm import tqdm
 
 
 def note(message: str) -> None:
-    tqdm.write("\n".join(map(printable, message.split("\n"))), file=sys.stderr)
+    text = "\n".join(map(printable, message.split("\n")))
+    (tqdm.write if sys.stderr.isatty() else print)(text, file=sys.stderr)
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
-    """A tqdm bar, redrawn seldom when stderr is a log file."""
-    interval = 0.1 if sys.stderr.isatty() else 30
-    return tqdm(items, file=sys.stderr, mininterval=interval, maxinterval=60, leave=False, **options)
+    """A tqdm bar on a terminal; in a log file, a line every half minute."""
+    if sys.stderr.isatty():
+        return tqdm(items, file=sys.stderr, leave=False, **options)
+    return _LogLines(items, file=sys.stderr, leave=False, delay=30, mininterval=30, maxinterval=60, **options)
+
+
+class _LogLines(tqdm):
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None and self.n:
+            print(self, file=sys.stderr, flush=True)
+        return False
 
 
 def printable(text: str) -> str:

@@ -24,3 +24,13 @@ def python_command(*arguments: str) -> str:
 def require(condition: bool, message: str) -> None:
     if not condition:
         raise UserError(message)
+
+
+def require_positive(group: str, **options: int | None) -> None:
+    for name, value in options.items():
+        require(value is None or value >= 1, f"--{group}.{name} must be 1 or more, not {value}.")
+
+
+def require_share(group: str, **options: float) -> None:
+    for name, value in options.items():
+        require(0 <= value <= 1, f"--{group}.{name} is a share: give 0 to 1, not {value}.")

@@ -50,6 +50,10 @@ class Matcher(LightningModule):
     def featurizer(self) -> Featurizer:
         return Featurizer() if self.word_encoder is None else self.word_encoder.featurizer
 
+    @property
+    def needs_trees(self) -> bool:
+        return any(getattr(layer, "needs_trees", False) for layer in self.modules() if layer is not self)
+
     def losses(self, output: MatcherOutput, batch: PairBatch) -> dict[str, Tensor]:
         assert batch.targets is not None
         branches = {

@@ -12,6 +12,8 @@ from ..errors import UserError, nearest
 _COMMANDS = {
     "train": "fit a matcher, choose its checkpoint on dev, and score test once",
     "prepare": "fetch and parse all that a run needs; with no options, the parser",
+    "data": "fetch, check and summarise a data set, or print its pairs",
+    "score": "the official test metrics of any system's output",
     "list": "list the matchers, data sets and presets",
 }
 

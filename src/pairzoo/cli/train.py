@@ -2,8 +2,8 @@
 
 Fits a matcher, chooses its checkpoint on dev, and scores test once.
 
-  --model M        a matcher: see `pairzoo list`
-  --data D         a data set: see `pairzoo list`
+  --model M        a matcher (see `pairzoo list`), or a .py file with one
+  --data D         a data set (see `pairzoo list`), or your own file or folder
   --preset P       paper (the default with a CUDA GPU) or small (the default elsewhere)
   --seed N         0 unless given
   --out DIR        the run's folder, instead of lightning_logs/M-D/version_N

@@ -1,7 +1,7 @@
 """What a matcher's `forward` receives."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,8 +53,8 @@ class Featurizer:
         """Whether this pair loses word pieces to the capacity."""
         return False
 
-    def describe(self, words: set[str]) -> str | None:
-        """A note for the user about how well the encoder knows these words."""
+    def coverage(self, words: Iterable[str]) -> dict[str, float] | None:
+        """The shares of these words that have a vector of their own, if some may have none."""
         return None
 
 

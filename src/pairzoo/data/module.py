@@ -1,6 +1,7 @@
 """The base of every data set."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -8,8 +9,10 @@ import torch
 from lightning.pytorch import LightningDataModule
 from torch.utils.data import DataLoader
 
-from ..errors import UserError, require
-from ..parsing import DEFAULT_PARSER, Parser
+from ..errors import UserError, require, require_positive
+from ..parsing import DEFAULT_PARSER, Parse, Parser
+from ..parsing.conllu import Arcs, ConlluParser
+from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
 from ..records import Pair, Split
 from ..schema import Schema
@@ -37,6 +40,9 @@ class PairDataModule(LightningDataModule):
         max_words: int = 100,
         limit: int | None = None,
         parser: str = DEFAULT_PARSER,
+        parses: str | None = None,
+        arcs: Arcs = "auto",
+        random_syntax: bool = False,
         num_workers: int = 0,
     ) -> None:
         """
@@ -45,39 +51,58 @@ class PairDataModule(LightningDataModule):
             max_words: Longer texts are cut here, and counted.
             limit: At most this many pairs per split, sampled by a fixed seed, for a quick try.
             parser: A spaCy pipeline: an installed package or a folder.
+            parses: A CoNLL-U file that takes the parser's place.
+            arcs: Which of that file's arcs to read: `tree` is HEAD, `graph` is DEPS, and `auto` is DEPS if filled.
+            random_syntax: Replace trees, tags and entity types by seeded random ones, as a control.
             num_workers: Processes that build batches. With 0 the training process does.
         """
         super().__init__()
-        for option, value in {"batch_size": batch_size, "max_words": max_words, "limit": limit}.items():
-            require(value is None or value >= 1, f"--data.{option} must be 1 or more, not {value}.")
+        require_positive("data", batch_size=batch_size, max_words=max_words, limit=limit)
         require(num_workers >= 0, f"--data.num_workers must be 0 or more, not {num_workers}.")
         self.batch_size, self.max_words, self.limit = batch_size, max_words, limit
         self.parser_name, self.num_workers = parser, num_workers
+        self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
         self.seed = 0
+        self.coverage: dict[str, float] | None = None
         self.datasets: dict[str, ParsedPairs] = {}
         self._splits: dict[str, Split] = {}
 
     def read_split(self, name: str) -> Split:
         raise NotImplementedError
 
+    def full_size(self, name: str) -> int | None:
+        """The size that a split should have, if it does not."""
+        return self.size_before_limit(name) if self.split(name).dropped[_OVER_LIMIT] else None
+
+    def size_before_limit(self, name: str) -> int:
+        return len(self.pairs(name)) + self.split(name).dropped[_OVER_LIMIT]
+
     def partial_splits(self) -> dict[str, int]:
-        """The full size of each split that is not used whole."""
-        sizes = {name: len(split.pairs) + split.dropped[_OVER_LIMIT] for name, split in self.splits().items()}
-        return {name: size for name, size in sizes.items() if size != len(self.pairs(name))}
+        return {name: size for name in self.split_names if (size := self.full_size(name)) is not None}
 
     def split(self, name: str) -> Split:
         if name not in self.split_names:
             raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
         if name not in self._splits:
-            whole = self.read_split(name)
-            require(
-                bool(whole.pairs), f"The {name} split of {self.name} has no usable pairs. Check its file."
-            )
-            split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
-            if len(split.pairs) < len(whole.pairs):
+            split = whole = self.read_split(name)
+            if self.limit is not None and len(whole.pairs) > self.limit:
+                split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
                 split.dropped[_OVER_LIMIT] = len(whole.pairs) - len(split.pairs)
             self._splits[name] = split
         return self._splits[name]
+
+    def dump(self, name: str) -> list[Pair]:
+        """What `pairzoo data --dump` prints."""
+        return self.pairs(name)
+
+    def check_trainable(self) -> None:
+        for name, split in self.splits().items():
+            require(
+                bool(split.pairs),
+                f"The {name} split of {self.name} has no usable pairs. Add rows; "
+                "`pairzoo data` shows how many were dropped, and why.",
+            )
+        require(self.task.outputs > 1, f"{self.name} has only one label. Add pairs of another class.")
 
     def splits(self) -> dict[str, Split]:
         return {name: self.split(name) for name in self.split_names}
@@ -87,7 +112,8 @@ class PairDataModule(LightningDataModule):
 
     @cached_property
     def parser(self) -> Parser:
-        return SpacyParser(self.parser_name)
+        parser = ConlluParser(Path(self.parses).expanduser(), self.arcs) if self.parses else SpacyParser(self.parser_name)
+        return RandomSyntax(parser, self.seed) if self.random_syntax else parser
 
     @property
     def schema(self) -> Schema:
@@ -98,10 +124,13 @@ class PairDataModule(LightningDataModule):
         pairs = (pair for split in self.splits().values() for pair in split.pairs)
         return list(dict.fromkeys(text for pair in pairs for text in (pair.a, pair.b)))
 
-    def parse(self, featurizer: Featurizer) -> None:
+    def parse(self, featurizer: Featurizer, needs_trees: bool = False) -> None:
         """Parses every split and readies it for the matcher that owns `featurizer`."""
         texts = self.texts()
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
+        if needs_trees and self.parses:  # spaCy's always are
+            self._check_trees(parses)
+        self.coverage = featurizer.coverage(word for packed in parses.values() for word in Parse.packed_words(packed))
         self.datasets = {
             name: ParsedPairs(split.pairs, parses, self.task, featurizer, self.max_words)
             for name, split in self.splits().items()
@@ -126,6 +155,14 @@ class PairDataModule(LightningDataModule):
 
     def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> DataLoader[PairBatch]:
         return self._loader(name, scoring_batches(self._lengths(name), rank, ranks))
+
+    def _check_trees(self, parses: dict[str, bytes]) -> None:
+        for text, packed in parses.items():
+            require(
+                Parse.unpack(packed).is_tree(),
+                f"This matcher has a TreeLSTM, but {self.parses} gives this text a graph that is no tree:\n  {text}\n"
+                "Read the file's trees with --data.arcs tree, or use a matcher that reads graphs, such as isg.",
+            )
 
     def _lengths(self, name: str) -> np.ndarray:
         return self.datasets[name].lengths

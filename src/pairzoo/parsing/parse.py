@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 
 Ids = NDArray[np.int64]
 
+NEXT_SENTENCE = "next-sentence"
+"""The relation that joins a text's later sentences under the root of its first."""
+
 _HEADER = struct.Struct("<HHB")  # words, arcs, bytes per number
 
 
@@ -42,12 +45,14 @@ class Parse:
     @classmethod
     def unpack(cls, packed: bytes) -> "Parse":
         length, arcs, width = _HEADER.unpack_from(packed)
-        count = 2 * length + 3 * arcs
-        numbers = np.frombuffer(packed, f"<u{width}", count, _HEADER.size).astype(np.int64)
-        words = packed[_HEADER.size + count * width :].decode().split("\t")
-        return cls(
-            words, numbers[:length], numbers[length : 2 * length], numbers[2 * length :].reshape(-1, 3)
-        )
+        numbers = np.frombuffer(packed, f"<u{width}", 2 * length + 3 * arcs, _HEADER.size).astype(np.int64)
+        tags, entities, arc_numbers = numbers[:length], numbers[length : 2 * length], numbers[2 * length :]
+        return cls(cls.packed_words(packed), tags, entities, arc_numbers.reshape(-1, 3))
+
+    @staticmethod
+    def packed_words(packed: bytes) -> list[str]:
+        length, arcs, width = _HEADER.unpack_from(packed)
+        return packed[_HEADER.size + (2 * length + 3 * arcs) * width :].decode().split("\t")
 
     @staticmethod
     def packed_length(packed: bytes) -> int:

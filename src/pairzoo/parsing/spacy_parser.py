@@ -14,11 +14,8 @@ from ..console import progress
 from ..errors import require
 from ..folders import cache_folder
 from .cache import ParseCache
-from .parse import Inventory, Parse
+from .parse import NEXT_SENTENCE, Inventory, Parse
 from .pipeline import pipeline_folder
-
-NEXT_SENTENCE = "next-sentence"
-"""The relation that joins a text's later sentences under the root of its first."""
 
 _CACHE_FORMAT = 1  # raise it when `Parse.pack` or `_convert` changes
 _CHUNK = 2000  # texts per cache write: about five seconds of work

@@ -35,8 +35,13 @@ class Classification(Task):
     def positive(self) -> str | None:
         return self.labels[1] if len(self.labels) == 2 else None
 
+    def described(self) -> str:
+        text = f"classification into {', '.join(self.labels[:20])}{', …' * (len(self.labels) > 20)}"
+        return f"{text} (positive: {self.positive}), selected on {self.select_on}" if self.positive else text
+
     def targets(self, labels: Sequence[Label]) -> Tensor:
-        return torch.tensor([self.labels.index(label) for label in labels])
+        index: dict[Label, int] = {label: place for place, label in enumerate(self.labels)}
+        return torch.tensor([index[label] for label in labels])
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         losses = F.cross_entropy(logits, targets, reduction="none")

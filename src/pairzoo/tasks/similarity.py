@@ -31,6 +31,9 @@ class Similarity(Task):
     def main_metric(self) -> str:
         return "pearson"
 
+    def described(self) -> str:
+        return f"similarity from {self.low:g} to {self.high:g}"
+
     def targets(self, labels: Sequence[Label]) -> Tensor:
         """All the mass on the two levels around each score, shared so that its expectation is the score."""
         position = (torch.tensor(labels, dtype=torch.float64) - self.low) / (self.high - self.low)

@@ -42,6 +42,9 @@ class Task(ABC):
     @abstractmethod
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics: ...
 
+    def described(self) -> str:
+        return self.kind
+
     def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
         """This task with whatever dev decides about its decoding."""
         return self

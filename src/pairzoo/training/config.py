@@ -9,6 +9,7 @@ from jsonargparse import ArgumentError, ArgumentParser, Namespace
 from lightning.pytorch import Trainer
 
 from .. import catalog, recipes
+from ..data.module import PairDataModule
 from ..errors import UserError, nearest, require
 from ..recipes import Options
 from .optimization import Optimization
@@ -50,6 +51,10 @@ class Config:
     yaml: str
     """Every option, in a form that `--config` takes."""
 
+    @property
+    def model_name(self) -> str:
+        return Path(self.model).stem if catalog.is_file(self.model) else self.model
+
 
 def resolve(request: Request) -> Config:
     preset = request.preset or _default_preset()
@@ -81,6 +86,17 @@ def resolve(request: Request) -> Config:
         optimization=Optimization(**groups["optimizer"]),
         yaml=yaml,
     )
+
+
+def configured_data(name: str, options: Options) -> PairDataModule:
+    """A data set with its --data options, for the commands that train nothing."""
+    parser = ArgumentParser(exit_on_error=False, add_help=False, usage="")
+    parser.add_class_arguments(catalog.data_class(name), "data", skip={"source"}, instantiate=False)
+    _check_known(list(options), parser)
+    try:
+        return catalog.data_module(name, vars(parser.parse_args(_arguments(options)).data))
+    except ArgumentError as error:
+        raise UserError(_explained(error)) from error
 
 
 def option_parser(request: Request, preset: str | None = None) -> ArgumentParser:

@@ -13,7 +13,6 @@ from lightning.pytorch import Trainer
 
 from .. import catalog
 from ..console import note, progress
-from ..data.module import PairDataModule
 from ..matcher import Matcher
 from ..runs import FORMAT, Run, check_free, write_json, write_json_lines
 from . import provenance
@@ -25,7 +24,7 @@ from .scoring import score
 
 def train(
     model: str | None = None,
-    data: str | os.PathLike[str] | None = None,
+    data: Any = None,
     *,
     preset: str | None = None,
     seed: int | None = None,
@@ -33,13 +32,18 @@ def train(
     config: str | os.PathLike[str] | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Run:
-    """What `pairzoo train` does. `options` holds any others, as in `{"trainer.max_epochs": 2}`."""
+    """What `pairzoo train` does. `options` holds any others, as in `{"trainer.max_epochs": 2}`.
+
+    `data` is a name or a path; a DataFrame, a Hugging Face Dataset or a list of dicts; or a dict of those by split.
+    """
+    in_memory = None if isinstance(data, str | os.PathLike) else data
+    data = data if in_memory is None else catalog.IN_MEMORY
     named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out}
     given = flattened(options or {}) | {key: value for key, value in named.items() if value is not None}
     request = Request.of(
         {key: _as_argument(value) for key, value in given.items()}, [Path(config)] if config else []
     )
-    return Experiment(resolve(request)).run()
+    return Experiment(resolve(request), in_memory).run()
 
 
 def _as_argument(value: Any) -> str:
@@ -49,25 +53,25 @@ def _as_argument(value: Any) -> str:
 class Experiment:
     """Building one does all that may need the network: it fetches the data and the encoder, and parses."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, in_memory: Any = None) -> None:
         self.config, self.started = config, time.monotonic()
         check_free(config.out)
         check_trainer_options(config)
-        self.data: PairDataModule = catalog.data_class(config.data)(**config.data_options)
-        self.data.name = config.data
+        self.data = catalog.data_module(config.data, config.data_options, in_memory)
+        self.data.seed = config.seed
         kind = " (synthetic)" if self.data.synthetic else ""
-        note(f"{config.model} on {self.data.name}{kind}, preset {config.preset}, seed {config.seed}")
-        self.data.splits()  # a fault in the data shows before any model is fetched
+        note(f"{config.model_name} on {self.data.name}{kind}, preset {config.preset}, seed {config.seed}")
+        self.data.check_trainable()  # a fault in the data shows before any model is fetched
         torch.manual_seed(config.seed)
         self.matcher: Matcher = catalog.matcher_class(config.model)(self.data.schema, **config.model_options)
         self.matcher.optimization = config.optimization
-        self.matcher.seed = self.data.seed = config.seed
-        self.data.parse(self.matcher.featurizer)
+        self.matcher.seed = config.seed
+        self.data.parse(self.matcher.featurizer, self.matcher.needs_trees)
         self._describe_data()
 
     def run(self) -> Run:
         config = self.config
-        run = Run.create(f"{config.model}-{self.data.name}", config.yaml, config.out)
+        run = Run.create(f"{config.model_name}-{self.data.name}", config.yaml, config.out)
         note(f"Training {self._parameters():,} parameters in {run.path}")
         fit_started = time.monotonic()
         trainer = fit(self.matcher, self.data, config, run)
@@ -88,6 +92,13 @@ class Experiment:
             note(
                 f"  Texts are cut at {self.data.max_words} words (--data.max_words) and at the encoder's limit."
             )
+        if coverage := self.data.coverage:
+            note(
+                f"  The vectors cover {coverage['all_words']:.1%} of all words and "
+                f"{coverage['distinct_words']:.1%} of the distinct ones. The others get hashed vectors."
+            )
+        for caveat in provenance.caveats(self.data, self._encoder()):
+            note(f"  {caveat}")
 
     def _score_and_save(self, run: Run) -> dict[str, Any]:
         """Scores dev first, because dev may set the threshold with which the other splits are decoded."""
@@ -114,11 +125,11 @@ class Experiment:
         self, run: Run, trainer: Trainer, results: dict[str, Any], fit_seconds: float
     ) -> dict[str, Any]:
         config, data = self.config, self.data
-        encoder = config.model_options.get("encoder") if self.matcher.word_encoder else None
+        encoder = self._encoder()
         checkpoint = torch.load(run.best_checkpoint, "cpu", weights_only=True, mmap=True)
         return {
             "format": FORMAT,
-            "model": config.model,
+            "model": config.model_name,
             "data": data.name,
             "preset": config.preset,
             "seed": config.seed,
@@ -135,6 +146,8 @@ class Experiment:
                 "epochs": trainer.current_epoch,
                 "group_name": data.group_name,
                 "parser": data.parser.identity,
+                "vector_coverage": data.coverage,
+                "matcher_fingerprint": provenance.matcher_fingerprint(self.matcher),
                 "data_fingerprint": provenance.data_fingerprint(data),
                 "full_sizes": data.partial_splits(),
                 "dropped": {name: dict(split.dropped) for name, split in data.splits().items()},
@@ -146,6 +159,9 @@ class Experiment:
             "versions": provenance.versions(),
             "hardware": provenance.hardware(trainer),
         }
+
+    def _encoder(self) -> str | None:
+        return self.config.model_options.get("encoder") if self.matcher.word_encoder else None
 
     def _parameters(self) -> int:
         return sum(parameter.numel() for parameter in self.matcher.parameters())

@@ -18,13 +18,13 @@ class Optimization:
         encoder_lr: The learning rate of a pretrained encoder. 0 freezes it.
         freeze_word_pieces: Whether to freeze a pretrained encoder's table of word pieces, which is half
             of a small encoder's parameters.
-        weight_decay: Decoupled for AdamW, and an L2 penalty for RMSProp.
+        weight_decay: Decoupled for AdamW, and an L2 penalty for the others.
         schedule: `linear` warms up and then falls to zero; `plateau` takes 0.3 of the rate after two
             epochs in which dev did not improve.
         warmup: The share of all steps over which a linear schedule rises.
     """
 
-    name: Literal["adamw", "rmsprop"] = "adamw"
+    name: Literal["adamw", "rmsprop", "adagrad", "sgd"] = "adamw"
     lr: float = 1e-3
     encoder_lr: float = 3e-5
     freeze_word_pieces: bool = False
@@ -60,6 +60,10 @@ class Optimization:
             return optim.RMSprop(
                 groups, lr=self.lr, alpha=0.95, momentum=0.05, weight_decay=self.weight_decay
             )
+        if self.name == "adagrad":  # Parikh et al.'s accumulator
+            return optim.Adagrad(groups, lr=self.lr, weight_decay=self.weight_decay, initial_accumulator_value=0.1)
+        if self.name == "sgd":
+            return optim.SGD(groups, lr=self.lr, weight_decay=self.weight_decay)
         # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser.
         fused = not (trainer.gradient_clip_val and "mixed" in str(trainer.precision))
         return optim.AdamW(groups, lr=self.lr, weight_decay=self.weight_decay, fused=fused)

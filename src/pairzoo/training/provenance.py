@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import inspect
 import json
 import os
 import platform
@@ -14,6 +15,7 @@ from lightning.pytorch import Trainer
 
 from .. import __version__
 from ..data.module import PairDataModule
+from ..matcher import Matcher
 
 # Encoders whose own training data holds a benchmark or its kind of task, by a part of their name.
 _SEEN_BY_ENCODER = {
@@ -29,6 +31,8 @@ def caveats(data: PairDataModule, encoder: str | None) -> list[str]:
         f"Partial data: {name} has {len(data.pairs(name)):,} pairs, not the full {size:,}."
         for name, size in data.partial_splits().items()
     ]
+    if data.random_syntax:
+        found.append("A control: the trees, tags and entity types are random.")
     for family, (benchmarks, what) in _SEEN_BY_ENCODER.items():
         if encoder and family in encoder and data.name in benchmarks:
             found.append(f"The encoder {encoder} {what}.")
@@ -41,6 +45,13 @@ def data_fingerprint(data: PairDataModule) -> str:
         for start in range(0, len(split.pairs), 10_000):
             digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
     return digest.hexdigest()[:16]
+
+
+def matcher_fingerprint(matcher: Matcher) -> str:
+    """Of the source of the matcher and of all its layers that are not a library's."""
+    modules = {type(layer).__module__ for layer in matcher.modules()}
+    own = sorted(name for name in modules if name.startswith("pairzoo.models"))
+    return hashlib.sha256("".join(inspect.getsource(sys.modules[name]) for name in own).encode()).hexdigest()[:16]
 
 
 def versions() -> dict[str, str]:

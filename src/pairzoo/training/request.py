@@ -1,5 +1,6 @@
 """What the user asked for, before any heavy import: names, files and option strings."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -35,13 +36,19 @@ class Request:
             values = [source.pop(key, None) for source in (given, stored) for key in keys]
             return next((str(value) for value in values if value is not None), None)
 
+        is_named = "model" in given or "model.name" in given
         model, data = take("model", "model.name"), take("data", "data.name")
         preset, out = take("preset"), take("out")
         if not model or not data:
             raise UserError(
                 "Name a matcher and a data set, as in --model isg --data probe. See `pairzoo list`."
             )
-        catalog.check_names(model, data)
+        require(
+            is_named or not catalog.is_file(model),
+            f"The config names the code {model}, and a config alone never runs code. "
+            f"If you trust that file, add --model {shlex.quote(model)}",
+        )
+        model, data = catalog.matcher_name(model), catalog.data_name(data)
         if preset is not None and preset not in PRESETS:
             raise UserError(f"There is no preset {preset!r}.{nearest(preset, PRESETS)} Use paper or small.")
         return cls(model, data, preset, Path(out).expanduser() if out else None, stored, given)

@@ -1,0 +1,154 @@
+"""A user's own pairs: a file, a folder of splits, or data in memory."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from pairzoo import Pair, PairDataModule, Row, UserError
+from pairzoo.console import note
+from pairzoo.data.holdout import hold_out
+from pairzoo.data.subsets import sample
+from pairzoo.errors import require
+from pairzoo.reading import task_guess
+from pairzoo.reading.columns import ColumnChoice, NoLabels, described
+from pairzoo.reading.formats import is_castor, memory_table, open_table
+from pairzoo.reading.labels import by_twitter_votes, normalised
+from pairzoo.reading.rows import table_rows
+from pairzoo.reading.split_files import data_files, split_files, split_of
+from pairzoo.reading.splits import to_split
+from pairzoo.records import Split
+from pairzoo.tasks import Ranking, Task
+
+
+class _Content(NamedTuple):
+    task: Task
+    given: dict[str, Split]
+
+
+class OwnFiles(PairDataModule):
+    def __init__(
+        self,
+        source: Any,
+        columns: str | list[str] | dict[str, str] | None = None,
+        task: task_guess.Kind | None = None,
+        positive: str | None = None,
+        weight_classes: bool = False,
+        sheet: str | None = None,
+        encoding: str | None = None,
+        **kwargs: Any,
+    ) -> None:
+        """
+        Args:
+            source: A path; a DataFrame, a Dataset or a list of dicts; or a dict of those by split.
+            columns: Which column holds what, by name or number: a=premise,b=hypothesis,label=gold. The
+                other roles are group, id and negative. Recognised unless given.
+            task: Guessed from the labels unless given.
+            positive: Which of two labels F1 counts, or marks a right candidate.
+            weight_classes: Weight the loss so that each class counts alike, however rare.
+            sheet: A workbook's sheet, by name or number.
+            encoding: Of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+        """
+        super().__init__(**kwargs)
+        self.source = Path(source) if isinstance(source, str) else source
+        self.choice, self.kind = ColumnChoice.of(columns), task
+        self.positive, self.weight_classes = positive, weight_classes
+        self.sheet, self.encoding = sheet, encoding
+        stem = Path(self.source.name.removesuffix(".gz")).stem if isinstance(self.source, Path) else "in-memory"
+        self.name = re.sub(r"[^\w.-]+", "-", stem)[:100]  # it becomes part of a folder's name
+
+    @property
+    def task(self) -> Task:  # type: ignore[override]
+        return self._content.task
+
+    def read_split(self, name: str) -> Split:
+        return self._content.given[name] if name != "train" and name in self._content.given else self._held[name]
+
+    def dump(self, name: str) -> list[Pair]:
+        if name == "train" and len(self._sources) == 1:
+            return sample(self._content.given[name].pairs, self.limit, self.task)
+        return super().dump(name)
+
+    @cached_property
+    def _held(self) -> dict[str, Split]:
+        given = self._content.given
+        return hold_out(given["train"], [name for name in self.split_names if name not in given], self.task)
+
+    @cached_property
+    def _sources(self) -> dict[str, list[Any]]:
+        source = self.source
+        if isinstance(source, Mapping):
+            splits = {split_of(str(name)) or "": [part] for name, part in source.items()}
+            require(
+                "train" in splits and "" not in splits and len(splits) == len(source),
+                f"Name the splits train, dev and test, not {', '.join(map(str, source))}.",
+            )
+            return splits
+        if not isinstance(source, Path) or not source.is_dir() or is_castor(source):
+            return {"train": [source]}
+        found, files = split_files(source), data_files(source)
+        if not found and len(files) == 1:
+            return {"train": files}
+        require(
+            "train" in found,
+            f"{source} has no file with `train` in its name. It holds: "
+            f"{', '.join(path.name for path in files[:20]) or 'no data files'}. Rename one, or name one file.",
+        )
+        if unused := [path.name for path in files if not any(path in paths for paths in found.values())]:
+            note(f"{source}: not reading {', '.join(unused[:20])}, which no split is named in.")
+        return dict(found)
+
+    @cached_property
+    def _content(self) -> _Content:
+        train, names = self._rows("train")
+        require(bool(train), f"{self.source if isinstance(self.source, Path) else 'The data'} has no rows. Add some.")
+        kind = self.kind or task_guess.guess_kind(train, names["a"], names.get("label", ""))
+        rows = {"train": train}
+        for split in [name for name in self._sources if name != "train"]:
+            try:
+                rows[split], _ = self._rows(split)
+            except NoLabels as error:
+                if "label" in self.choice.given or split != "test":
+                    raise
+                note(f"{error}\nTaking the test file to be unlabelled, and holding a test split out of train.")
+        task, rows = self._task(kind, rows)
+        given = {split: to_split(part, task, bounded=False) for split, part in rows.items()}
+        if "test" in given and not given["test"].pairs:
+            note("The test file has no labelled pair, so a test split is held out of train.")
+            del given["test"]
+        note(f"Task: {task.described()}.{'' if self.kind else ' --data.task overrides that.'}")
+        return _Content(task, given)
+
+    def _rows(self, split: str) -> tuple[list[Row], dict[str, str]]:
+        """The rows, and the name of each role's column."""
+        rows: list[Row] = []
+        for part in self._sources[split]:
+            if isinstance(part, str | Path):
+                table = open_table(Path(part), self.choice, self.encoding, self.sheet)
+            else:
+                table = memory_table(part, f"The {split} data")
+            columns = self.choice.resolve(table)
+            note(f"{table.source}: columns {described(table, columns)}")
+            rows += map(by_twitter_votes, table_rows(table, columns))
+        return rows, {role: table.columns[place] for role, place in columns.items()}
+
+    def _task(self, kind: str, rows: dict[str, list[Row]]) -> tuple[Task, dict[str, list[Row]]]:
+        """The task, and the rows with their labels in its terms."""
+        if kind != "classification" and self.weight_classes:
+            raise UserError(f"--data.weight_classes is for classification, but the task is {kind}.")
+        if kind == "similarity":
+            require(self.positive is None, "--data.positive is for two labels, but the task is similarity.")
+            return task_guess.similarity(rows["train"]), rows
+        classes = task_guess.classification(rows["train"], self.positive, self.weight_classes)
+        if kind == "classification":
+            return classes, rows
+        require(
+            len(classes.labels) == 2,
+            f"Ranking needs two labels, for right and wrong candidates. Found: {', '.join(classes.labels[:20])}.",
+        )
+        binary = dict(zip(classes.labels, "01", strict=True))
+        return Ranking(), {
+            split: [row._replace(label=binary.get(normalised(row.label), row.label)) for row in part]
+            for split, part in rows.items()
+        }

@@ -1,0 +1,62 @@
+"""TrecQA (Wang et al., 2007): rank newswire sentences as answers to a factoid question."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from pairzoo import Benchmark, Download, Row, UserError
+from pairzoo.reading.rows import questions_with
+from pairzoo.reading.text import TextFile
+from pairzoo.tasks import Ranking
+
+_BLOCK = re.compile(r"<QApairs id=['\"](.*)['\"]>")
+_LABELS = {"<positive>": "1", "<negative>": "0"}
+
+
+class TrecQA(Benchmark):
+    name = "trecqa"
+    terms = "No terms are stated. Cite Wang, Smith and Mitamura (2007) and Yao et al. (2013)."
+    task = Ranking()
+    files = {
+        "train": ["train2393.cleanup.xml"],  # TRAIN-ALL
+        "dev": ["dev-less-than-40.manual-edit.xml"],
+        "test": ["test-less-than-40.manual-edit.xml"],
+    }
+    sizes = {"train": [53_417], "dev": [1148], "test": [1517]}
+    downloads = [
+        Download(
+            "http://cs.jhu.edu/~xuchen/packages/jacana-qa-naacl2013-data-results.tar.bz2",
+            "md5:11f0275e95691594cd74825e0c341b7a",
+        )
+    ]
+
+    def __init__(self, clean: bool = False, **kwargs: Any) -> None:
+        """
+        Args:
+            clean: Keep only the dev and test questions that have both a right and a wrong answer. Scores
+                on this set are higher, and cannot be compared with those on the raw one.
+        """
+        super().__init__(**kwargs)
+        self.clean = clean
+        if clean:
+            self.sizes = self.sizes | {"dev": [1117], "test": [1442]}
+
+    def read_rows(self, file: str) -> Iterator[Row]:
+        """The files look like XML but are not. The line after each opening tag holds the tokens."""
+        path = self.store.file(file)
+        group = question = tag = ""
+        for number, line in TextFile(path).lines():
+            if block := _BLOCK.fullmatch(line.strip()):
+                group, question = block[1], ""
+            elif tag == "<question>":
+                question = line
+            elif tag in _LABELS:
+                if not (group and question):
+                    raise UserError(f"{path}, line {number}: an answer without a question. Fetch the file again.")
+                yield Row(f"{path}, line", number, question, line, _LABELS[tag], group=group)
+            tag = line.strip()
+
+    def apply_protocol(self, rows: Iterable[Row], split: str) -> Iterable[Row]:
+        if self.clean and split != "train":
+            return questions_with(rows, labels={"0", "1"}, otherwise="question lacks a right or a wrong answer")
+        return rows

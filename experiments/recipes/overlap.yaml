@@ -1,0 +1,4 @@
+all:
+  data.batch_size: 128
+  optimizer.lr: 0.05
+  trainer.max_epochs: 3

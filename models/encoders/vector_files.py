@@ -1,0 +1,123 @@
+"""Word vectors from a GloVe, word2vec or fastText text file, or by a torchtext name.
+
+Each is converted once into the cache, from where it is memory-mapped.
+"""
+
+import hashlib
+import itertools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+
+from pairzoo.console import progress
+from pairzoo.errors import UserError, nearest, python_command, require
+from pairzoo.folders import cache_folder, replacing
+from pairzoo.reading.text import TextFile
+
+from .vectors import Vectors
+
+TORCHTEXT_NAME = re.compile(r"(glove|fasttext)\.[\w.]+\.\d+d")
+
+_Entries = Iterable[tuple[str, np.ndarray]]
+_DECIMAL = re.compile(r"[+-]?\d*\.\d+(e[+-]?\d+)?", re.IGNORECASE)
+_REMEDY = "Give a text file with a word and its numbers on each line."
+
+
+class ConvertedVectors(Vectors):
+    """Of a word that comes twice, the first vector counts."""
+
+    @cached_property
+    def _rows(self) -> dict[str, int]:
+        words = self.matrix_file.with_suffix(".words").read_bytes().decode().split("\n")
+        return dict(zip(reversed(words), reversed(range(len(words))), strict=True))
+
+    def row(self, word: str) -> int | None:
+        return self._rows.get(word)
+
+
+def file_vectors(path: Path) -> Vectors:
+    require(path.is_file(), f"There is no vector file {path}. Check --model.encoder.")
+    require(path.suffix not in (".bin", ".zip"), f"{path} is binary or zipped. {_REMEDY}")
+    state = path.stat()
+    return _converted(path.name, f"{path.resolve()} {state.st_size} {state.st_mtime_ns}", lambda: _read(path))
+
+
+def torchtext_vectors(name: str) -> Vectors:
+    return _converted(name, f"torchtext {name}", lambda: _from_torchtext(name))
+
+
+def _converted(name: str, identity: str, entries: Callable[[], _Entries]) -> Vectors:
+    matrix_file = cache_folder("vectors") / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.npy"
+    if not matrix_file.exists():
+        with FileLock(matrix_file.with_suffix(".lock")):
+            if not matrix_file.exists():
+                _write(progress(entries(), desc=f"Reading {name}", unit=" words"), matrix_file)
+    return ConvertedVectors(name, matrix_file)
+
+
+def _write(entries: _Entries, matrix_file: Path) -> None:
+    """A row at a time, so that GloVe's 2.6 GB never lie in memory. The matrix appears last."""
+    words: list[str] = []
+    with replacing(matrix_file) as draft, draft.open("wb") as file:
+        header = {"descr": "<f4", "fortran_order": False}
+        for word, vector in entries:
+            if not words:  # NumPy pads the header, so that the row count can grow in place
+                np.lib.format.write_array_header_1_0(file, header | {"shape": (0, len(vector))})
+            words.append(word)
+            file.write(vector.astype("<f4").tobytes())
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (len(words), len(vector))})
+        matrix_file.with_suffix(".words").write_bytes("\n".join(words).encode())
+
+
+def _read(path: Path) -> Iterator[tuple[str, np.ndarray]]:
+    """The numbers are counted from the line's end, because a token may hold spaces."""
+    lines = ((number, line.replace("\t", " ").rstrip(" ")) for number, line in TextFile(path).lines() if line.strip())
+    head = list(itertools.islice(lines, 20))
+    header = re.fullmatch(r"(\d+) (\d+)", head[0][1]) if head else None
+    head = head[1:] if header else head
+    require(bool(head), f"{path} holds no vectors. {_REMEDY}")
+    widths = [_trailing_numbers(line) for _, line in head]
+    width = int(header[2]) if header else max(sorted(set(widths)), key=widths.count)
+    count = 0
+    for count, (number, line) in enumerate(itertools.chain(head, lines), 1):  # noqa: B007 (used below)
+        word, *numbers = line.rsplit(" ", width)
+        try:
+            vector = np.array(numbers, dtype=np.float32)
+        except ValueError:
+            vector = np.empty(0)
+        has_too_many = " " in word and _DECIMAL.fullmatch(word.rpartition(" ")[2])
+        if not width or len(vector) != width or has_too_many or not np.isfinite(vector).all():
+            raise UserError(f"{path}, line {number}: expected a word and {width or 'its'} numbers. {_REMEDY}")
+        yield word, vector
+    if header and count != int(header[1]):
+        raise UserError(f"{path}, line 1: it announces {header[1]} words, but has {count}. Mend or delete that line.")
+
+
+def _trailing_numbers(line: str) -> int:
+    fields = reversed(line.split(" ")[1:])
+    return sum(1 for _ in itertools.takewhile(re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?", re.I).fullmatch, fields))
+
+
+def _from_torchtext(name: str) -> _Entries:
+    try:
+        from torchtext.vocab import pretrained_aliases
+    except (ImportError, OSError) as error:
+        raise UserError(
+            f"{name} needs torchtext 0.6.0, the last that loads on current torch. Install it with:\n"
+            f"  {python_command('pip', 'install', 'torchtext==0.6.0', 'six')}\nor give the vectors' text file."
+        ) from error
+    require(name in pretrained_aliases, f"torchtext has no vectors {name!r}.{nearest(name, pretrained_aliases)}")
+    own = Path(".vector_cache")  # torchtext's default, which may hold a download already
+    folder = own if own.is_dir() else cache_folder("torchtext")
+    try:
+        vectors = pretrained_aliases[name](cache=str(folder))
+    except (OSError, RuntimeError, ValueError) as error:
+        raise UserError(
+            f"torchtext cannot fetch {name}: {error}. Put its text file in {folder}, or give that file's path."
+        ) from error
+    return zip(vectors.itos, vectors.vectors.numpy(), strict=True)

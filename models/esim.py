@@ -1,0 +1,90 @@
+"""ESIM (Chen et al., 2017): BiLSTM, soft alignment, and a second BiLSTM over the differences.
+
+The tree branch reads dependency trees with a child-sum TreeLSTM; the paper's reads binary constituency trees.
+B pairs; Ta and Tb words; H hidden units; S is a state's width: 2H in a BiLSTM and H in a TreeLSTM.
+"""
+
+import torch
+from torch import Tensor, nn
+
+from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
+from pairzoo.data.batch import Texts
+from pairzoo.errors import require, require_positive, require_share
+
+from .encoders import word_encoder
+from .layers.attention import soft_alignment
+from .layers.bilstm import BiLSTM
+from .layers.pooling import masked_max, masked_mean
+from .layers.sides import stacked, stacked_texts, unstacked
+from .layers.tree_lstm import TreeLSTM
+
+
+class ESIM(Matcher):
+    def __init__(
+        self,
+        schema: Schema,
+        encoder: str = "spacy",
+        hidden: int = 300,
+        dropout: float = 0.5,
+        use_sequence: bool = True,
+        use_tree: bool = False,
+    ) -> None:
+        """
+        Args:
+            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
+            hidden: Units in every layer, and per LSTM direction.
+            dropout: On the word vectors and on every feed-forward connection.
+            use_sequence: Whether to have the BiLSTM branch.
+            use_tree: Whether to have the TreeLSTM branch. With both, their probabilities are averaged.
+        """
+        super().__init__(schema)
+        require(use_sequence or use_tree, "ESIM needs a branch: set --model.use_sequence or --model.use_tree.")
+        require_positive("model", hidden=hidden)
+        require_share("model", dropout=dropout)
+        self.encoder = word_encoder(encoder, schema)
+        self.branches = nn.ModuleDict(
+            {
+                name: _Branch(self.encoder.width, hidden, schema.task.outputs, dropout, is_tree=name == "tree")
+                for name, used in [("sequence", use_sequence), ("tree", use_tree)]
+                if used
+            }
+        )
+
+    def forward(self, batch: PairBatch) -> MatcherOutput:
+        encoded = self.encoder(batch)
+        words = stacked(encoded.a, encoded.b)  # [2B, T, width]
+        results = {name: branch(words, batch) for name, branch in self.branches.items()}
+        alignment = torch.stack([attention for _, attention in results.values()]).mean(0)
+        return MatcherOutput({name: logits for name, (logits, _) in results.items()}, alignment=alignment)
+
+
+class _Branch(nn.Module):
+    def __init__(self, width: int, hidden: int, outputs: int, dropout: float, is_tree: bool) -> None:
+        super().__init__()
+        reader, state, pools = (TreeLSTM, hidden, 3) if is_tree else (BiLSTM, 2 * hidden, 2)
+        self.dropout = nn.Dropout(dropout)
+        self.encode = reader(width, hidden)
+        self.project = nn.Sequential(nn.Linear(4 * state, hidden), nn.ReLU())  # F
+        self.compose = reader(hidden, hidden)
+        self.classifier = nn.Sequential(
+            *(nn.Dropout(dropout), nn.Linear(2 * pools * state, hidden), nn.Tanh()),
+            *(nn.Dropout(dropout), nn.Linear(hidden, outputs)),
+        )
+
+    def forward(self, words: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        texts = stacked_texts(batch)
+        states, _ = self._read(self.encode, words, texts)  # [2B, T, S]
+        a, b = unstacked(states, batch)
+        for_a, for_b, attention = soft_alignment(a @ b.mT, a, b, batch.cells)
+        aligned = stacked(for_a, for_b)
+        enhanced = torch.cat([states, aligned, states - aligned, states * aligned], -1)  # [2B, T, 4S]
+        composed, roots = self._read(self.compose, self.project(enhanced), texts)
+        pooled = torch.cat([masked_mean(composed, texts.mask), masked_max(composed, texts.mask), *roots], -1)
+        return self.classifier(torch.cat(pooled.chunk(2), -1)), attention
+
+    def _read(self, reader: nn.Module, inputs: Tensor, texts: Texts) -> tuple[Tensor, list[Tensor]]:
+        """Each word's state, and the roots' if there are trees."""
+        if isinstance(reader, BiLSTM):
+            return reader(self.dropout(inputs), texts.mask), []
+        states, roots = reader(self.dropout(inputs), texts)
+        return states, [roots]

@@ -1,0 +1,37 @@
+"""InferSent (Conneau et al., 2017): each text alone through a max-pooled BiLSTM.
+
+B pairs; T words; H hidden units.
+"""
+
+from torch import nn
+
+from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
+from pairzoo.errors import require_positive
+
+from .encoders import word_encoder
+from .layers.bilstm import BiLSTM
+from .layers.pooling import compared, masked_max
+from .layers.sides import stacked
+
+
+class InferSent(Matcher):
+    def __init__(self, schema: Schema, encoder: str = "spacy", hidden: int = 2048, classifier: int = 512) -> None:
+        """
+        Args:
+            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
+            hidden: Units per LSTM direction.
+            classifier: Units in the classifier's one hidden layer.
+        """
+        super().__init__(schema)
+        require_positive("model", hidden=hidden, classifier=classifier)
+        self.encoder = word_encoder(encoder, schema)
+        self.bilstm = BiLSTM(self.encoder.width, hidden)
+        self.classifier = nn.Sequential(
+            nn.Linear(8 * hidden, classifier), nn.Tanh(), nn.Linear(classifier, schema.task.outputs)
+        )
+
+    def forward(self, batch: PairBatch) -> MatcherOutput:
+        encoded, mask = self.encoder(batch), stacked(batch.a.mask, batch.b.mask)
+        states = self.bilstm(stacked(encoded.a, encoded.b), mask)  # [2B, T, 2H]
+        u, v = masked_max(states, mask).chunk(2)  # [B, 2H] each
+        return MatcherOutput({"match": self.classifier(compared(u, v))})

@@ -1,0 +1,93 @@
+"""RE2 (Yang et al., 2019): blocks of convolution, alignment and fusion, joined by augmented residuals.
+
+B pairs; T words; H hidden units.
+"""
+
+import math
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils.parametrizations import weight_norm
+
+from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
+from pairzoo.errors import require_positive, require_share
+
+from .encoders import word_encoder
+from .layers.attention import soft_alignment
+from .layers.pooling import masked_max
+from .layers.sides import stacked, unstacked
+
+
+class RE2(Matcher):
+    def __init__(
+        self,
+        schema: Schema,
+        encoder: str = "spacy",
+        hidden: int = 150,
+        blocks: int = 2,
+        convolutions: int = 2,
+        dropout: float = 0.2,
+    ) -> None:
+        """
+        Args:
+            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
+            hidden: Units in every layer.
+            blocks: Rounds of encoding, alignment and fusion.
+            convolutions: Layers in each block's encoder.
+            dropout: Before every layer.
+        """
+        super().__init__(schema)
+        require_positive("model", hidden=hidden, blocks=blocks, convolutions=convolutions)
+        require_share("model", dropout=dropout)
+        self.encoder = word_encoder(encoder, schema)
+        self.blocks = nn.ModuleList(
+            _Block(self.encoder.width + hidden * bool(n), hidden, convolutions, dropout) for n in range(blocks)
+        )
+        self.classifier = nn.Sequential(
+            _dense(4 * hidden, hidden, dropout), nn.Dropout(dropout), nn.Linear(hidden, schema.task.outputs)
+        )
+
+    def forward(self, batch: PairBatch) -> MatcherOutput:
+        encoded, mask = self.encoder(batch), stacked(batch.a.mask, batch.b.mask)
+        inputs = words = stacked(encoded.a, encoded.b)  # [2B, T, width]
+        earlier = None
+        for block in self.blocks:
+            output, attention = block(inputs, mask, batch)  # [2B, T, H]
+            residual = output if earlier is None else (output + earlier) / math.sqrt(2)
+            inputs, earlier = torch.cat([words, residual], -1), output  # x⁽ⁿ⁾ = [x⁽¹⁾; o⁽ⁿ⁻¹⁾ + o⁽ⁿ⁻²⁾]
+        a, b = masked_max(output, mask).chunk(2)
+        return MatcherOutput({"match": self.classifier(torch.cat([a, b, a - b, a * b], -1))}, alignment=attention)
+
+
+class _Block(nn.Module):
+    def __init__(self, width: int, hidden: int, convolutions: int, dropout: float) -> None:
+        super().__init__()
+        self.convolutions = nn.ModuleList(
+            _activated(nn.Conv1d(hidden if n else width, hidden, 3, padding=1), dropout) for n in range(convolutions)
+        )
+        self.project = _dense(width + hidden, hidden, dropout)  # F
+        self.temperature = nn.Parameter(torch.tensor(hidden**-0.5))
+        self.views = nn.ModuleList(_dense(2 * (width + hidden), hidden, dropout) for _ in range(3))  # G₁ to G₃
+        self.fuse = _dense(3 * hidden, hidden, dropout)  # G
+
+    def forward(self, inputs: Tensor, mask: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        context = inputs.mT
+        for convolution in self.convolutions:
+            context = convolution(context * mask[:, None])
+        states = torch.cat([inputs, context.mT], -1)  # [2B, T, width + H]
+        keys_a, keys_b = unstacked(self.project(states), batch)
+        scores = keys_a @ keys_b.mT * self.temperature
+        for_a, for_b, attention = soft_alignment(scores, *unstacked(states, batch), batch.cells)
+        aligned = stacked(for_a, for_b)
+        comparisons = (aligned, states - aligned, states * aligned)
+        views = [view(torch.cat([states, x], -1)) for view, x in zip(self.views, comparisons, strict=True)]
+        return self.fuse(torch.cat(views, -1)), attention
+
+
+def _dense(inputs: int, outputs: int, dropout: float) -> nn.Sequential:
+    return _activated(nn.Linear(inputs, outputs), dropout)
+
+
+def _activated(layer: nn.Linear | nn.Conv1d, dropout: float) -> nn.Sequential:
+    nn.init.kaiming_normal_(layer.weight)
+    return nn.Sequential(nn.Dropout(dropout), weight_norm(layer), nn.GELU())

@@ -1,0 +1,83 @@
+"""What to know about a data set before trusting a score on it. It needs no parser."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..records import Pair
+from ..tasks import Classification, Similarity, Task
+from ..tasks.task import rows_by_group
+from .module import PairDataModule
+
+
+def summarise(data: PairDataModule) -> dict[str, Any]:
+    task, partial = data.task, data.partial_splits()
+    splits: dict[str, Any] = {}
+    for name, split in data.splits().items():
+        splits[name] = {"pairs": len(split.pairs), "dropped": dict(split.dropped)}
+        if name in partial:
+            splits[name]["full_size"] = partial[name]
+        if split.pairs:
+            splits[name] |= _labels(split.pairs, task, data.pairs("train"))
+            splits[name] |= {"words": _lengths(split.pairs), **_repeats(split.pairs)}
+            earlier = data.split_names[: data.split_names.index(name)]
+            splits[name]["overlap"] = {other: _overlap(split.pairs, data.pairs(other)) for other in earlier}
+    positive = {"positive": task.positive} if isinstance(task, Classification) and task.positive else {}
+    return {
+        "name": data.name,
+        "task": task.kind,
+        **positive,
+        "selected_on": task.main_metric,
+        "synthetic": data.synthetic,
+        "partial": bool(partial),
+        "splits": splits,
+    }
+
+
+def _labels(pairs: Sequence[Pair], task: Task, train: Sequence[Pair]) -> dict[str, Any]:
+    if isinstance(task, Similarity):
+        scores = np.array([pair.label for pair in pairs], dtype=float)
+        spread = {"min": scores.min(), "mean": scores.mean(), "max": scores.max(), "sd": scores.std()}
+        return {"scores": {name: float(value) for name, value in spread.items()}}
+    counts = Counter(str(pair.label) for pair in pairs)
+    labels = {"labels": dict(sorted(counts.items()))}
+    if isinstance(task, Classification):
+        majority, _ = Counter(pair.label for pair in train or pairs).most_common(1)[0]
+        return labels | {"majority_baseline": counts[str(majority)] / len(pairs)}
+    questions = rows_by_group(pairs).values()
+    unanswered = sum(not any(pairs[row].label for row in rows) for rows in questions)
+    return labels | {"questions": len(questions), "questions_without_answer": unanswered}
+
+
+def _lengths(pairs: Sequence[Pair]) -> dict[str, float]:
+    """Words between spaces. The parser finds a few more, since it splits off punctuation."""
+    words = np.array([text.count(" ") + 1 for pair in pairs for text in (pair.a, pair.b)])
+    median, p95 = np.percentile(words, [50, 95], method="higher")
+    return {"mean": round(float(words.mean()), 1), "median": int(median), "p95": int(p95), "max": int(words.max())}
+
+
+def _repeats(pairs: Sequence[Pair]) -> dict[str, int]:
+    """Rows that repeat an earlier one; pairs that occur in both orders; pairs with more than one label."""
+    times = Counter((pair.a, pair.b) for pair in pairs)
+    labels = defaultdict(set)
+    for pair in pairs:
+        if times[pair.a, pair.b] > 1:
+            labels[pair.a, pair.b].add(pair.label)
+    return {
+        "repeated": len(pairs) - len(times),
+        "reversed": sum(a < b and (b, a) in times for a, b in times),
+        "conflicting": sum(len(found) > 1 for found in labels.values()),
+    }
+
+
+def _overlap(pairs: Sequence[Pair], others: Sequence[Pair]) -> dict[str, int]:
+    """How many of `pairs` are among `others`: whole, in the other order only, or by either text."""
+    known = {(pair.a, pair.b) for pair in others}
+    texts = {text for both in known for text in both}
+    return {
+        "pairs": sum((pair.a, pair.b) in known for pair in pairs),
+        "reversed": sum((pair.b, pair.a) in known and (pair.a, pair.b) not in known for pair in pairs),
+        "sharing_a_text": sum(pair.a in texts or pair.b in texts for pair in pairs),
+    }

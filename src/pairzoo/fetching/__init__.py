@@ -1,0 +1,6 @@
+"""Finds, downloads and unpacks the benchmarks' files."""
+
+from .download import Download
+from .store import BenchmarkStore
+
+__all__ = ["BenchmarkStore", "Download"]

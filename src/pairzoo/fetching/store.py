@@ -1,0 +1,92 @@
+"""Where a benchmark's files are: put there by hand, in an archive, or still to be downloaded."""
+
+import os
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from filelock import FileLock
+
+from ..console import note
+from ..errors import UserError
+from ..folders import cache_folder, data_folder
+from .archives import ARCHIVE_SUFFIXES, Identify, unpack
+from .download import BadSource, Download, check
+
+
+@dataclass
+class BenchmarkStore:
+    name: str
+    identify: Identify
+    downloads: Sequence[Download]
+    """In the order in which they are tried."""
+    how_to_get: str | None = None
+    """What a person must do, where the first address is not enough."""
+
+    @property
+    def folder(self) -> Path:
+        return data_folder() / self.name
+
+    def file(self, wanted: str) -> Path:
+        if found := self._find(self.folder, wanted):
+            return found
+        home = self.folder if _is_writable(self.folder) else cache_folder("data") / self.name
+        with FileLock(cache_folder("locks") / f"{self.name}.lock"):  # so that several ranks fetch it once
+            return self._find(home, wanted) or self._obtain(wanted, home)
+
+    def _find(self, folder: Path, wanted: str) -> Path | None:
+        paths = (path for path in _files(folder) if self.identify(PurePosixPath(path.relative_to(folder))) == wanted)
+        return next(paths, None)
+
+    def _obtain(self, wanted: str, home: Path) -> Path:
+        archives = [path for path in _files(self.folder) if path.suffix in ARCHIVE_SUFFIXES]
+        downloads = [download for download in self.downloads if wanted in (download.holds or [wanted])]
+        sources: list[Path | Download] = [*archives, *downloads]
+        failures = []
+        for source in sources:
+            try:
+                self._take(source, wanted, home)
+                return home / wanted
+            except (BadSource, OSError) as error:
+                reason = getattr(error, "strerror", None) or error
+                failures.append(f"  {source if isinstance(source, Path) else source.url}: {reason}")
+        how = self.how_to_get or (f"Fetch {downloads[0].url}" if downloads else f"Get {wanted}")
+        remedy = f"{how}\nand put it, packed or unpacked, in {self.folder} (or set PAIRZOO_DATA)."
+        raise UserError("\n".join([f"{self.name} lacks its file {wanted}.", *failures, remedy]))
+
+    def _take(self, source: Path | Download, wanted: str, home: Path) -> None:
+        """Files reach `home` only after their source has passed every check."""
+        home.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=home, prefix=".fetching-") as scratch:
+            if isinstance(source, Path):
+                files = unpack(source, self.identify, Path(scratch))
+            else:
+                note(f"Downloading {source.url}")
+                fetched = source.fetch(Path(scratch))
+                is_plain = fetched.suffix not in ARCHIVE_SUFFIXES and len(source.holds or []) == 1
+                files = {wanted: fetched} if is_plain else unpack(fetched, self.identify, Path(scratch))
+                if wanted in files:
+                    check(files[wanted], source.unpacked_checksum)
+            if wanted not in files:
+                raise BadSource(f"it does not hold {wanted}")
+            for name, path in files.items():
+                if not self._find(self.folder, name):  # a user's own copy stays
+                    (home / name).parent.mkdir(parents=True, exist_ok=True)
+                    path.chmod(0o644)  # pooch's are private, and a data folder is often shared
+                    path.replace(home / name)
+
+
+def _files(folder: Path) -> list[Path]:
+    """Nearest first, without hidden ones and without `splits/`."""
+    found = []
+    for parent, folders, names in os.walk(folder, followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith((".", "__")) and name != "splits"]
+        found += [Path(parent, name) for name in names if not name.startswith(".")]
+    return sorted(found, key=lambda path: (len(path.parts), path))
+
+
+def _is_writable(folder: Path) -> bool:
+    """By the mode bits too, which root could ignore."""
+    existing = next(path for path in [folder, *folder.absolute().parents] if path.exists())
+    return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)

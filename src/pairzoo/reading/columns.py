@@ -1,0 +1,155 @@
+"""Which column holds what."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from ..errors import UserError, nearest, require
+from .labels import TWITTER_VOTES
+from .table import Table, cell_text
+
+ROLES = ("a", "b", "label", "group", "id", "negative")
+"""`negative` is a third text: a wrong candidate for `a`, where `b` is a right one."""
+
+# Names are compared in lower case, without spaces and punctuation.
+_STEMS = ("sentence", "sent", "text", "question", "string", "phrase", "title", "s", "q", "")
+_TEXTS = [
+    *((stem + a, stem + b) for stem in _STEMS for a, b in ("12", "ab") if stem + a != "1"),
+    ("1string", "2string"),  # MRPC's "#1 String"
+    ("premise", "hypothesis"),
+    ("anchor", "positive"),
+    ("text", "textpair"),
+    ("textleft", "textright"),
+    ("left", "right"),
+    *(
+        (question, answer)
+        for question in ("question", "query")
+        for answer in ("answer", "sentence", "candidate", "passage", "document", "response", "positive")
+    ),
+]
+_LABELS = (
+    "goldlabel label labels gold score similarity similarityscore sim relatedness relatednessscore "
+    "entailmentjudgment isduplicate duplicate isparaphrase paraphrase quality relevance relevant class target"
+).split()
+_BY_NAME = {
+    "group": "group groupid qid questionid queryid".split(),
+    "id": "id pairid idx index guid uid".split(),
+    "negative": ["negative"],
+}
+_USAGE = "as in --data.columns a=premise,b=hypothesis,label=gold"
+
+Columns = dict[str, int]
+"""The place of each role that the table has."""
+
+
+@dataclass(frozen=True)
+class ColumnChoice:
+    """The columns that the user named, by role. The others are recognised."""
+
+    given: Mapping[str, str]
+    needs_label: bool = True
+
+    @classmethod
+    def of(cls, option: str | Sequence[str] | Mapping[str, str] | None, needs_label: bool = True) -> "ColumnChoice":
+        """From `a=x,b=y,label=z`, from `x,y,z` in the order of `ROLES`, or from a list or dict of those."""
+        if not isinstance(option, Mapping):
+            parts = option.split(",") if isinstance(option, str) else option or []
+            require(len(parts) <= len(ROLES), f"--data.columns takes {', '.join(ROLES)} and no more.")
+            named = [part.split("=", 1) if "=" in part else [ROLES[n], part] for n, part in enumerate(parts)]
+            option = {role.strip(): name.strip() for role, name in named}
+        for role in option:
+            require(role in ROLES, f"--data.columns has no role {role!r}. Use {', '.join(ROLES)}, {_USAGE}.")
+        return cls(option, needs_label)
+
+    def is_header(self, cells: Sequence[str]) -> bool:
+        keys = {_key(cell) for cell in cells}
+        texts = [self.given[role] for role in "ab" if role in self.given and not self.given[role].isdigit()]
+        return all(_key(name) in keys for name in texts) if texts else any(set(two) <= keys for two in _TEXTS)
+
+    def resolve(self, table: Table) -> Columns:
+        found = {role: _place(table, name) for role, name in self.given.items() if name}
+        require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
+        found = _by_name(table, found) if table.has_header else _by_content(table, found)
+        found = {role: place for role, place in found.items() if self.given.get(role) != ""}
+        if "a" not in found or "b" not in found:
+            raise _unclear(table, "cannot tell which columns hold the two texts")
+        if self.needs_label and "label" not in found and "negative" not in found:
+            raise NoLabels(str(_unclear(table, "cannot tell which column holds the label")))
+        return found
+
+
+class NoLabels(UserError):
+    """A table has texts but no labels, as GLUE's test files do."""
+
+
+def described(table: Table, columns: Columns) -> str:
+    return ", ".join(f"{role}={table.columns[columns[role]]}" for role in ROLES if role in columns)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _place(table: Table, name: str) -> int:
+    for same in (lambda column: column == name, lambda column: _key(column) == _key(name) != ""):
+        if places := [place for place, column in enumerate(table.columns) if same(column)]:
+            if len(places) > 1:
+                raise _unclear(table, f"several columns are called {name!r}, so give its number")
+            return places[0]
+    if name.isdecimal() and 1 <= int(name) <= len(table.columns):
+        return int(name) - 1
+    raise UserError(f"{table.source} has no column {name!r}.{nearest(name, table.columns)} {_listing(table)}")
+
+
+def _by_name(table: Table, found: Columns) -> Columns:
+    keys = [_key(name) for name in table.columns]
+
+    def free(names: Sequence[str]) -> list[int]:
+        return [n for name in names for n, key in enumerate(keys) if key == name and n not in found.values()]
+
+    def places(role: str, name: str) -> list[int]:
+        return [found[role]] * (keys[found[role]] == name) if role in found else free([name])
+
+    if "a" not in found or "b" not in found:
+        texts = [(a, b) for one, two in _TEXTS for a in places("a", one) for b in places("b", two)]
+        if len(texts) > 1:
+            raise _unclear(table, "more than two columns could hold the texts")
+        found = found | dict(zip("ab", texts[0], strict=True)) if texts else found
+    if "label" not in found and (labels := free(["goldlabel"]) or free(_LABELS)):
+        if len(labels) > 1:
+            names = " or ".join(repr(table.columns[place]) for place in labels)
+            raise _unclear(table, f"the label could be {names}")
+        found = found | {"label": labels[0]}
+    for role, names in _BY_NAME.items():
+        if role not in found and free(names) and not (role == "negative" and "label" in found):
+            found = found | {role: free(names)[0]}
+    return found
+
+
+def _by_content(table: Table, found: Columns) -> Columns:
+    """Without a header: the two columns of several words, and the one other that is no id or address."""
+    rows = [[cell_text(cell).strip() for cell in row] for row in table.peek() if any(row)]
+    columns = {n: [row[n] for row in rows] for n in range(len(table.columns)) if n not in found.values()}
+    wordy = [
+        n
+        for n, cells in columns.items()
+        if 2 * sum(" " in cell and not TWITTER_VOTES.fullmatch(cell) for cell in cells) >= len(cells)
+    ]
+    if "a" not in found and "b" not in found and len(wordy) == 2:
+        found = found | {"a": wordy[0], "b": wordy[1]}
+    others = [n for n in columns if n not in found.values()]
+    if len(others) > 1:
+        others = [n for n in others if len(set(columns[n])) < len(rows) and "://" not in columns[n][0]]
+    return found | {"label": others[0]} if "label" not in found and len(others) == 1 else found
+
+
+def _unclear(table: Table, problem: str) -> UserError:
+    usage = _USAGE if table.has_header else "by number, as in --data.columns a=1,b=2,label=3"
+    return UserError(f"{table.source}: {problem}. {_listing(table)} Name them, {usage}.")
+
+
+def _listing(table: Table) -> str:
+    if table.has_header:
+        return f"Its columns are {', '.join(repr(name[:40]) for name in table.columns[:50])}."
+    cells = (f"{n}: {cell_text(cell)[:30]!r}" for row in table.peek(1) for n, cell in enumerate(row[:50], 1))
+    return f"It has no header, and starts with {', '.join(cells)}."

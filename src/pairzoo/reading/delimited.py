@@ -1,0 +1,88 @@
+"""Splits CSV and TSV into fields.
+
+Python's `csv` cannot serve: many TSV files use `"` as an ordinary character, and one that opens a field
+makes it swallow the rows that follow. Here a quote counts as quoting only if it closes properly.
+"""
+
+import re
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .text import MAX_LINE, Line
+
+DELIMITERS = "\t,;|"
+
+_QUOTED = re.compile(r' *"((?:[^"]|"")*+)" *')
+_OPEN = re.compile(r' *"(?:[^"]|"")*+')
+_MAX_LINES_PER_RECORD = 200
+
+
+class Fields(NamedTuple):
+    values: list[str]
+    has_bare_quote: bool = False
+    """No CSV writer leaves one, so this file's quotes are text."""
+    is_open: bool = False
+    """A field opens a quote that a later line may close."""
+
+
+def split(line: str, delimiter: str, quotes_are_text: bool = False) -> Fields:
+    """With `quotes_are_text`, a field loses its quotes only if they escape something."""
+    if '"' not in line:
+        return Fields(line.split(delimiter))
+    values, has_bare_quote, is_open, start = [], False, False, 0
+    while start <= len(line):
+        quoted = _QUOTED.match(line, start)
+        if quoted and line[quoted.end() : quoted.end() + 1] in ("", delimiter):
+            end, inside = quoted.end(), quoted[1]
+            keep = quotes_are_text and not any(special in inside for special in ('"', "\n", delimiter))
+            values.append(quoted[0] if keep else inside.replace('""', '"'))
+        else:
+            end = len(line) if (found := line.find(delimiter, start)) < 0 else found
+            values.append(line[start:end])
+            is_open |= not has_bare_quote and bool(_OPEN.fullmatch(line, start))
+            has_bare_quote |= '"' in values[-1]
+        start = end + 1
+    return Fields(values, has_bare_quote, is_open)
+
+
+def records(
+    lines: Iterable[Line], delimiter: str, width: int, quotes_are_text: bool = False
+) -> Iterator[tuple[int, Fields]]:
+    """Each record with its first line's number. `width` settles what the quotes leave in doubt."""
+    remaining, ahead = iter(lines), deque[Line]()
+
+    def upcoming() -> Iterator[str]:
+        for index in range(_MAX_LINES_PER_RECORD):
+            if index == len(ahead):
+                if (line := next(remaining, None)) is None:
+                    return
+                ahead.append(line)
+            yield ahead[index][1]
+
+    while current := ahead.popleft() if ahead else next(remaining, None):
+        number, line = current
+        fields = split(line, delimiter, quotes_are_text)
+        if fields.is_open and (joined := _continued(line, upcoming(), delimiter, width)):
+            for _ in range(joined.count("\n")):
+                ahead.popleft()
+            fields = split(joined, delimiter, quotes_are_text)
+        elif delimiter == "\t" and len(fields.values) < width <= line.count("\t") + 1:
+            fields = Fields(line.split("\t"), has_bare_quote=True)  # a quotation that spans two texts
+        yield number, fields
+
+
+def _continued(line: str, upcoming: Iterator[str], delimiter: str, width: int) -> str | None:
+    """The lines of a record whose quoted field holds line breaks, if that is what they are."""
+    lines = [line]
+    for following in upcoming:
+        lines.append(following)
+        if '"' not in following:
+            continue
+        joined = "\n".join(lines)
+        fields = split(joined, delimiter)
+        if fields.is_open and len(joined) < MAX_LINE:
+            continue
+        are_rows = delimiter == "\t" and all(x.count("\t") + 1 >= width for x in lines if x.strip())
+        return None if are_rows or fields.has_bare_quote or len(fields.values) < width else joined
+    return None

@@ -1,0 +1,184 @@
+"""Opens a file, a Castor folder or an object in memory as a table."""
+
+import itertools
+import json
+import re
+import sys
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from ..console import note
+from ..errors import UserError, nearest, require
+from .columns import ColumnChoice
+from .grid import delimited_table, sheet_table
+from .table import MISSING, Record, Table, cell_text, is_blank
+from .text import TextFile
+
+SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", ".xlsm"}
+
+_CASTOR = {"a": "a.toks", "b": "b.toks", "label": "sim.txt", "group": "id.txt"}
+_JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{\]]|$)')
+
+
+def open_table(path: Path, choice: ColumnChoice, encoding: str | None = None, sheet: str | None = None) -> Table:
+    """The content decides the format, whatever the name says."""
+    if path.is_dir():
+        return _castor(path, encoding)
+    try:
+        with path.open("rb") as raw:
+            magic = raw.read(4)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+    require(magic != b"\xd0\xcf\x11\xe0", f"{path} is an old or locked workbook. Save it as .xlsx or CSV.")
+    if magic == b"PAR1":
+        return _parquet(path)
+    if magic == b"PK\x03\x04":
+        return _workbook(path, choice, sheet)
+    file = TextFile(path, encoding)
+    limit = {"limit": sys.maxsize - 2} if ".json" in path.suffixes else {}  # a JSON array may be one line
+    first = next((line.strip() for _, line in file.lines(**limit) if line.strip()), "")
+    return _json(file, first) if _JSON_START.match(first) else delimited_table(file, choice)
+
+
+def is_castor(folder: Path) -> bool:
+    return (folder / _CASTOR["a"]).is_file()
+
+
+def memory_table(data: Any, source: str) -> Table:
+    """A pandas DataFrame, a Hugging Face Dataset, or a list of dicts."""
+    if hasattr(data, "itertuples"):
+        rows = data.astype(object).where(data.notna(), None).itertuples(index=False, name=None)
+        return Table(source, [str(name) for name in data.columns], enumerate(rows, 1), "row")
+    if hasattr(data, "features") and hasattr(data, "with_format"):
+        names = {column: getattr(feature, "names", None) for column, feature in data.features.items()}
+        return _keyed(source, enumerate((_named(row, names) for row in data.with_format(None)), 1), "row")
+    require(
+        isinstance(data, Iterable) and not isinstance(data, Mapping),
+        f"Cannot read pairs from a {type(data).__name__}. Give a path, a DataFrame, a Dataset or a list of dicts.",
+    )
+    return _keyed(source, enumerate(data, 1), "row")
+
+
+def _named(row: Mapping[str, Any], names: Mapping[str, Sequence[str] | None]) -> dict[str, Any]:
+    """Hugging Face stores a class as its place in a list of names, and no class as -1."""
+    return {
+        column: classes[cell] if (classes := names.get(column)) and cell in range(len(classes)) else cell
+        for column, cell in row.items()
+    }
+
+
+def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
+    def checked() -> Iterator[tuple[int, Mapping[str, Any]]]:
+        for number, value in objects:
+            if not isinstance(value, Mapping):
+                raise UserError(f'{source}, {unit} {number}: expected an object, as in {{"a": "…", "b": "…"}}.')
+            yield number, value
+
+    remaining = checked()
+    head = list(itertools.islice(remaining, 100))
+    require(bool(head), f"{source} is empty. Give a file of pairs.")
+    keys = list(dict.fromkeys(key for _, value in head for key in value))
+    records = ((n, [value.get(key, MISSING) for key in keys]) for n, value in itertools.chain(head, remaining))
+    return Table(source, [str(key) for key in keys], records, unit)
+
+
+def json_value(text: str, path: Path, line: int = 1) -> Any:
+    try:
+        return json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        line += getattr(error, "lineno", 1) - 1
+        raise UserError(f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). Mend it.") from error
+
+
+def _json(file: TextFile, first_line: str) -> Table:
+    source = str(file.path)
+    is_one_line = not any(itertools.islice((1 for _, x in file.lines(sys.maxsize - 2) if x.strip()), 1, 2))
+    if first_line.startswith("{") and len(first_line) > 1 and not (is_one_line and ".json" in file.path.suffixes):
+        if first_line.endswith("}") or ".json" not in file.path.suffixes:
+            objects = ((n, json_value(line, file.path, n)) for n, line in file.lines() if line.strip())
+            return _keyed(source, objects, "line")
+    value = json_value("\n".join(line for _, line in file.lines(sys.maxsize - 2)), file.path)
+    return _keyed(source, enumerate(_json_records(value), 1), "record")
+
+
+def _json_records(value: Any) -> list[Any]:
+    """From a list of objects, an object that wraps one, or the objects of columns that pandas writes."""
+    if isinstance(value, list):
+        return value
+    lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
+    if len(lists) == 1:
+        return lists[0]
+    columns = [dict(enumerate(part)) if isinstance(part, list) else part for part in value.values()]
+    if not all(isinstance(column, dict) for column in columns):
+        return [value]
+    rows = dict.fromkeys(row for column in columns for row in column)
+    return [{name: col[row] for name, col in zip(value, columns, strict=True) if row in col} for row in rows]
+
+
+def _parquet(path: Path) -> Table:
+    import pyarrow
+    import pyarrow.parquet
+
+    def rows() -> Iterator[dict[str, Any]]:
+        try:
+            file = pyarrow.parquet.ParquetFile(path)
+            info = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}")).get("info", {})
+            features = info.get("features", {}).items()
+            names = {column: kind.get("names") for column, kind in features if isinstance(kind, dict)}
+            for batch in file.iter_batches(10_000):
+                yield from (_named(row, names) for row in batch.to_pylist())
+        except (pyarrow.ArrowException, OSError) as error:
+            raise UserError(f"Cannot read {path} as Parquet: {error}. Copy or export it again.") from error
+
+    return _keyed(str(path), enumerate(rows(), 1), "row")
+
+
+def _workbook(path: Path, choice: ColumnChoice, sheet: str | None) -> Table:
+    sheets = _sheets(path)
+    if sheet is None:
+        filled = [name for name, rows in sheets.items() if not all(map(is_blank, rows))]
+        headed = [n for n in filled if any(choice.is_header([*map(cell_text, row)]) for row in sheets[n][:100])]
+        sheet, *others = headed or filled or sheets
+        require(not others, f"{path} has the sheets {', '.join(map(repr, sheets))}. Choose one with --data.sheet.")
+        if len(filled) > 1:
+            note(f"{path}: reading the sheet {sheet!r}. --data.sheet chooses another.")
+    elif sheet not in sheets and sheet.isdecimal() and 1 <= int(sheet) <= len(sheets):
+        sheet = list(sheets)[int(sheet) - 1]
+    require(
+        sheet in sheets,
+        f"{path} has no sheet {sheet!r}.{nearest(sheet, sheets)} It has {', '.join(map(repr, sheets))}.",
+    )
+    return sheet_table(f"{path}, sheet {sheet!r}", sheets[sheet], choice)
+
+
+def _sheets(path: Path) -> dict[str, list[Sequence[Any]]]:
+    import openpyxl
+
+    try:
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles it lacks
+            worksheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            for worksheet in worksheets:
+                worksheet.reset_dimensions()  # some writers state them wrongly, and rows would be lost
+            return {worksheet.title: list(worksheet.iter_rows(values_only=True)) for worksheet in worksheets}
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
+        raise UserError(
+            f"{path} is a zip file, but no whole .xlsx workbook. Unpack it, or save it as .xlsx or CSV."
+        ) from error
+
+
+def _castor(folder: Path, encoding: str | None) -> Table:
+    names = {role: name for role, name in _CASTOR.items() if role in ("a", "b") or (folder / name).exists()}
+    files = [TextFile(folder / name, encoding) for name in names.values()]
+
+    def records() -> Iterator[Record]:
+        for number, lines in enumerate(itertools.zip_longest(*(file.lines() for file in files)), 1):
+            cells = [line and line[1] for line in lines]
+            if None in cells and not is_blank(cells):
+                short = files[cells.index(None)].path
+                raise UserError(f"{short} has no line {number}, but the files beside it do. Line them up.")
+            yield number, cells
+
+    return Table(str(folder), list(names), records())

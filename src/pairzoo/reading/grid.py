@@ -1,0 +1,108 @@
+"""Finds the table in a text file or a sheet: its delimiter, and its header under any title."""
+
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..console import note
+from ..errors import UserError, require
+from . import delimited
+from .columns import ColumnChoice
+from .labels import as_number
+from .table import Record, Table, cell_text, is_blank
+from .text import TextFile
+
+_SAMPLE = 100
+_ANNOTATOR = re.compile(r"label\d")
+
+
+class _Layout(NamedTuple):
+    first: int
+    """The line of the header, or of the first row if there is none."""
+    columns: list[str]
+    has_header: bool
+
+
+def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
+    head = list(itertools.islice((line for line in file.lines() if line[1].strip()), _SAMPLE))
+    samples = {
+        delimiter: [(number, delimited.split(line, delimiter).values) for number, line in head]
+        for delimiter in delimited.DELIMITERS
+    }
+    delimiter = max(samples, key=lambda delimiter: _plausibility(samples[delimiter], choice))
+    layout = _layout(str(file.path), samples[delimiter], choice)
+
+    def records(quotes_are_text: bool) -> Iterator[tuple[int, delimited.Fields]]:
+        lines = itertools.islice(file.lines(), layout.first - 1, None)
+        return delimited.records(lines, delimiter, _needed(layout.columns), quotes_are_text)
+
+    quotes_are_text = delimiter == "\t" and any(fields.has_bare_quote for _, fields in records(False))
+    rows = ((number, fields.values) for number, fields in records(quotes_are_text))
+    return _table(str(file.path), layout, rows, "line")
+
+
+def sheet_table(source: str, rows: Sequence[Sequence[Any]], choice: ColumnChoice) -> Table:
+    width = max(map(len, rows), default=0)
+    records = [(n, [*map(cell_text, row), *[""] * (width - len(row))]) for n, row in enumerate(rows, 1)]
+    layout = _layout(source, records[:_SAMPLE], choice)
+    return _table(source, layout, iter(records[layout.first - 1 :]), "row")
+
+
+def _plausibility(sample: Sequence[Record], choice: ColumnChoice) -> tuple[bool, int]:
+    widths = Counter(len(cells) for _, cells in sample if len(cells) > 1)
+    return any(choice.is_header(cells) for _, cells in sample), max(widths.values(), default=0)
+
+
+def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Layout:
+    require(not all(is_blank(cells) for _, cells in sample), f"{source} is empty. Give a file of pairs.")
+    rows = [(number, cells) for number, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
+    require(bool(rows), f"{source} has one column. Separate the texts and the label by tabs or commas.")
+    header = next((row for row in rows if choice.is_header(row[1])), None)
+    first, cells = header or rows[0]
+    if skipped := sum(number < first and not is_blank(above) for number, above in sample):
+        note(f"{source}: skipped {skipped} line(s) above the table.")
+    if header or not _is_data(cells, [others for _, others in rows[1:]]):
+        return _Layout(first, [cell.strip() for cell in cells], has_header=True)
+    width = Counter(len(others) for _, others in rows).most_common(1)[0][0]
+    used = max(index for _, others in rows for index, cell in enumerate(others[:width], 1) if cell.strip())
+    return _Layout(first, [str(number) for number in range(1, used + 1)], has_header=False)
+
+
+def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """A header holds no number and no sentence, and none of its cells recurs in its column."""
+    if list(first) == [str(number) for number in range(len(first))]:  # pandas' default header
+        return False
+    return any(
+        as_number(cell) is not None
+        or len(cell.split()) > 4
+        or any(row[index : index + 1] == [cell] for row in others)
+        for index, cell in enumerate(first)
+        if cell.strip()
+    )
+
+
+def _needed(columns: Sequence[str]) -> int:
+    """Fields that every row must have: spreadsheets add unnamed columns, and MultiNLI omits annotators'."""
+    named = (index for index, name in enumerate(columns, 1) if name and not _ANNOTATOR.fullmatch(name))
+    return max(named, default=0)
+
+
+def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str) -> Table:
+    columns, width, needed = layout.columns, len(layout.columns), _needed(layout.columns)
+    if layout.has_header:
+        next(records)
+
+    def checked() -> Iterator[Record]:
+        for number, cells in records:
+            if len(cells) > width and columns[-2:] == ["label1", "gold_label"]:
+                cells = [*cells[: width - 1], cells[-1]]  # GLUE's dev rows list five annotators
+            if len(cells) != width and not is_blank(cells) and (len(cells) < needed or not is_blank(cells[width:])):
+                raise UserError(
+                    f"{source}, {unit} {number}: {len(cells)} field(s), where the table has {width}. "
+                    "Give every row every field, and put quotes round a text that holds the delimiter."
+                )
+            yield number, [*cells[:width], *[""] * (width - len(cells))] if len(cells) != width else cells
+
+    return Table(source, columns, checked(), unit, layout.has_header)

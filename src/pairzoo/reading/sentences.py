@@ -1,0 +1,33 @@
+"""The one form in which a text reaches the parser and the encoder."""
+
+import re
+import unicodedata
+
+from ..errors import UserError
+
+MAX_SENTENCE = 10_000
+"""Characters, or about 1,700 words. The longest text in the nine benchmarks has under 1,500."""
+
+_BRACKETS = dict(zip(["lrb", "rrb", "lsb", "rsb", "lcb", "rcb"], "()[]{}", strict=True))
+_BRACKET = re.compile(r"-([lr][rsc]b)-", re.IGNORECASE)
+_QUOTATION = re.compile(r"(?<!`)``([^`]+?)''")
+_QUOTE = re.compile(r"(?<!\S)(``|'')(?!\S)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+def clean(text: str) -> str:
+    """Single spaces, composed accents, and Penn Treebank escapes as the characters they stand for."""
+    if not text.isascii():
+        if _SURROGATE.search(text):
+            raise UserError("a text holds half of a Unicode surrogate pair. Remove it, or export it again.")
+        text = unicodedata.normalize("NFC", text).replace("\ufeff", "")
+    text = " ".join(text.split())
+    if len(text) > MAX_SENTENCE:
+        raise UserError(
+            f"a text has {len(text):,} characters, and the limit is {MAX_SENTENCE:,}. Shorten or split it."
+        )
+    if "-" in text:
+        text = _BRACKET.sub(lambda escape: _BRACKETS[escape[1].lower()], text)
+    if "``" in text or "''" in text:
+        text = _QUOTE.sub('"', _QUOTATION.sub(r'"\1"', text))
+    return text

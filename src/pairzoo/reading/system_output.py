@@ -1,0 +1,105 @@
+"""Any system's output on a test split, as the prediction rows that a task scores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from ..console import note
+from ..errors import UserError, require
+from ..records import Pair, Prediction, Split
+from ..tasks import Classification, Task
+from .formats import json_value
+from .labels import as_number, normalised
+from .text import TextFile
+
+_TREC_RUN_FIELDS = 6  # question 0 candidate rank score tag
+
+
+def read_predictions(path: Path, split: Split, task: Task) -> list[Prediction]:
+    lines = [(number, line.strip()) for number, line in TextFile(path).lines() if line.strip()]
+    if lines and lines[0][1].lower() in ("score", "label", "prediction"):
+        del lines[0]
+    dropped = set(split.dropped_places)
+    if dropped and len(lines) == len(split.pairs) + len(dropped):
+        note(f"{path} covers all {len(lines):,} rows; the {len(dropped):,} that the protocol drops are left out.")
+        lines = [line for place, line in enumerate(lines) if place not in dropped]
+    require(
+        len(lines) == len(split.pairs),
+        f"{path} has {len(lines):,} predictions, but the split has {len(split.pairs):,} pairs. "
+        "Give one per line, in the order of `pairzoo data D --dump test`, with the same --data options.",
+    )
+    rows = []
+    for number, line in lines:
+        given = json_value(line, path, number) if line.startswith("{") else _from_fields(line, task)
+        try:
+            rows.append(_checked(given, task) | {"id": given.get("id"), "line": number})
+        except UserError as error:
+            raise UserError(f"{path}, line {number}: {error}") from None
+    return _decided(_in_order(rows, split.pairs, path), task)
+
+
+def _from_fields(line: str, task: Task) -> dict[str, Any]:
+    """A score or a label; PIT's `true|false score`; STS's `score confidence`; or a TREC run's line."""
+    fields = line.split()
+    if isinstance(task, Classification):
+        if normalised(line) in task.labels or task.positive is None:
+            return {"label": line, "score": as_number(line) if task.labels == ("0", "1") else None}
+        if len(fields) == 2:
+            return {"label": fields[0], "score": fields[1]}
+        return {"label": line} if line.lower() in ("true", "false") else {"score": line}
+    if len(fields) == _TREC_RUN_FIELDS and task.kind == "ranking":
+        return {"score": fields[4]}
+    return {"score": fields[0] if len(fields) == 2 and task.kind == "similarity" else line}
+
+
+def _checked(given: dict[str, Any], task: Task) -> Prediction:
+    if not isinstance(task, Classification):
+        return {"score": _number(given.get("score"))}
+    row: Prediction = {}
+    if task.positive is not None:
+        probabilities = given.get("probabilities")
+        score = probabilities.get(task.positive) if isinstance(probabilities, dict) else given.get("score")
+        if score is not None or given.get("label") is None:
+            row["probabilities"] = {task.positive: _number(score)}
+    if given.get("label") is not None or task.positive is None:
+        label = normalised(str(given.get("label")))
+        if task.positive is not None and label not in task.labels and label in ("false", "true"):
+            label = task.labels[label == "true"]
+        require(label in task.labels, f"{label[:60]!r} is no label of this data. Use {', '.join(task.labels)}.")
+        row["label"] = label
+    return row
+
+
+def _number(value: Any) -> float:
+    number = as_number(str(value))
+    if number is None:
+        raise UserError(f"expected a score, but found {str(value)[:60]!r}. Give one finite number per pair.")
+    return number
+
+
+def _in_order(rows: list[Prediction], pairs: Sequence[Pair], path: Path) -> list[Prediction]:
+    """Rows with ids may come in any order, but must be this split's."""
+    ids = [pair.id for pair in pairs]
+    if any(row["id"] is None for row in rows) or [str(row["id"]) for row in rows] == ids:
+        return rows
+    by_id, known = {str(row["id"]): row for row in rows}, set(ids)
+    if by_id.keys() == known and len(known) == len(ids):
+        return [by_id[id_] for id_ in ids]
+    row, expected = next((row, id_) for row, id_ in zip(rows, ids, strict=True) if str(row["id"]) != id_)
+    raise UserError(
+        f"{path}, line {row['line']}: the id is {row['id']!r}, where the split has {expected!r}. "
+        "Check that these predictions are for this data set."
+    )
+
+
+def _decided(rows: list[Prediction], task: Task) -> list[Prediction]:
+    """Gives a label to the rows that have a score only."""
+    if not isinstance(task, Classification) or all("label" in row for row in rows):
+        return rows
+    scores = [row["probabilities"][task.positive] for row in rows if "probabilities" in row]
+    threshold = 0.5 if min(scores) >= 0 and max(scores) <= 1 else 0
+    note(f"For accuracy and f1, a score of {threshold} or more counts as {task.positive!r}; max_f1 tries all.")
+    return [
+        row if "label" in row else row | {"label": task.labels[row["probabilities"][task.positive] >= threshold]}
+        for row in rows
+    ]

@@ -1,0 +1,135 @@
+"""What the trainer, the metrics and the users of a saved run rely on."""
+
+import io
+import os
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from .. import catalog, recipes
+from ..data.batch import PairBatch
+from ..matcher import Matcher, MatcherOutput
+from ..schema import Schema
+from ..tasks import Task
+from .samples import INVENTORY, TASKS, batch_of, random_pairs, unlike_and_like_pairs
+
+_MAX_WORDS = 100
+_MAX_STEPS = 300
+_TOLERANCE = {"atol": 2e-4, "rtol": 2e-4}
+_MIXED_LENGTHS = [(1, 1), (1, 9), (9, 1), (3, 4), (12, 7), (6, 17)]
+
+
+def check_matcher(matcher: type[Matcher] | str | os.PathLike[str], **options: Any) -> None:
+    """Raises an `AssertionError` that says what is wrong, if anything is.
+
+    `matcher` is a class, a name or a file. `options` go to its `__init__`, after a name's `small` recipe.
+    """
+    if not isinstance(matcher, type):
+        name = catalog.matcher_name(os.fspath(matcher))
+        recipe = recipes.options(name, "", "small").items()
+        options = {key.removeprefix("model."): value for key, value in recipe if key.startswith("model.")} | options
+        matcher = catalog.matcher_class(name)
+
+    def build(task: Task, seed: int = 0) -> Matcher:
+        torch.manual_seed(seed)
+        return matcher(Schema(task, INVENTORY, _MAX_WORDS), **options)
+
+    with torch.random.fork_rng(devices=[]):
+        for task in TASKS:
+            model = build(task)
+            _check_shapes(model)
+        _check_extreme_lengths(model)
+        _check_learning(model)
+        # On trained weights: a layer that starts at zero would hide a leak, or an unsaved weight.
+        _check_alone_equals_batched(model)
+        _check_save_and_load(model, lambda: build(task, seed=1))
+
+
+def _check_shapes(model: Matcher) -> None:
+    batch = batch_of(model, random_pairs([(3, 5), (6, 2), (4, 4), (2, 7)]), TASKS[model.schema.task] * 2)
+    output = model.train()(batch)
+    _expect(isinstance(output, MatcherOutput) and bool(output.logits), "forward must return MatcherOutput with logits")
+    parts = [
+        *((f"the logits {name!r}", x, (len(batch), model.schema.task.outputs)) for name, x in output.logits.items()),
+        *((f"the loss {name!r}", x, ()) for name, x in output.losses.items()),
+        *((f"the statistic {name!r}", x, (len(batch),)) for name, x in output.statistics.items()),
+        *([("the alignment", output.alignment, tuple(batch.cells.shape))] if output.alignment is not None else []),
+    ]
+    for what, tensor, shape in parts:
+        _expect(
+            tensor.shape == shape,
+            f"{what} must have the shape {list(shape)} for {model.schema.task.kind}, not {list(tensor.shape)}",
+        )
+    _backward(model, batch, f"on {model.schema.task.kind}")
+
+
+def _check_extreme_lengths(model: Matcher) -> None:
+    for lengths in [(1, 1), (1, _MAX_WORDS), (_MAX_WORDS, _MAX_WORDS)]:
+        batch = batch_of(model, random_pairs([lengths] * 2), TASKS[model.schema.task])
+        _backward(model.train(), batch, f"on texts of {lengths[0]} and {lengths[1]} words")
+
+
+def _check_learning(model: Matcher) -> None:
+    unlike, like = TASKS[model.schema.task]
+    batch = batch_of(model, unlike_and_like_pairs(), [unlike] * 4 + [like] * 4)
+    optimizer = torch.optim.Adam(model.parameter_groups(), lr=1e-3)
+    idle = {name for name, parameter in model.named_parameters() if parameter.requires_grad}
+    is_fitted = False
+    for step in range(1, _MAX_STEPS + 1):
+        _backward(model.train(), batch, f"at step {step}")
+        idle -= {name for name, p in model.named_parameters() if p.grad is not None and p.grad.any()}
+        optimizer.step()
+        if step % 5 == 0 and (is_fitted := _predict(model, batch)[range(len(batch)), batch.targets].min() > 0.6):
+            break
+    _expect(not idle, f"no gradient reaches {', '.join(sorted(idle))}. Use or remove them: they would stop DDP")
+    _expect(bool(is_fitted), f"it does not fit {len(batch)} easy pairs in {_MAX_STEPS} steps")
+
+
+def _check_alone_equals_batched(model: Matcher) -> None:
+    pairs = random_pairs(_MIXED_LENGTHS)
+    together = _logits(model, batch_of(model, pairs))
+    for pair, batched in zip(pairs, together, strict=True):
+        alone = _logits(model, batch_of(model, [pair]))[0]
+        _expect(
+            torch.allclose(alone, batched, **_TOLERANCE),
+            f"a pair of {len(pair[0])} and {len(pair[1])} words scores differently alone and in a batch, by "
+            f"{(alone - batched).abs().max():.2g}. Mask the padding, with batch.a.mask and batch.b.mask",
+        )
+
+
+def _check_save_and_load(model: Matcher, build: Callable[[], Matcher]) -> None:
+    file, copy = io.BytesIO(), build()
+    torch.save(model.state_dict(), file)
+    copy.load_state_dict(torch.load(io.BytesIO(file.getvalue()), weights_only=True))
+    pairs = random_pairs(_MIXED_LENGTHS)
+    _expect(
+        torch.allclose(_logits(model, batch_of(model, pairs)), _logits(copy, batch_of(copy, pairs)), **_TOLERANCE),
+        "it scores differently once saved and loaded. Register every tensor as a parameter or a buffer",
+    )
+
+
+def _backward(model: Matcher, batch: PairBatch, when: str) -> None:
+    model.zero_grad()
+    loss = torch.stack(list(model.losses(model(batch), batch).values())).sum()
+    _expect(bool(loss.isfinite()), f"the loss is {loss.item()} {when}")
+    _expect(loss.requires_grad, "no gradient reaches any parameter")
+    loss.backward()
+    broken = [name for name, p in model.named_parameters() if p.grad is not None and not p.grad.sum().isfinite()]
+    _expect(not broken, f"the gradient of {', '.join(broken)} is not finite {when}")
+
+
+@torch.no_grad()
+def _predict(model: Matcher, batch: PairBatch) -> Tensor:
+    return model.eval()(batch).probabilities
+
+
+@torch.no_grad()
+def _logits(model: Matcher, batch: PairBatch) -> Tensor:
+    return torch.cat(list(model.eval()(batch).logits.values()), -1)
+
+
+def _expect(condition: bool, problem: str) -> None:
+    if not condition:  # not `assert`, which python -O removes
+        raise AssertionError(f"check_matcher: {problem}.")
