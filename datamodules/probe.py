@@ -43,9 +43,7 @@ class Probe(PairDataModule):
         return Split(pairs)
 
 
-def _examples(
-    construction: Construction, words: Lexicon, chance: random.Random
-) -> Iterator[tuple[str, str, str]]:
+def _examples(construction: Construction, words: Lexicon, chance: random.Random) -> Iterator[tuple[str, str, str]]:
     """Endless distinct premises, each with a true rewording and a false one."""
     seen = set()
     while True:

@@ -7,9 +7,7 @@ from .layers.classifier import classifier
 
 
 class CrossEncoder(Matcher):
-    def __init__(
-        self, schema: Schema, encoder: str = MINILM, hidden: int = 256, dropout: float = 0.1
-    ) -> None:
+    def __init__(self, schema: Schema, encoder: str = MINILM, hidden: int = 256, dropout: float = 0.1) -> None:
         """
         Args:
             encoder: A Hugging Face model, or static vectors: `spacy`, a vector file or a torchtext name.

@@ -65,26 +65,18 @@ class ISG(Matcher):
             min(gamma, lambda_a, graph_layers, graph_lr or 0) >= 0,
             "--model.gamma, lambda_a, graph_layers and graph_lr must be 0 or more.",
         )
-        require(
-            use_semantics or use_tags or use_relations, "ISG needs a signal: turn a --model.use_* option on."
-        )
+        require(use_semantics or use_tags or use_relations, "ISG needs a signal: turn a --model.use_* option on.")
         self.alpha, self.gamma, self.lambda_a, self.loops = alpha, gamma, lambda_a, loops
         self.word_attribute, self.graph_lr = word_attribute, graph_lr
 
         self.encoder = word_encoder(encoder, schema) if use_semantics else None
         self.word_affinity = WordAffinity(self.encoder.width) if self.encoder else None
-        self.tag_affinity = (
-            LabelAffinity(len(getattr(schema.inventory, word_attribute))) if use_tags else None
-        )
+        self.tag_affinity = LabelAffinity(len(getattr(schema.inventory, word_attribute))) if use_tags else None
         self.relation_affinity = LabelAffinity(len(schema.inventory.relations)) if use_relations else None
         self.lift = lift(graph_width)
-        self.layers = nn.ModuleList(
-            GraphLayer(graph_width) for _ in range(graph_layers if use_relations else 0)
-        )
+        self.layers = nn.ModuleList(GraphLayer(graph_width) for _ in range(graph_layers if use_relations else 0))
         self.readout = (
-            FlattenedSquare(graph_width, schema.max_words)
-            if readout == "flatten"
-            else PooledMatches(graph_width)
+            FlattenedSquare(graph_width, schema.max_words) if readout == "flatten" else PooledMatches(graph_width)
         )
         self.norm = nn.LayerNorm(self.readout.outputs)  # sums over edges have no fixed scale
         features = self.readout.outputs + (self.encoder.pair_width if self.encoder else 0)
@@ -130,9 +122,7 @@ class ISG(Matcher):
             tags_a, tags_b = self._attributes(batch)
             total = total + self.tag_affinity.divergence(tags_a, a.mask, tags_b, b.mask)
         if self.relation_affinity:
-            total = total + self.relation_affinity.divergence(
-                a.relations, a.arc_mask, b.relations, b.arc_mask
-            )
+            total = total + self.relation_affinity.divergence(a.relations, a.arc_mask, b.relations, b.arc_mask)
         return total
 
     def parameter_groups(self) -> list[dict[str, Any]]:

@@ -38,9 +38,7 @@ class MPWIM(Matcher):
             use_tree: Whether to have the TreeLSTM branch.
         """
         super().__init__(schema)
-        require(
-            use_sequence or use_tree, "mPWIM needs a branch: set --model.use_sequence or --model.use_tree."
-        )
+        require(use_sequence or use_tree, "mPWIM needs a branch: set --model.use_sequence or --model.use_tree.")
         require_positive("model", hidden=hidden, lstm_layers=lstm_layers)
         self.use_sequence, self.use_tree = use_sequence, use_tree
         self.encoder = word_encoder(encoder, schema)

@@ -14,14 +14,8 @@ class Construction(NamedTuple):
 
 
 SEEN = {
-    "arguments": Construction(
-        ("{R} the {A} {Ved} the {B}", "the {A} {Ved} the {B} {R}"),
-        swaps=(("A", "B"),),
-    ),
-    "passive": Construction(
-        ("the {A} {Ved} the {B}", "the {B} was {Ved} by the {A}"),
-        swaps=(("A", "B"),),
-    ),
+    "arguments": Construction(("{R} the {A} {Ved} the {B}", "the {A} {Ved} the {B} {R}"), swaps=(("A", "B"),)),
+    "passive": Construction(("the {A} {Ved} the {B}", "the {B} was {Ved} by the {A}"), swaps=(("A", "B"),)),
     "relative clause": Construction(
         ("the {A} who {Ved} the {B} {Wed} the {C}", "the {C} was {Wed} by the {A} who {Ved} the {B}"),
         swaps=(("A", "B"), ("B", "C")),
@@ -61,8 +55,7 @@ UNSEEN = {
         swaps=(("A", "B"), ("B", "C")),
     ),
     "possessive": Construction(
-        ("the {A}'s {B} {Ved} the {C}", "the {B} of the {A} {Ved} the {C}"),
-        swaps=(("A", "B"), ("A", "C")),
+        ("the {A}'s {B} {Ved} the {C}", "the {B} of the {A} {Ved} the {C}"), swaps=(("A", "B"), ("A", "C"))
     ),
     "complement": Construction(
         ("the {A} said that the {B} {Ved} the {C}", "the {B} {Ved} the {C}, the {A} said"),

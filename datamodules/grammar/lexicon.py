@@ -36,9 +36,7 @@ _SHARES = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}  # of every five words
 
 def lexicon(split: str) -> Lexicon:
     kinds = (_NOUNS, _VERBS, _ADJECTIVES, _ADVERBS)
-    return Lexicon(
-        *([word for n, word in enumerate(kind.split()) if n % 5 in _SHARES[split]] for kind in kinds)
-    )
+    return Lexicon(*([word for n, word in enumerate(kind.split()) if n % 5 in _SHARES[split]] for kind in kinds))
 
 
 def past(verb: str) -> str:

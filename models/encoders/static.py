@@ -31,9 +31,7 @@ class VectorLookup(Featurizer):
         return {"distinct_words": len(known) / len(counts), "all_words": sum(known) / counts.total()}
 
     def _embed(self, parses: Sequence[Parse]) -> Tensor:
-        return padded(
-            [np.array([self._vector(word) for word in parse.words], np.float32) for parse in parses]
-        )
+        return padded([np.array([self._vector(word) for word in parse.words], np.float32) for parse in parses])
 
     def _row(self, word: str) -> int | None:
         row = self.vectors.row(word)

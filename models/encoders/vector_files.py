@@ -89,7 +89,7 @@ def _read(path: Path) -> Iterator[tuple[str, np.ndarray]]:
         try:
             vector = np.array(numbers, dtype=np.float32)
         except ValueError:
-            vector = np.empty(0)
+            vector = np.empty(0, np.float32)
         has_too_many = " " in word and _DECIMAL.fullmatch(word.rpartition(" ")[2])
         if not width or len(vector) != width or has_too_many or not np.isfinite(vector).all():
             raise UserError(f"{path}, line {number}: expected a word and {width or 'its'} numbers. {_REMEDY}")

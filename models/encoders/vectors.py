@@ -43,6 +43,6 @@ class SpacyVectors(Vectors):
         return srsly.read_msgpack(self.matrix_file.with_name("key2row"))
 
     def row(self, word: str) -> int | None:
-        from spacy.strings import hash_string
+        from spacy.strings import hash_string  # type: ignore[attr-defined]
 
         return self._rows.get(hash_string(word))

@@ -21,9 +21,7 @@ class AssociationGraph(NamedTuple):
     density: Tensor  # [B]: edges over the square of the nodes, as in the paper's figure 4
 
 
-def association_graph(
-    x: Texts, y: Texts, relation_affinity: Tensor, threshold: float, loops: bool
-) -> AssociationGraph:
+def association_graph(x: Texts, y: Texts, relation_affinity: Tensor, threshold: float, loops: bool) -> AssociationGraph:
     """The second term of equation 3, which sums R over all pairs of arcs that link the same two nodes.
 
     If c counts the relations on a link, that sum is c(i, j)ᵀ R c(a, b): a batched matrix product.

@@ -8,6 +8,4 @@ from pairzoo.errors import require_positive, require_share
 def classifier(inputs: int, hidden: int, outputs: int, dropout: float) -> nn.Sequential:
     require_positive("model", hidden=hidden)
     require_share("model", dropout=dropout)
-    return nn.Sequential(
-        nn.Dropout(dropout), nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs)
-    )
+    return nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))

@@ -15,14 +15,10 @@ class CubeCNN(nn.Module):
     def __init__(self, inputs: int, outputs: int, residual: bool) -> None:
         super().__init__()
         widths = [inputs, 128, 164, 192, 192, 128]
-        self.convolutions = nn.ModuleList(nn.Conv2d(*widths[n : n + 2], 3, padding=1) for n in range(5))
+        self.convolutions = nn.ModuleList(nn.Conv2d(widths[n], widths[n + 1], 3, padding=1) for n in range(5))
         # Keyed by the convolution whose output a skip joins; it starts one convolution earlier.
         self.skips = nn.ModuleDict(
-            {
-                str(n): nn.Conv2d(widths[n - 1], widths[n + 1], 3, stride=2, padding=1)
-                for n in (1, 3)
-                if residual
-            }
+            {str(n): nn.Conv2d(widths[n - 1], widths[n + 1], 3, stride=2, padding=1) for n in (1, 3) if residual}
         )
         self.classifier = nn.Sequential(nn.Linear(128, 128), nn.ReLU(), nn.Linear(128, outputs))
         self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -23,8 +23,7 @@ def cache_folder(name: str) -> Path:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise UserError(
-            f"Cannot make the cache folder {folder}: {error.strerror}. "
-            "Set PAIRZOO_CACHE to a writable folder."
+            f"Cannot make the cache folder {folder}: {error.strerror}. Set PAIRZOO_CACHE to a writable folder."
         ) from error
     return folder
 

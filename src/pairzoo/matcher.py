@@ -95,9 +95,7 @@ class Matcher(LightningModule):
         return [{"params": new}, {"params": encoder, "lr": self.optimization.encoder_lr}]
 
     def configure_optimizers(self) -> Any:
-        return self.optimization.configure(
-            self.parameter_groups(), self.trainer, self.schema.task.main_metric
-        )
+        return self.optimization.configure(self.parameter_groups(), self.trainer, self.schema.task.main_metric)
 
 
 def _at_least_float32(logits: Tensor) -> Tensor:

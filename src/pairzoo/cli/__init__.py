@@ -43,6 +43,4 @@ def _run(command: str, arguments: list[str]) -> None:
     elif command in _COMMANDS:
         import_module(f"{__name__}.{command}").main(arguments)
     else:
-        raise UserError(
-            f"There is no command {command!r}.{nearest(command, _COMMANDS)} See `pairzoo --help`."
-        )
+        raise UserError(f"There is no command {command!r}.{nearest(command, _COMMANDS)} See `pairzoo --help`.")

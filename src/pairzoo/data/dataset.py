@@ -16,12 +16,7 @@ class ParsedPairs(Dataset[PairBatch]):
     """Holds parses packed, a text shared between its pairs, so that half a million pairs stay small."""
 
     def __init__(
-        self,
-        pairs: Sequence[Pair],
-        parses: Mapping[str, bytes],
-        task: Task,
-        featurizer: Featurizer,
-        max_words: int,
+        self, pairs: Sequence[Pair], parses: Mapping[str, bytes], task: Task, featurizer: Featurizer, max_words: int
     ) -> None:
         self.packed = [(parses[pair.a], parses[pair.b]) for pair in pairs]
         self.targets = task.targets([pair.label for pair in pairs]).numpy()
@@ -29,7 +24,7 @@ class ParsedPairs(Dataset[PairBatch]):
         self.max_words = max_words
         uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
         self.lengths = uncut.clip(max=max_words)  # [pairs, 2]
-        self.is_cut = (uncut > max_words).any(1)
+        self.is_cut = uncut.max(1) > max_words
         for row, (a, b) in enumerate(self.packed):
             if len(a) + len(b) > featurizer.capacity:  # a packed parse has more bytes than word pieces
                 self.is_cut[row] |= featurizer.overflows(*self.parses(row))

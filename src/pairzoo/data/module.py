@@ -112,7 +112,9 @@ class PairDataModule(LightningDataModule):
 
     @cached_property
     def parser(self) -> Parser:
-        parser = ConlluParser(Path(self.parses).expanduser(), self.arcs) if self.parses else SpacyParser(self.parser_name)
+        parser = (
+            ConlluParser(Path(self.parses).expanduser(), self.arcs) if self.parses else SpacyParser(self.parser_name)
+        )
         return RandomSyntax(parser, self.seed) if self.random_syntax else parser
 
     @property
@@ -138,7 +140,8 @@ class PairDataModule(LightningDataModule):
 
     def setup(self, stage: str) -> None:
         if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
-            self.parse(self.trainer.lightning_module.featurizer)
+            matcher: Any = self.trainer.lightning_module
+            self.parse(matcher.featurizer, matcher.needs_trees)
 
     def train_dataloader(self) -> DataLoader[PairBatch]:
         rank, ranks = self._place()
@@ -146,9 +149,7 @@ class PairDataModule(LightningDataModule):
             self.batch_size >= ranks,
             f"--data.batch_size {self.batch_size} is the total over all devices, so it must be {ranks} or more.",
         )
-        return self._loader(
-            "train", TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks)
-        )
+        return self._loader("train", TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks))
 
     def val_dataloader(self) -> DataLoader[PairBatch]:
         return self.scoring_loader("dev", *self._place())

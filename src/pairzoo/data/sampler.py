@@ -17,9 +17,7 @@ class TrainingBatches(Sampler[list[int]]):
     `batch_size` is global: the ranks divide each batch, so all take the same number of steps.
     """
 
-    def __init__(
-        self, lengths: np.ndarray, batch_size: int, seed: int, rank: int = 0, ranks: int = 1
-    ) -> None:
+    def __init__(self, lengths: np.ndarray, batch_size: int, seed: int, rank: int = 0, ranks: int = 1) -> None:
         self.lengths, self.batch_size, self.seed = lengths, batch_size, seed
         self.rank, self.ranks = rank, ranks
         self.epoch = self.start = 0

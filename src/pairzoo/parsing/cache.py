@@ -41,9 +41,7 @@ class ParseCache:
     def _connect(self) -> Iterator[sqlite3.Connection]:
         try:
             with closing(sqlite3.connect(self.path, timeout=600, isolation_level="IMMEDIATE")) as database:
-                database.execute(
-                    "CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, parse BLOB) WITHOUT ROWID"
-                )
+                database.execute("CREATE TABLE IF NOT EXISTS parses (key BLOB PRIMARY KEY, parse BLOB) WITHOUT ROWID")
                 yield database
         except sqlite3.Error as error:
             raise UserError(

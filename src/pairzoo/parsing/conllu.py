@@ -101,7 +101,9 @@ class ConlluParser:
         parse = Parse(
             words=[clean(fields[_FORM]) for _, fields in words],
             tags=np.array([_id(self._tags, f[_UPOS] if f[_XPOS] == "_" else f[_XPOS]) for _, f in words]),
-            entities=np.array([_id(self._entities, found[1] if found and found[1] != "O" else "") for found in entities]),
+            entities=np.array(
+                [_id(self._entities, found[1] if found and found[1] != "O" else "") for found in entities]
+            ),
             arcs=np.array([arc for arc in arcs if arc[0] >= 0], dtype=np.int64).reshape(-1, 3),
         )
         root = next((dependent for head, dependent, _ in arcs if head < 0), 0)

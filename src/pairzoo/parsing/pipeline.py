@@ -39,11 +39,7 @@ def _find(name: str) -> Path | None:
     if Path(name, "config.cfg").is_file():
         return Path(name)
     spec = importlib.util.find_spec(name) if name.isidentifier() else None
-    if (
-        spec is None
-        or spec.origin is None
-        or not (meta_file := Path(spec.origin).with_name("meta.json")).exists()
-    ):
+    if spec is None or spec.origin is None or not (meta_file := Path(spec.origin).with_name("meta.json")).exists():
         return None
     meta = json.loads(meta_file.read_text(encoding="utf-8"))
     return meta_file.with_name(f"{meta['lang']}_{meta['name']}-{meta['version']}")

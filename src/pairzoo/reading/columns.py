@@ -32,8 +32,8 @@ _LABELS = (
     "entailmentjudgment isduplicate duplicate isparaphrase paraphrase quality relevance relevant class target"
 ).split()
 _BY_NAME = {
-    "group": "group groupid qid questionid queryid".split(),
-    "id": "id pairid idx index guid uid".split(),
+    "group": ["group", "groupid", "qid", "questionid", "queryid"],
+    "id": ["id", "pairid", "idx", "index", "guid", "uid"],
     "negative": ["negative"],
 }
 _USAGE = "as in --data.columns a=premise,b=hypothesis,label=gold"
@@ -117,8 +117,8 @@ def _by_name(table: Table, found: Columns) -> Columns:
         found = found | dict(zip("ab", texts[0], strict=True)) if texts else found
     if "label" not in found and (labels := free(["goldlabel"]) or free(_LABELS)):
         if len(labels) > 1:
-            names = " or ".join(repr(table.columns[place]) for place in labels)
-            raise _unclear(table, f"the label could be {names}")
+            either = " or ".join(repr(table.columns[place]) for place in labels)
+            raise _unclear(table, f"the label could be {either}")
         found = found | {"label": labels[0]}
     for role, names in _BY_NAME.items():
         if role not in found and free(names) and not (role == "negative" and "label" in found):

@@ -75,9 +75,7 @@ def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     if list(first) == [str(number) for number in range(len(first))]:  # pandas' default header
         return False
     return any(
-        as_number(cell) is not None
-        or len(cell.split()) > 4
-        or any(row[index : index + 1] == [cell] for row in others)
+        as_number(cell) is not None or len(cell.split()) > 4 or any(row[index : index + 1] == [cell] for row in others)
         for index, cell in enumerate(first)
         if cell.strip()
     )

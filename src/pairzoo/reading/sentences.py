@@ -6,12 +6,13 @@ import unicodedata
 from ..errors import UserError
 
 MAX_SENTENCE = 10_000
-"""Characters, or about 1,700 words. The longest text in the nine benchmarks has under 1,500."""
+"""Characters, or about 1,700 words. The longest text in the nine benchmarks has 1,547."""
 
 _BRACKETS = dict(zip(["lrb", "rrb", "lsb", "rsb", "lcb", "rcb"], "()[]{}", strict=True))
 _BRACKET = re.compile(r"-([lr][rsc]b)-", re.IGNORECASE)
 _QUOTATION = re.compile(r"(?<!`)``([^`]+?)''")
 _QUOTE = re.compile(r"(?<!\S)(``|'')(?!\S)")
+_SINGLE_QUOTE = re.compile(r"(?<!\S)`(?= [^`]* '(?!\S))")  # only where a lone apostrophe closes it
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -23,11 +24,9 @@ def clean(text: str) -> str:
         text = unicodedata.normalize("NFC", text).replace("\ufeff", "")
     text = " ".join(text.split())
     if len(text) > MAX_SENTENCE:
-        raise UserError(
-            f"a text has {len(text):,} characters, and the limit is {MAX_SENTENCE:,}. Shorten or split it."
-        )
+        raise UserError(f"a text has {len(text):,} characters, and the limit is {MAX_SENTENCE:,}. Shorten or split it.")
     if "-" in text:
         text = _BRACKET.sub(lambda escape: _BRACKETS[escape[1].lower()], text)
-    if "``" in text or "''" in text:
-        text = _QUOTE.sub('"', _QUOTATION.sub(r'"\1"', text))
+    if "`" in text or "''" in text:
+        text = _SINGLE_QUOTE.sub("'", _QUOTE.sub('"', _QUOTATION.sub(r'"\1"', text)))
     return text

@@ -38,7 +38,5 @@ class Ranking(Task):
         gold = np.array([pair.label for pair in pairs])
         scores = np.array([row["score"] for row in predictions])
         questions = rows_by_group(pairs).values()
-        means = np.mean(
-            [average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in questions], axis=0
-        )
+        means = np.mean([average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in questions], axis=0)
         return {"map": float(means[0]), "mrr": float(means[1])}

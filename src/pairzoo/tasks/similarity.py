@@ -52,8 +52,6 @@ class Similarity(Task):
         gold = np.array([pair.label for pair in pairs], dtype=float)
         scores = np.array([row["score"] for row in predictions], dtype=float)
         parts = list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]
-        correlations = [
-            [pearson(gold[rows], scores[rows]), spearman(gold[rows], scores[rows])] for rows in parts
-        ]
+        correlations = [[pearson(gold[rows], scores[rows]), spearman(gold[rows], scores[rows])] for rows in parts]
         r, rho = np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
         return {"pearson": float(r), "spearman": float(rho), "mse": float(np.square(gold - scores).mean())}

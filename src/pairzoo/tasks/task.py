@@ -49,9 +49,7 @@ class Task(ABC):
         """This task with whatever dev decides about its decoding."""
         return self
 
-    def metrics_by_group(
-        self, pairs: Sequence[Pair], predictions: Sequence[Prediction]
-    ) -> dict[str, Metrics]:
+    def metrics_by_group(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> dict[str, Metrics]:
         return {
             group: self.metrics([pairs[row] for row in rows], [predictions[row] for row in rows])
             for group, rows in sorted(rows_by_group(pairs).items())

@@ -17,7 +17,7 @@ from .samples import INVENTORY, TASKS, batch_of, random_pairs, unlike_and_like_p
 
 _MAX_WORDS = 100
 _MAX_STEPS = 300
-_TOLERANCE = {"atol": 2e-4, "rtol": 2e-4}
+_TOLERANCE: dict[str, Any] = {"atol": 2e-4, "rtol": 2e-4}
 _MIXED_LENGTHS = [(1, 1), (1, 9), (9, 1), (3, 4), (12, 7), (6, 17)]
 
 
@@ -81,10 +81,11 @@ def _check_learning(model: Matcher) -> None:
         _backward(model.train(), batch, f"at step {step}")
         idle -= {name for name, p in model.named_parameters() if p.grad is not None and p.grad.any()}
         optimizer.step()
-        if step % 5 == 0 and (is_fitted := _predict(model, batch)[range(len(batch)), batch.targets].min() > 0.6):
+        is_fitted = step % 5 == 0 and bool(_predict(model, batch)[range(len(batch)), batch.targets].min() > 0.6)
+        if is_fitted:
             break
     _expect(not idle, f"no gradient reaches {', '.join(sorted(idle))}. Use or remove them: they would stop DDP")
-    _expect(bool(is_fitted), f"it does not fit {len(batch)} easy pairs in {_MAX_STEPS} steps")
+    _expect(is_fitted, f"it does not fit {len(batch)} easy pairs in {_MAX_STEPS} steps")
 
 
 def _check_alone_equals_batched(model: Matcher) -> None:

@@ -74,9 +74,7 @@ class Progress(Callback):
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         losses, self.losses = self.losses, []
         if trainer.is_global_zero and losses:
-            dev = {
-                key[4:]: value for key, value in trainer.callback_metrics.items() if key.startswith("dev/")
-            }
+            dev = {key[4:]: value for key, value in trainer.callback_metrics.items() if key.startswith("dev/")}
             note(
                 f"Epoch {trainer.current_epoch + 1}: loss {torch.stack(losses).mean():.4f}, "
                 f"dev {', '.join(f'{name} {value:.4f}' for name, value in dev.items())} "

@@ -40,9 +40,7 @@ def train(
     data = data if in_memory is None else catalog.IN_MEMORY
     named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out}
     given = flattened(options or {}) | {key: value for key, value in named.items() if value is not None}
-    request = Request.of(
-        {key: _as_argument(value) for key, value in given.items()}, [Path(config)] if config else []
-    )
+    request = Request.of({key: _as_argument(value) for key, value in given.items()}, [Path(config)] if config else [])
     return Experiment(resolve(request), in_memory).run()
 
 
@@ -89,9 +87,7 @@ class Experiment:
             parts += [f"{count:,} dropped ({reason})" for reason, count in split.dropped.items()]
             note(f"  {name}: {', '.join(parts)}")
         if any(dataset.is_cut.any() for dataset in self.data.datasets.values()):
-            note(
-                f"  Texts are cut at {self.data.max_words} words (--data.max_words) and at the encoder's limit."
-            )
+            note(f"  Texts are cut at {self.data.max_words} words (--data.max_words) and at the encoder's limit.")
         if coverage := self.data.coverage:
             note(
                 f"  The vectors cover {coverage['all_words']:.1%} of all words and "
@@ -121,9 +117,7 @@ class Experiment:
         write_json(run.schema_file, {"format": FORMAT, **self.matcher.schema.to_json()})
         return results | {"by_group": by_group, "statistics": statistics}
 
-    def _record(
-        self, run: Run, trainer: Trainer, results: dict[str, Any], fit_seconds: float
-    ) -> dict[str, Any]:
+    def _record(self, run: Run, trainer: Trainer, results: dict[str, Any], fit_seconds: float) -> dict[str, Any]:
         config, data = self.config, self.data
         encoder = self._encoder()
         checkpoint = torch.load(run.best_checkpoint, "cpu", weights_only=True, mmap=True)

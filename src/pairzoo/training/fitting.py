@@ -53,9 +53,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run) -> Tra
         ),
     ]
     if config.patience is not None:
-        callbacks.append(
-            EarlyStopping(monitor, patience=config.patience, mode="max", check_on_train_epoch_end=False)
-        )
+        callbacks.append(EarlyStopping(monitor, patience=config.patience, mode="max", check_on_train_epoch_end=False))
     with _quiet_lightning():
         trainer = _trainer(
             options

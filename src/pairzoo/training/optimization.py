@@ -57,9 +57,7 @@ class Optimization:
 
     def _optimizer(self, groups: list[dict[str, Any]], trainer: Trainer) -> optim.Optimizer:
         if self.name == "rmsprop":
-            return optim.RMSprop(
-                groups, lr=self.lr, alpha=0.95, momentum=0.05, weight_decay=self.weight_decay
-            )
+            return optim.RMSprop(groups, lr=self.lr, alpha=0.95, momentum=0.05, weight_decay=self.weight_decay)
         if self.name == "adagrad":  # Parikh et al.'s accumulator
             return optim.Adagrad(groups, lr=self.lr, weight_decay=self.weight_decay, initial_accumulator_value=0.1)
         if self.name == "sgd":

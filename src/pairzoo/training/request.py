@@ -40,9 +40,7 @@ class Request:
         model, data = take("model", "model.name"), take("data", "data.name")
         preset, out = take("preset"), take("out")
         if not model or not data:
-            raise UserError(
-                "Name a matcher and a data set, as in --model isg --data probe. See `pairzoo list`."
-            )
+            raise UserError("Name a matcher and a data set, as in --model isg --data probe. See `pairzoo list`.")
         require(
             is_named or not catalog.is_file(model),
             f"The config names the code {model}, and a config alone never runs code. "
@@ -73,7 +71,5 @@ def _read_config(path: Path) -> Options:
         raise UserError(f"Cannot read the config {path}: {error.strerror}. Check its path.") from error
     except yaml.YAMLError as error:
         raise UserError(f"The config {path} is not valid YAML. Mend it:\n{error}") from error
-    require(
-        isinstance(content, dict), f"The config {path} must map options to values, as --print_config does."
-    )
+    require(isinstance(content, dict), f"The config {path} must map options to values, as --print_config does.")
     return flattened(content)
