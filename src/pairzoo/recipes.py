@@ -24,6 +24,10 @@ def options(model: str, data: str, preset: str) -> Options:
     return merged
 
 
+def data_with_recipes(model: str) -> set[str]:
+    return {data for name in lineage(model) for data in _load(name).get("on_data", {})}
+
+
 def lineage(name: str) -> list[str]:
     """The recipes that this one extends, farthest first, and then itself."""
     parent = _load(name).get("extends")

@@ -95,11 +95,13 @@ def json_value(text: str, path: Path, line: int = 1) -> Any:
 
 def _json(file: TextFile, first_line: str) -> Table:
     source = str(file.path)
-    is_one_line = not any(itertools.islice((1 for _, x in file.lines(sys.maxsize - 2) if x.strip()), 1, 2))
-    if first_line.startswith("{") and len(first_line) > 1 and not (is_one_line and ".json" in file.path.suffixes):
-        if first_line.endswith("}") or ".json" not in file.path.suffixes:
-            objects = ((n, json_value(line, file.path, n)) for n, line in file.lines() if line.strip())
-            return _keyed(source, objects, "line")
+    is_json_lines = first_line.startswith("{") and len(first_line) > 1
+    if is_json_lines and ".json" in file.path.suffixes:  # then only if whole objects follow one another
+        filled = (line for _, line in file.lines(sys.maxsize - 2) if line.strip())
+        is_json_lines = first_line.endswith("}") and len(list(itertools.islice(filled, 2))) == 2
+    if is_json_lines:
+        objects = ((n, json_value(line, file.path, n)) for n, line in file.lines() if line.strip())
+        return _keyed(source, objects, "line")
     value = json_value("\n".join(line for _, line in file.lines(sys.maxsize - 2)), file.path)
     return _keyed(source, enumerate(_json_records(value), 1), "record")
 

@@ -1,0 +1,80 @@
+"""Every test runs in an empty folder, with no benchmarks at hand and no way to download them."""
+
+import os
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, and their models are tiny
+
+from pairzoo import Download  # noqa: E402
+from pairzoo.cli import main  # noqa: E402
+
+from support import ROOT, Result, tiny  # noqa: E402
+
+_REAL_DATA = (ROOT / os.environ.get("PAIRZOO_DATA", "../shared/data")).resolve()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_folders(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PAIRZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("WANDB_MODE", "disabled")
+        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _isolated(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PAIRZOO_DATA", str(tmp_path / "benchmarks"))
+    monkeypatch.setenv("no_proxy", "127.0.0.1," + os.environ.get("no_proxy", ""))  # noqa: SIM112
+    fetch = Download.fetch
+
+    def loopback_only(download, folder):
+        if urlsplit(download.url).hostname != "127.0.0.1":
+            pytest.fail(f"A test tried to download {download.url}")
+        return fetch(download, folder)
+
+    monkeypatch.setattr(Download, "fetch", loopback_only)
+
+
+@pytest.fixture
+def real_data(monkeypatch, _isolated):
+    """The folder of the benchmarks, which no repository may hold."""
+    if not (_REAL_DATA / "SOURCES.md").exists():
+        pytest.skip(f"needs the benchmark collection, with its SOURCES.md, in PAIRZOO_DATA ({_REAL_DATA})")
+    monkeypatch.setenv("PAIRZOO_DATA", str(_REAL_DATA))
+    return _REAL_DATA
+
+
+@pytest.fixture
+def cli(capsys):
+    """Runs the `pairzoo` command in this process."""
+
+    def run(*words, code=0):
+        capsys.readouterr()
+        returned = main([str(word) for word in words])
+        result = Result(*capsys.readouterr())
+        assert returned == code, result.err
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory) -> str:
+    return tiny.bert(tmp_path_factory.mktemp("tiny-bert"))
+
+
+@pytest.fixture(scope="session")
+def tiny_vectors(tmp_path_factory) -> str:
+    return tiny.vectors(tmp_path_factory.mktemp("vectors") / "tiny.txt")
+
+
+@pytest.fixture(scope="session")
+def pair_files(tmp_path_factory) -> dict[str, Path]:
+    """A small CSV for each kind of task."""
+    folder = tmp_path_factory.mktemp("pairs")
+    return {kind: tiny.pair_file(folder / f"{kind}.csv", kind) for kind in tiny.KINDS}

@@ -1,0 +1,87 @@
+"""Metrics against outside oracles."""
+
+import numpy as np
+import pytest
+import pytrec_eval
+import torch
+from scipy import stats
+from sklearn import metrics as sklearn
+
+from pairzoo import Pair
+from pairzoo.tasks import Classification, Ranking, Similarity
+
+seeds = pytest.mark.parametrize("seed", range(10))
+
+
+def pairs_of(labels, groups=None):
+    return [Pair(str(n), "a", "b", label, groups and groups[n]) for n, label in enumerate(labels)]
+
+
+def scored(scores):
+    return [{"score": float(score)} for score in scores]
+
+
+@seeds
+def test_map_and_mrr_are_trec_evals_with_negative_scores_ties_and_no_answer(seed):
+    random = np.random.default_rng(seed)
+    groups = [f"q{n}" for n in random.integers(15, size=120)]
+    gold = (random.random(120) < 0.15).astype(int).tolist()
+    scores = random.integers(-3, 3, 120) + random.integers(2, size=120) * 1e-9  # ties, some only in 32 bits
+    judged, run = {group: {} for group in groups}, {group: {} for group in groups}
+    for row, group in enumerate(groups):
+        judged[group][f"{row:04}"], run[group][f"{row:04}"] = gold[row], float(scores[row])
+    oracle = pytrec_eval.RelevanceEvaluator(judged, {"map", "recip_rank"}).evaluate(run)
+    assert len(oracle) == len(judged)
+    assert Ranking().metrics(pairs_of(gold, groups), scored(scores)) == pytest.approx(
+        {ours: np.mean([q[theirs] for q in oracle.values()]) for ours, theirs in [("map", "map"), ("mrr", "recip_rank")]}
+    )
+
+
+@seeds
+def test_classification_metrics_are_sklearns(seed):
+    random = np.random.default_rng(seed)
+    gold = random.random(200) < 0.3
+    scores = (0.3 * gold + 0.7 * random.random(200)).round(1)
+    pairs, probabilities = pairs_of(np.where(gold, "yes", "no").tolist()), torch.tensor(np.c_[1 - scores, scores])
+    task = Classification(("no", "yes"), select_on="max_f1")
+    precision, recall, _ = sklearn.precision_recall_curve(gold, scores)
+    best = np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12))
+    assert task.metrics(pairs, task.decode(probabilities)) == pytest.approx(
+        {"accuracy": sklearn.accuracy_score(gold, scores >= 0.5), "f1": sklearn.f1_score(gold, scores >= 0.5), "max_f1": best}
+    )
+    tuned = task.calibrated(pairs, probabilities)
+    assert tuned.metrics(pairs, tuned.decode(probabilities))["f1"] == pytest.approx(best)
+
+
+@seeds
+def test_similarity_metrics_are_scipys(seed):
+    random = np.random.default_rng(seed)
+    gold = random.integers(0, 6, 90).astype(float)
+    scores = (gold + random.normal(size=90)).round()
+    pairs = pairs_of(gold.tolist(), ["small"] * 30 + ["large"] * 60)
+    assert Similarity(0, 5, 6).metrics(pairs, scored(scores)) == pytest.approx(
+        {
+            "pearson": stats.pearsonr(gold, scores)[0],
+            "spearman": stats.spearmanr(gold, scores)[0],
+            "mse": sklearn.mean_squared_error(gold, scores),
+        }
+    )
+    weighted = (stats.pearsonr(gold[:30], scores[:30])[0] + 2 * stats.pearsonr(gold[30:], scores[30:])[0]) / 3
+    assert Similarity(0, 5, 6, per_group=True).metrics(pairs, scored(scores))["pearson"] == pytest.approx(weighted)
+
+
+def test_a_constant_score_correlates_at_zero():
+    assert Similarity(1, 5, 5).metrics(pairs_of([1.0, 2.0, 5.0]), scored([3, 3, 3]))["pearson"] == 0
+
+
+def test_the_two_point_target_decodes_to_its_score():
+    task = Similarity(1, 5, 5)
+    targets = task.targets([3.6, 1.0, 5.0])
+    torch.testing.assert_close(targets[0], torch.tensor([0, 0, 0.4, 0.6, 0]))
+    assert [row["score"] for row in task.decode(targets)] == pytest.approx([3.6, 1, 5])
+
+
+def test_class_weights_count_in_a_batch_of_one_class():
+    logits, targets = torch.zeros(4, 2), torch.ones(4, dtype=torch.long)
+    weighted = Classification(("0", "1"), class_weights=(0.5, 3.0))
+    assert weighted.loss(logits, targets) == pytest.approx(3 * np.log(2))

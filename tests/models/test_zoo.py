@@ -1,0 +1,123 @@
+"""Every matcher is enrolled here by existing."""
+
+import re
+
+import pytest
+import torch
+from torch import nn
+
+import pairzoo
+from pairzoo import Matcher, MatcherOutput, catalog, recipes
+from pairzoo.models.encoders import word_encoder
+from pairzoo.testing import check_matcher
+from pairzoo.testing.samples import batch_of, random_pairs
+
+from support import ROOT, tiny
+
+every_matcher = pytest.mark.parametrize("name", catalog.matchers())
+
+
+@every_matcher
+def test_it_passes_check_matcher(name, tiny_bert, tiny_vectors):
+    check_matcher(name, **tiny.options(name, tiny_bert, tiny_vectors))
+
+
+@every_matcher
+@pytest.mark.parametrize("kind", tiny.KINDS)
+def test_it_trains_on_every_task(name, kind, pair_files, tiny_bert, tiny_vectors):
+    options = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 1}
+    record = pairzoo.train(name, pair_files[kind], options=options).metrics
+    main = {"classification": "accuracy", "similarity": "pearson", "ranking": "map"}[kind]
+    assert record["protocol"]["task"]["kind"] == kind
+    assert -1 <= record["test"][main] <= 1
+
+
+@every_matcher
+def test_it_trains_under_bfloat16(name, tiny_bert, tiny_vectors):
+    model = tiny.matcher(name, **tiny.options(name, tiny_bert, tiny_vectors))
+    batch = batch_of(model, random_pairs([(5, 7), (9, 3), (1, 1)]), "abc")
+    exact = model(batch).probabilities
+    with torch.autocast("cpu", torch.bfloat16):
+        output = model(batch)
+        loss = sum(model.losses(output, batch).values())
+    loss.backward()
+    torch.testing.assert_close(output.probabilities, exact, atol=0.05, rtol=0)
+    assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
+
+
+@every_matcher
+@pytest.mark.parametrize("preset", recipes.PRESETS)
+def test_its_recipes_name_real_options(name, preset, cli):
+    for data in ["probe", *recipes.data_with_recipes(name)]:
+        assert f"preset: {preset}" in cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out
+
+
+def test_the_matchers_page_lists_every_recipe():
+    listed = set(re.findall(r"^\| `([\w-]+)`", (ROOT / "docs/matchers.md").read_text(), re.MULTILINE))
+    assert {path.stem for path in (ROOT / "experiments/recipes").glob("*.yaml")} <= listed
+
+
+@pytest.mark.parametrize(("name", "crossed"), [("mpwim", "tiny_bert"), ("isg", "tiny_vectors")])
+def test_each_architecture_takes_the_others_encoder(name, crossed, request):
+    check_matcher(name, encoder=request.getfixturevalue(crossed), hidden=16)
+
+
+def test_isgs_paper_form_passes_check_matcher(tiny_bert):
+    check_matcher(catalog.matcher_class("isg"), encoder=tiny_bert, loops=True, readout="flatten")
+
+
+class Sound(Matcher):
+    def __init__(self, schema, encoder):
+        super().__init__(schema)
+        self.encoder = word_encoder(encoder, schema)
+        self.output = nn.Sequential(nn.Linear(self.encoder.pair_width, 64), nn.ReLU(), nn.Linear(64, schema.task.outputs))
+
+    def forward(self, batch):
+        return MatcherOutput({"match": self.output(self.encoder(batch).pair)})
+
+
+class LeaksPadding(Sound):
+    def forward(self, batch):
+        encoded = self.encoder(batch)
+        return MatcherOutput({"match": self.output(encoded.pair + encoded.a.mean(1).repeat(1, 4))})
+
+
+class HasDeadParameter(Sound):
+    def __init__(self, schema, encoder):
+        super().__init__(schema, encoder)
+        self.forgotten = nn.Linear(2, 2)
+
+
+class HasUnsavedTensor(Sound):
+    def __init__(self, schema, encoder):
+        super().__init__(schema, encoder)
+        self.shift = torch.randn(self.encoder.pair_width)
+
+    def forward(self, batch):
+        return MatcherOutput({"match": self.output(self.encoder(batch).pair + self.shift)})
+
+
+class HasWrongShape(Sound):
+    def forward(self, batch):
+        return MatcherOutput({"match": self.output(self.encoder(batch).pair)[:, :2]})
+
+
+class IgnoresItsInput(Sound):
+    def forward(self, batch):
+        return MatcherOutput({"match": self.output(torch.ones_like(self.encoder(batch).pair))})
+
+
+@pytest.mark.parametrize(
+    ("faulty", "complaint"),
+    [
+        (LeaksPadding, "differently alone and in a batch"),
+        (HasDeadParameter, "no gradient reaches forgotten.bias, forgotten.weight"),
+        (HasUnsavedTensor, "once saved and loaded"),
+        (HasWrongShape, "must have the shape"),
+        (IgnoresItsInput, "does not fit"),
+    ],
+)
+def test_check_matcher_catches(faulty, complaint, tiny_vectors):
+    check_matcher(Sound, encoder=tiny_vectors)
+    with pytest.raises(AssertionError, match=complaint):
+        check_matcher(faulty, encoder=tiny_vectors)

@@ -1,0 +1,44 @@
+"""What several tests share."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+ROOT = Path(__file__).parents[2]
+PAIRZOO = [sys.executable, "-m", "pairzoo"]
+
+
+class Result(NamedTuple):
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+
+def run_process(*command, code=0, **options):
+    done = subprocess.run([*map(str, command)], capture_output=True, text=True, timeout=400, **options)
+    assert done.returncode == code, done.stderr
+    return Result(done.stdout, done.stderr)
+
+
+def json_lines(path):
+    return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def flags(options):
+    return [f"--{key}={value}" for key, value in options.items()]
+
+
+def written(name, content):
+    path = Path(name).absolute()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return path

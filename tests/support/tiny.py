@@ -1,0 +1,70 @@
+"""Encoders, matchers and data small enough to train in a moment."""
+
+import csv
+import inspect
+import random
+import string
+
+import numpy as np
+import torch
+
+from pairzoo import Schema, catalog, recipes
+from pairzoo.tasks import Classification
+from pairzoo.testing.samples import INVENTORY, WORDS
+
+KINDS = ("classification", "similarity", "ranking")
+THREE_WAY = Classification(("a", "b", "c"))
+
+_NOUNS = "dog cat man woman child river city bread stone window garden".split()
+_VERBS = "eats sees builds likes finds".split()
+
+
+def bert(folder):
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = string.ascii_lowercase + string.digits + string.punctuation
+    pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *WORDS[:-2], *letters, *(f"##{x}" for x in letters)]
+    vocabulary = {piece: index for index, piece in enumerate(dict.fromkeys(pieces))}
+    BertTokenizer(vocab=vocabulary).save_pretrained(folder)
+    sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    torch.manual_seed(0)
+    BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.2, **sizes)).save_pretrained(folder)
+    return str(folder)
+
+
+def vectors(path):
+    table = np.random.default_rng(0).normal(0, 0.5, (len(WORDS) - 1, 16))
+    lines = (" ".join([word, *(f"{x:.4f}" for x in row)]) for word, row in zip(WORDS[:-1], table, strict=True))
+    path.write_text("\n".join(lines))
+    return str(path)
+
+
+def options(name, bert, vectors):
+    """What makes the named matcher small, whichever of these options it has."""
+    parameters = inspect.signature(catalog.matcher_class(name)).parameters
+    is_static = "encoder" in parameters and parameters["encoder"].default == "spacy"
+    small = {"encoder": vectors if is_static else bert, "hidden": 16, "classifier": 32}
+    return {key: value for key, value in small.items() if key in parameters}
+
+
+def matcher(name, task=THREE_WAY, max_words=100, **given):
+    recipe = recipes.options(name, "", "small").items()
+    chosen = {key.removeprefix("model."): value for key, value in recipe if key.startswith("model.")} | given
+    torch.manual_seed(0)
+    return catalog.matcher_class(name)(Schema(task, INVENTORY, max_words), **chosen).eval()
+
+
+def pair_file(path, kind, questions=30):
+    """Word overlap gives the label away."""
+    chance = random.Random(0)
+    header = {"similarity": ["sentence1", "sentence2", "score"], "ranking": ["question", "answer", "label"]}
+    rows = [header.get(kind, ["sentence1", "sentence2", "label"])]
+    for number in range(questions):
+        (one, two, *others), (verb, other_verb) = chance.sample(_NOUNS, 4), chance.sample(_VERBS, 2)
+        a = f"The {one} {verb} the {two} {number}"
+        for b, is_like in [(f"A {one} {verb} the {two} {number}", 1), (f"Some {other_verb.join(others)} {-number}x", 0)]:
+            labels = {"similarity": 1 + 3 * is_like + number / questions, "ranking": is_like}
+            rows.append([a, b, labels.get(kind, "same" if is_like else "different")])
+    with path.open("w", newline="") as file:
+        csv.writer(file).writerows(rows)
+    return path
