@@ -3,6 +3,7 @@ MODEL = isg
 DATA = probe
 PRESET =
 SEED = 0
+SWEEP = quick
 ARGS =
 PYTHON = python3
 
@@ -13,11 +14,20 @@ READY = $(VENV)/.ready
 # One shell word, whatever spaces or quotes the value holds.
 quote = '$(subst ','\'',$(1))'
 
-.PHONY: experiment test lint setup
+.PHONY: experiment sweep compare test lint bench setup
 
 experiment: $(READY)
 	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) --data $(call quote,$(DATA)) \
 		--seed $(SEED) $(if $(PRESET),--preset $(PRESET)) $(ARGS)
+
+sweep: $(READY)
+	@$(BIN)/pairzoo sweep $(call quote,$(SWEEP)) $(if $(PRESET),--preset $(PRESET)) $(ARGS)
+
+compare: $(READY)
+	@$(BIN)/pairzoo compare $(ARGS)
+
+bench: $(VENV)/.bench
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 test: $(READY)
 	$(BIN)/python -m pytest $(ARGS)
@@ -36,4 +46,8 @@ $(READY): setup.cfg pyproject.toml constraints.txt
 	@echo "Installing pairzoo and its dependencies into $(VENV)" >&2
 	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]' >&2
 	@$(BIN)/pairzoo prepare
+	@touch $@
+
+$(VENV)/.bench: $(READY)
+	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]' >&2
 	@touch $@

@@ -6,10 +6,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pairzoo import Pair, PairDataModule, Row, UserError
+from pairzoo import PairDataModule, Row, UserError
 from pairzoo.console import note
 from pairzoo.data.holdout import hold_out
-from pairzoo.data.subsets import sample
 from pairzoo.errors import require
 from pairzoo.reading import task_guess
 from pairzoo.reading.columns import ColumnChoice, NoLabels, described
@@ -65,10 +64,8 @@ class OwnFiles(PairDataModule):
     def read_split(self, name: str) -> Split:
         return self._content.given[name] if name != "train" and name in self._content.given else self._held[name]
 
-    def dump(self, name: str) -> list[Pair]:
-        if name == "train" and len(self._sources) == 1:
-            return sample(self._content.given[name].pairs, self.limit, self.task)
-        return super().dump(name)
+    def unsplit(self) -> Split | None:
+        return self._content.given["train"] if len(self._sources) == 1 else None
 
     @cached_property
     def _held(self) -> dict[str, Split]:

@@ -29,7 +29,7 @@ class Probe(PairDataModule):
     task = Classification(("not_entailment", "entailment"))
     split_names = tuple(_SPLITS)
     group_name = "construction"
-    synthetic = True
+    synthetic = is_public = True
 
     def read_split(self, name: str) -> Split:
         words, constructions, premises = _SPLITS[name]

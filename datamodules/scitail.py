@@ -10,7 +10,7 @@ from pairzoo.tasks import Classification
 class SciTail(Benchmark):
     name = "scitail"
     terms = "Apache 2.0, by third-party account. Cite Khot, Sabharwal and Clark (2018)."
-    task = Classification(("neutral", "entails"))
+    task = Classification(("neutral", "entails"), tunes_threshold=False)
     files = {split: [f"scitail_1.0_{split}.tsv"] for split in ("train", "dev", "test")}
     sizes = {"train": [23_596], "dev": [1304], "test": [2126]}
     downloads = [

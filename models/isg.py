@@ -18,6 +18,8 @@ from .layers.association_graph import GraphLayer, association_graph, lift
 from .layers.classifier import classifier
 from .layers.readout import FlattenedSquare, PooledMatches
 
+_WORDS, _TAGS = "word similarity", "tag affinity"
+
 
 class ISG(Matcher):
     def __init__(
@@ -65,7 +67,6 @@ class ISG(Matcher):
             min(gamma, lambda_a, graph_layers, graph_lr or 0) >= 0,
             "--model.gamma, lambda_a, graph_layers and graph_lr must be 0 or more.",
         )
-        require(use_semantics or use_tags or use_relations, "ISG needs a signal: turn a --model.use_* option on.")
         self.alpha, self.gamma, self.lambda_a, self.loops = alpha, gamma, lambda_a, loops
         self.word_attribute, self.graph_lr = word_attribute, graph_lr
 
@@ -86,23 +87,31 @@ class ISG(Matcher):
         encoded = self.encoder(batch) if self.encoder else None
         # The graph is small, and half precision would blur its threshold and its sums.
         with torch.autocast(self.device.type, enabled=False):
-            nodes, density = self.solve(self.node_affinity(batch, encoded), batch)  # [B, Ta, Tb, width]
-            patterns, correspondence = self.readout(nodes, batch)
-            losses = {"affinity": self.lambda_a * self.divergence(batch)} if self.training else {}  # eq. 6
-        features = [self.norm(patterns)] if encoded is None else [encoded.pair, self.norm(patterns)]
-        logits = self.classifier(torch.cat(features, -1))  # equation 5
-        return MatcherOutput({"match": logits}, losses, correspondence, {"density": density})
+            affinities = self.affinities(batch, encoded)
+            nodes, density = self.solve(self.node_affinity(affinities, batch), batch)  # [B, Ta, Tb, width]
+            patterns = self.norm(self.readout(nodes, batch))
+            output = MatcherOutput({}, statistics={"density": density}, maps=affinities)
+            if self.training:
+                output.losses["affinity"] = self.lambda_a * self.divergence(batch)  # equation 6
+            else:
+                output.alignment, output.arc_alignment = self.correspondence(nodes, batch), self.edge_weights(batch)
+        features = [patterns] if encoded is None else [encoded.pair, patterns]
+        output.logits["match"] = self.classifier(torch.cat(features, -1))  # equation 5
+        return output
 
-    def node_affinity(self, batch: PairBatch, encoded: Encoded | None) -> Tensor:
-        """P = (1 - α) · tag affinity + α · word affinity, [B, Ta, Tb]."""
-        affinity = torch.zeros_like(batch.cells, dtype=self.lift.weight.dtype)
-        if self.tag_affinity:
-            tags_a, tags_b = self._attributes(batch)
-            affinity = affinity + (1 - self.alpha) * self.tag_affinity.between(tags_a, tags_b)
+    def affinities(self, batch: PairBatch, encoded: Encoded | None) -> dict[str, Tensor]:
+        """Of the words and of their tags, [B, Ta, Tb] each."""
+        found, exact = {}, self.lift.weight.dtype
         if self.word_affinity and encoded:
-            words = self.word_affinity(encoded.a.to(affinity.dtype), encoded.b.to(affinity.dtype))
-            affinity = affinity + self.alpha * words
-        return affinity
+            found[_WORDS] = self.word_affinity(encoded.a.to(exact), encoded.b.to(exact))
+        if self.tag_affinity:
+            found[_TAGS] = self.tag_affinity.between(*self._attributes(batch))
+        return found
+
+    def node_affinity(self, affinities: dict[str, Tensor], batch: PairBatch) -> Tensor:
+        """P = (1 - α) · tag affinity + α · word affinity, [B, Ta, Tb]."""
+        none = torch.zeros_like(batch.cells, dtype=self.lift.weight.dtype)
+        return (1 - self.alpha) * affinities.get(_TAGS, none) + self.alpha * affinities.get(_WORDS, none)
 
     def solve(self, affinity: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
         """Equations 3 and 4: the last layer's nodes [B, Ta, Tb, width], and the graph's density [B]."""
@@ -113,6 +122,17 @@ class ISG(Matcher):
         for layer in self.layers:
             nodes = layer(nodes, graph.edges, graph.weights)
         return nodes.unflatten(0, affinity.shape), graph.density
+
+    def correspondence(self, nodes: Tensor, batch: PairBatch) -> Tensor:
+        """S [B, Ta, Tb]: each node as one number, which rises with its affinity."""
+        return (nodes - self.lift.bias) @ self.readout.axis(self.lift.weight[:, 0]) * batch.cells
+
+    def edge_weights(self, batch: PairBatch) -> Tensor | None:
+        """R where it reaches γ, [B, arcs, arcs]."""
+        if not self.relation_affinity:
+            return None
+        weights = self.relation_affinity.between(batch.a.relations, batch.b.relations)
+        return weights * (weights >= self.gamma)
 
     def divergence(self, batch: PairBatch) -> Tensor:
         """Equation 8, on the tag affinities and on R."""

@@ -12,9 +12,11 @@ from pairzoo.errors import require, require_positive
 from .encoders import word_encoder
 from .layers.bilstm import ShortcutBiLSTM
 from .layers.cube_cnn import CubeCNN
-from .layers.focus_cube import CHANNELS, SUMMED_COSINE, focus_cube
+from .layers.focus_cube import CHANNEL_NAMES, CHANNELS, SUMMED_COSINE, focus_cube
 from .layers.sides import stacked, stacked_texts, unstacked
 from .layers.tree_lstm import TreeLSTM
+
+_DRAWN = (4, 7, 11, 0, 1, 2, 3, 5, 6, 8, 9)  # the cube's other channels, the most telling first
 
 
 class MPWIM(Matcher):
@@ -60,6 +62,7 @@ class MPWIM(Matcher):
             cube = focus_cube(a, b, batch.cells)  # [B, 13, Ta, Tb]
             output.logits["sequence"] = self.cnn(cube, batch.cells)
             output.alignment = cube[:, SUMMED_COSINE]
+            output.maps = {f"focused {CHANNEL_NAMES[n]}": cube[:, n] for n in _DRAWN}
         if self.use_tree:
             _, roots = self.tree_lstm(words, texts)
             a, b = roots.chunk(2)  # [B, H] each

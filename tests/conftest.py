@@ -1,5 +1,6 @@
 """Every test runs in an empty folder, with no benchmarks at hand and no way to download them."""
 
+import functools
 import os
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -8,6 +9,7 @@ import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, and their models are tiny
 
+import pairzoo  # noqa: E402
 from pairzoo import Download  # noqa: E402
 from pairzoo.cli import main  # noqa: E402
 
@@ -71,6 +73,18 @@ def tiny_bert(tmp_path_factory) -> str:
 @pytest.fixture(scope="session")
 def tiny_vectors(tmp_path_factory) -> str:
     return tiny.vectors(tmp_path_factory.mktemp("vectors") / "tiny.txt")
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory, pair_files, tiny_bert, tiny_vectors):
+    """Gives a tiny finished run of a matcher on a kind of task, trained once. Copy it before changing it."""
+
+    @functools.cache
+    def run(name, kind="classification", seed=0):
+        options = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 3, "data.batch_size": 8}
+        return pairzoo.train(name, pair_files[kind], seed=seed, out=tmp_path_factory.mktemp(name), options=options)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -15,6 +15,7 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 def word_encoder(name: str, schema: Schema) -> WordEncoder:
     """`spacy` for the parser's own vectors, a vector file, a torchtext name, or a Hugging Face name or folder."""
+    name = schema.saved_encoder or name
     path = Path(name).expanduser()
     if name == "spacy":
         return StaticEncoder(SpacyVectors(schema.parser))
@@ -22,4 +23,4 @@ def word_encoder(name: str, schema: Schema) -> WordEncoder:
         return StaticEncoder(file_vectors(path))
     if TORCHTEXT_NAME.fullmatch(name):
         return StaticEncoder(torchtext_vectors(name))
-    return TransformerEncoder(str(path) if path.is_dir() else name, schema.max_words)
+    return TransformerEncoder(str(path) if path.is_dir() else name, schema.max_words, not schema.saved_encoder)

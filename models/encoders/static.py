@@ -51,10 +51,15 @@ class StaticEncoder(WordEncoder):
 
     def __init__(self, vectors: Vectors) -> None:
         super().__init__()
+        self.name, self.vectors = vectors.name, vectors
         self.featurizer = lookup = VectorLookup(vectors)
         self.width, self.pair_width = lookup.width, 4 * lookup.width
         self.precision: Tensor  # follows the module's dtype, for want of a parameter that does
         self.register_buffer("precision", torch.empty(0), persistent=False)
+
+    @property
+    def fingerprint(self) -> str:
+        return self.vectors.fingerprint
 
     def forward(self, batch: PairBatch) -> Encoded:
         a, b = (batch.features[side].to(self.precision.dtype) for side in ("vectors_a", "vectors_b"))

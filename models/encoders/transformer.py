@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -61,9 +62,10 @@ class WordPieces(Featurizer):
 class TransformerEncoder(WordEncoder):
     """A word's vector is the mean of its pieces'; the pair's is the first piece's, BERT's [CLS]."""
 
-    def __init__(self, name: str, max_words: int) -> None:
+    def __init__(self, name: str, max_words: int, pretrained: bool = True) -> None:
         super().__init__()
-        tokenizer, self.model = _load(name)
+        self.name = name
+        self.tokenizer, self.model = tokenizer, _ = _load(name, pretrained)
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None  # unused parameters break DDP
         self.model.train()  # from_pretrained returns eval mode, and Lightning would keep it: no dropout
@@ -81,6 +83,11 @@ class TransformerEncoder(WordEncoder):
     def freeze_word_pieces(self) -> None:
         self.model.get_input_embeddings().requires_grad_(False)
 
+    def save(self, folder: Path) -> dict[str, str | None]:
+        self.model.config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        return super().save(folder)
+
     def forward(self, batch: PairBatch) -> Encoded:
         inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if self.reads_segments else [])]
         pieces = self.model(**{name: batch.features[name] for name in inputs}).last_hidden_state
@@ -96,9 +103,9 @@ def _mean_by_word(pieces: Tensor, word_of_piece: Tensor, words: int) -> Tensor:
     return (members.to(pieces.dtype) / members.sum(-1, keepdim=True).clamp(min=1)) @ pieces
 
 
-def _load(name: str) -> tuple[Any, Any]:
+def _load(name: str, pretrained: bool) -> tuple[Any, Any]:
     """From the disk if it is there, so that a prepared run needs no network."""
-    from transformers import AutoModel, AutoTokenizer
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
     from transformers.utils import logging
 
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads would compete with torch's
@@ -106,7 +113,11 @@ def _load(name: str) -> tuple[Any, Any]:
     logging.disable_progress_bar()
 
     def load(**where: bool) -> tuple[Any, Any]:
-        model = AutoModel.from_pretrained(name, dtype=torch.float32, trust_remote_code=False, **where)
+        safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
+        if pretrained:
+            model = AutoModel.from_pretrained(name, **safely, **where)
+        else:  # a run's checkpoint brings the weights
+            model = AutoModel.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
         # RoBERTa needs a space before each split word. A "[SEP]" in a user's text stays text.
         options = {"add_prefix_space": True, "split_special_tokens": True, "trust_remote_code": False}
         tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
@@ -117,7 +128,8 @@ def _load(name: str) -> tuple[Any, Any]:
     try:
         return load(local_files_only=True)
     except (OSError, ValueError):
-        pass
+        if not pretrained:
+            raise
     try:
         return load()
     except (OSError, ValueError) as error:

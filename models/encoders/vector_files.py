@@ -4,11 +4,13 @@ Each is converted once into the cache, from where it is memory-mapped.
 """
 
 import hashlib
+import io
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 from filelock import FileLock
@@ -31,9 +33,17 @@ class ConvertedVectors(Vectors):
     """Of a word that comes twice, the first vector counts."""
 
     @cached_property
+    def index(self) -> list[str]:
+        """The fingerprint, then the words."""
+        return self.matrix_file.with_suffix(".words").read_bytes().decode().split("\n")
+
+    @property
+    def fingerprint(self) -> str:
+        return self.index[0]
+
+    @cached_property
     def _rows(self) -> dict[str, int]:
-        words = self.matrix_file.with_suffix(".words").read_bytes().decode().split("\n")
-        return dict(zip(reversed(words), reversed(range(len(words))), strict=True))
+        return dict(zip(self.index[:0:-1], reversed(range(len(self.matrix))), strict=True))
 
     def row(self, word: str) -> int | None:
         return self._rows.get(word)
@@ -43,7 +53,8 @@ def file_vectors(path: Path) -> Vectors:
     require(path.is_file(), f"There is no vector file {path}. Check --model.encoder.")
     require(path.suffix not in (".bin", ".zip"), f"{path} is binary or zipped. {_REMEDY}")
     state = path.stat()
-    return _converted(path.name, f"{path.resolve()} {state.st_size} {state.st_mtime_ns}", lambda: _read(path))
+    identity = f"{path.resolve()} {state.st_size} {state.st_mtime_ns}"
+    return _converted(str(path.absolute()), identity, lambda: _read(path))
 
 
 def torchtext_vectors(name: str) -> Vectors:
@@ -51,27 +62,38 @@ def torchtext_vectors(name: str) -> Vectors:
 
 
 def _converted(name: str, identity: str, entries: Callable[[], _Entries]) -> Vectors:
-    matrix_file = cache_folder("vectors") / f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.npy"
-    if not matrix_file.exists():
-        with FileLock(matrix_file.with_suffix(".lock")):
-            if not matrix_file.exists():
-                _write(progress(entries(), desc=f"Reading {name}", unit=" words"), matrix_file)
-    return ConvertedVectors(name, matrix_file)
+    file_name = f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.npy"
+    try:
+        vectors = ConvertedVectors(name, cache_folder("vectors") / file_name)
+        if vectors.matrix_file.exists():
+            return vectors
+        lock = FileLock(vectors.matrix_file.with_suffix(".lock")).acquire()
+    except (UserError, OSError):  # a service may have no writable disk
+        vectors, content = ConvertedVectors(name, Path()), io.BytesIO()
+        vectors.index = _write(entries(), content)
+        vectors.matrix = np.load(io.BytesIO(content.getvalue()))
+        return vectors
+    with lock:
+        if not vectors.matrix_file.exists():
+            with replacing(vectors.matrix_file) as draft, draft.open("wb") as file:  # the matrix appears last
+                index = _write(progress(entries(), desc=f"Reading {Path(name).name}", unit=" words"), file)
+                vectors.matrix_file.with_suffix(".words").write_bytes("\n".join(index).encode())
+    return vectors
 
 
-def _write(entries: _Entries, matrix_file: Path) -> None:
-    """A row at a time, so that GloVe's 2.6 GB never lie in memory. The matrix appears last."""
+def _write(entries: _Entries, file: IO[bytes]) -> list[str]:
+    """A row at a time, so that GloVe's 2.6 GB never lie in memory. Returns the fingerprint and the words."""
     words: list[str] = []
-    with replacing(matrix_file) as draft, draft.open("wb") as file:
-        header = {"descr": "<f4", "fortran_order": False}
-        for word, vector in entries:
-            if not words:  # NumPy pads the header, so that the row count can grow in place
-                np.lib.format.write_array_header_1_0(file, header | {"shape": (0, len(vector))})
-            words.append(word)
-            file.write(vector.astype("<f4").tobytes())
-        file.seek(0)
-        np.lib.format.write_array_header_1_0(file, header | {"shape": (len(words), len(vector))})
-        matrix_file.with_suffix(".words").write_bytes("\n".join(words).encode())
+    digest, header = hashlib.sha256(), {"descr": "<f4", "fortran_order": False}
+    for word, vector in entries:
+        if not words:  # NumPy pads the header, so that the row count can grow in place
+            np.lib.format.write_array_header_1_0(file, header | {"shape": (0, len(vector))})
+        words.append(word)
+        file.write(row := vector.astype("<f4").tobytes())
+        digest.update(word.encode() + row)
+    file.seek(0)
+    np.lib.format.write_array_header_1_0(file, header | {"shape": (len(words), len(vector))})
+    return [digest.hexdigest()[:16], *words]
 
 
 def _read(path: Path) -> Iterator[tuple[str, np.ndarray]]:

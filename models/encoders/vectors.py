@@ -1,6 +1,7 @@
 """Tables of static word vectors. They are memory-mapped, so workers share them and runs do not copy them."""
 
-from functools import cached_property
+import hashlib
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +12,18 @@ from pairzoo.parsing.pipeline import pipeline_folder
 
 
 class Vectors:
-    """A `.npy` matrix, and the row of each word in it."""
+    """A `.npy` matrix, and the row of each word in it. `name` is what `--model.encoder` would take."""
 
     def __init__(self, name: str, matrix_file: Path) -> None:
         self.name, self.matrix_file = name, matrix_file
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        return np.load(self.matrix_file, mmap_mode="r")
+        return np.asarray(np.load(self.matrix_file, mmap_mode="r"))  # a plain view is indexed faster
+
+    @property
+    def fingerprint(self) -> str:
+        raise NotImplementedError
 
     def row(self, word: str) -> int | None:
         raise NotImplementedError
@@ -29,12 +34,16 @@ class Vectors:
 
 class SpacyVectors(Vectors):
     def __init__(self, pipeline: str) -> None:
-        super().__init__(pipeline, pipeline_folder(pipeline) / "vocab" / "vectors")
+        super().__init__("spacy", pipeline_folder(pipeline).absolute() / "vocab" / "vectors")
         require(
             self.matrix_file.exists() and self.matrix.size > 0 and bool(self._rows),
             f"The spaCy pipeline {pipeline!r} has no table of word vectors. "
             "Choose a larger one with --data.parser, or other vectors with --model.encoder.",
         )
+
+    @property
+    def fingerprint(self) -> str:
+        return _digest(self.matrix_file, self.matrix_file.stat().st_mtime_ns)
 
     @cached_property
     def _rows(self) -> dict[int, int]:
@@ -42,7 +51,17 @@ class SpacyVectors(Vectors):
 
         return srsly.read_msgpack(self.matrix_file.with_name("key2row"))
 
-    def row(self, word: str) -> int | None:
+    @cached_property
+    def _hash(self) -> Any:
         from spacy.strings import hash_string  # type: ignore[attr-defined]
 
-        return self._rows.get(hash_string(word))
+        return hash_string
+
+    def row(self, word: str) -> int | None:
+        return self._rows.get(self._hash(word))
+
+
+@lru_cache
+def _digest(path: Path, modified: int) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:16]

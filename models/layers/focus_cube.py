@@ -4,7 +4,12 @@ import torch
 from torch import Tensor
 
 SUMMED_COSINE, SUMMED_DISTANCE = 10, 11
-CHANNELS = 13
+CHANNEL_NAMES = [
+    f"{measure} of {view} states"
+    for view in ("concatenated", "forward", "backward", "summed")
+    for measure in ("dot product", "cosine", "distance")
+]
+CHANNELS = len(CHANNEL_NAMES) + 1
 _UNFOCUSED = 0.1
 _EPSILON = 1e-8  # under each square root, whose slope at zero is infinite
 

@@ -1,6 +1,7 @@
 """From the association graph's last layer [B, Ta, Tb, width] to a vector of fixed size, for equation 5.
 
-Each readout also returns the correspondence matrix S [B, Ta, Tb] that it read.
+A readout's `axis` [width] turns a node into the one number that is drawn for it. It is given `rising`, the
+direction in which a node moves when its affinity rises, because training leaves the sign of S open.
 """
 
 import torch
@@ -20,10 +21,13 @@ class FlattenedSquare(nn.Module):
         self.to_scalar = nn.Linear(width, 1)
         self.weight = nn.Parameter(torch.empty(max_words, max_words, outputs).uniform_(-1, 1) / max_words)
 
-    def forward(self, nodes: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+    def forward(self, nodes: Tensor, batch: PairBatch) -> Tensor:
         correspondence = self.to_scalar(nodes).squeeze(-1) * batch.cells
         _, rows, columns = correspondence.shape
-        return correspondence.flatten(1) @ self.weight[:rows, :columns].flatten(0, 1), correspondence
+        return correspondence.flatten(1) @ self.weight[:rows, :columns].flatten(0, 1)
+
+    def axis(self, rising: Tensor) -> Tensor:
+        return self.to_scalar.weight[0] * (self.to_scalar.weight[0] @ rising).sign()
 
 
 class PooledMatches(nn.Module):
@@ -33,9 +37,13 @@ class PooledMatches(nn.Module):
         super().__init__()
         self.outputs = 4 * width
 
-    def forward(self, nodes: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+    def forward(self, nodes: Tensor, batch: PairBatch) -> Tensor:
         real = nodes.masked_fill(~batch.cells[..., None], torch.finfo(nodes.dtype).min)
         features = []
         for best, mask in [(real.amax(2), batch.a.mask), (real.amax(1), batch.b.mask)]:
             features += [masked_mean(best, mask), -masked_max(-best, mask)]
-        return torch.cat(features, -1), nodes.mean(-1) * batch.cells
+        return torch.cat(features, -1)
+
+    def axis(self, rising: Tensor) -> Tensor:
+        """It reads every channel, so this one undoes the lift: without messages, S would be P."""
+        return rising / rising.square().sum()

@@ -22,19 +22,15 @@ class TreeLSTM(nn.Module):
         nodes, parents, sizes = _levels(texts)
         inputs = self.from_word(words.flatten(0, 1).index_select(0, nodes))
         states: list[Tensor] = []
-        below = None
+        h = c = inputs.new_zeros(0, self.hidden)  # of the level below. The deepest has no children.
+        owner = nodes[:0]
         for level, parent in zip(reversed(inputs.split(sizes)), reversed(parents.split(sizes)), strict=True):
             gates, forget = level.split([3 * self.hidden, self.hidden], -1)
-            remembered = zeros = torch.zeros_like(forget)
-            if below is not None:
-                child_h, child_c, owner = below
-                gates = gates + self.from_children(zeros.index_add(0, owner, child_h))  # Tai's equation 2
-                kept = (forget.index_select(0, owner) + self.from_child(child_h)).sigmoid() * child_c  # 4
-                remembered = zeros.index_add(0, owner, kept)
-            i, o, u = gates.chunk(3, -1)
-            c = i.sigmoid() * u.tanh() + remembered  # 7
-            h = o.sigmoid() * c.tanh()  # 8
-            below = h, c, parent
+            zeros = torch.zeros_like(forget)
+            i, o, u = (gates + self.from_children(zeros.index_add(0, owner, h))).chunk(3, -1)  # Tai's equation 2
+            kept = (forget.index_select(0, owner) + self.from_child(h)).sigmoid() * c  # 4
+            c = i.sigmoid() * u.tanh() + zeros.index_add(0, owner, kept)  # 7
+            h, owner = o.sigmoid() * c.tanh(), parent  # 8
             states.insert(0, h)
         by_word = inputs.new_zeros(texts.mask.numel(), self.hidden).index_copy(0, nodes, torch.cat(states))
         return by_word.unflatten(0, texts.mask.shape), states[0]

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from .data.module import PairDataModule as PairDataModule
     from .errors import UserError as UserError
     from .fetching import Download as Download
+    from .inference.loading import load as load
+    from .inference.predictor import Predictor as Predictor
     from .matcher import Matcher as Matcher
     from .matcher import MatcherOutput as MatcherOutput
     from .records import Pair as Pair
@@ -28,10 +30,12 @@ _HOMES = {
     "Pair": "records",
     "PairBatch": "data.batch",
     "PairDataModule": "data.module",
+    "Predictor": "inference.predictor",
     "Row": "records",
     "Run": "runs",
     "Schema": "schema",
     "UserError": "errors",
+    "load": "inference.loading",
     "train": "training.experiment",
 }
 __all__ = list(_HOMES)

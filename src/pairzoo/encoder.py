@@ -1,5 +1,6 @@
 """What every word encoder offers, so that any matcher can read from any of them."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from torch import Tensor, nn
@@ -18,9 +19,19 @@ class Encoded(NamedTuple):
 class WordEncoder(nn.Module):
     """Its `forward` turns a `PairBatch` into `Encoded`. Its parameters train at the encoder's rate."""
 
+    name: str
     width: int
     pair_width: int
     featurizer: Featurizer
 
     def freeze_word_pieces(self) -> None:
         """Stops training the input embeddings, if it trains any."""
+
+    @property
+    def fingerprint(self) -> str | None:
+        """Of what it reads from outside the run, if anything."""
+        return None
+
+    def save(self, folder: Path) -> dict[str, str | None]:
+        """Writes what a run must carry beside the weights. Returns what names the rest."""
+        return {"name": self.name, "fingerprint": self.fingerprint}

@@ -10,6 +10,14 @@ class UserError(Exception):
     """A cause and its remedy. The command line prints it without a traceback and exits with 2."""
 
 
+class Interrupted(BaseException):
+    """A signal stopped training. Like `KeyboardInterrupt` it is no error, but Lightning would swallow that one."""
+
+    def __init__(self, signal: int, run: object) -> None:
+        super().__init__(f"Interrupted. Go on with: pairzoo train --resume {shlex.quote(str(run))}")
+        self.exit_code = 128 + signal
+
+
 def nearest(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the known names closest to a mistyped one, or nothing if none is close."""
     close = difflib.get_close_matches(name.lower(), list(known), n=3, cutoff=0.6)

@@ -40,5 +40,10 @@ def replacing(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write {path}: {error.strerror}. What was saved before is kept. "
+            "Make room, or check the folder, and run the command again."
+        ) from error
     finally:
         draft.unlink(missing_ok=True)

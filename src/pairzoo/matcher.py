@@ -24,6 +24,10 @@ class MatcherOutput:
     """[B, Ta, Tb]: how strongly each word of one text answers to each word of the other."""
     statistics: dict[str, Tensor] = field(default_factory=dict)
     """[B] for each name: figures to log, which play no part in training."""
+    maps: dict[str, Tensor] = field(default_factory=dict)
+    """[B, Ta, Tb] for each name: what else `explain` draws, the most telling first."""
+    arc_alignment: Tensor | None = None
+    """[B, arcs of a, arcs of b]: how strongly two arcs are connected; 0 if they are not."""
 
     @property
     def probabilities(self) -> Tensor:

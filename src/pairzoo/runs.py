@@ -1,17 +1,15 @@
 """A run's folder: its layout, and the writing of its files."""
 
-import itertools
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import UserError
+from .errors import UserError, require
 from .folders import replacing
 
 FORMAT = 1
-ROOT = Path("lightning_logs")
 
 
 @dataclass(frozen=True)
@@ -30,8 +28,23 @@ class Run:
         return self.path / "schema.json"
 
     @property
+    def encoder_folder(self) -> Path:
+        """A pretrained encoder's tokenizer and configuration. Its weights are in the checkpoint."""
+        return self.path / "encoder"
+
+    @property
     def best_checkpoint(self) -> Path:
         return self.path / "checkpoints" / "best.ckpt"
+
+    @property
+    def last_checkpoint(self) -> Path:
+        """All that resuming needs."""
+        return self.path / "checkpoints" / "last.ckpt"
+
+    @property
+    def gold_file(self) -> Path:
+        """The test labels, without the texts, so that runs can be compared where the data is absent."""
+        return self.path / "gold.json"
 
     @property
     def metrics_file(self) -> Path:
@@ -39,54 +52,52 @@ class Run:
         return self.path / "metrics.json"
 
     @property
+    def is_finished(self) -> bool:
+        return self.metrics_file.exists()
+
+    @property
     def metrics(self) -> dict[str, Any]:
-        return json.loads(self.metrics_file.read_text(encoding="utf-8"))
+        return self.read(self.metrics_file)
 
     def predictions_file(self, split: str = "test") -> Path:
         return self.path / ("predictions.jsonl" if split == "test" else f"predictions-{split}.jsonl")
 
-    @classmethod
-    def create(cls, name: str, config: str, out: Path | None = None) -> "Run":
-        """Claims `out`, or the next free `lightning_logs/<name>/version_N`, by writing its config."""
-        folders = [out] if out else (ROOT / name / f"version_{number}" for number in itertools.count())
-        for folder in folders:
-            try:
-                if _is_free(folder) and cls(folder)._claim(config):
-                    return cls(folder)
-            except OSError as error:
-                raise UserError(
-                    f"Cannot write the run to {folder}: {error.strerror}. Choose another folder with --out."
-                ) from error
-        raise _taken(out)
-
-    def _claim(self, config: str) -> bool:
-        self.path.mkdir(parents=True, exist_ok=True)
+    def predictions(self, split: str = "test") -> list[dict[str, Any]]:
         try:
-            with self.config_file.open("x", encoding="utf-8") as file:  # only one of two racing runs can
-                file.write(config)
-        except FileExistsError:
-            return False
-        return True
+            return [json.loads(line) for line in self.predictions_file(split).read_bytes().splitlines()]
+        except (OSError, ValueError) as error:
+            raise self.damaged(self.predictions_file(split), error) from error
+
+    def read(self, file: Path) -> dict[str, Any]:
+        """One of the run's JSON files, if its format is one that this version knows."""
+        try:
+            content = json.loads(file.read_bytes())
+            is_known = content["format"] <= FORMAT
+        except (OSError, ValueError, LookupError, TypeError) as error:
+            raise self.damaged(file, error) from error
+        require(
+            is_known,
+            f"{self.path} has format {content['format']}, from a newer pairzoo; this one reads up to {FORMAT}. "
+            "Upgrade pairzoo.",
+        )
+        return content
+
+    def damaged(self, file: Path, cause: object) -> UserError:
+        reason = getattr(cause, "strerror", None) or (f"it lacks {cause}" if isinstance(cause, KeyError) else cause)
+        return UserError(
+            f"The run {self.path} is damaged: {file.name}: {str(reason).partition(chr(10))[0][:200]}. "
+            "Copy the whole folder again, or train again."
+        )
 
 
-def check_free(out: Path | None) -> None:
-    if out and not _is_free(out):
-        raise _taken(out)
-
-
-def _is_free(folder: Path) -> bool:
-    return not folder.exists() or (folder.is_dir() and not any(folder.iterdir()))
-
-
-def _taken(out: Path | None) -> UserError:
-    return UserError(f"{out} is not an empty folder, and a run overwrites nothing. Choose another --out.")
-
-
-def write_json(path: Path, value: Any) -> None:
+def write_text(path: Path, text: str) -> None:
     with replacing(path) as draft:
-        draft.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+        draft.write_text(text, encoding="utf-8")
+
+
+def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
+    write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
 
 
 def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
-    with replacing(path) as draft, draft.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps(row) + "\n" for row in rows)
+    write_text(path, "".join(json.dumps(row) + "\n" for row in rows))

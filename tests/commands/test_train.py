@@ -28,7 +28,9 @@ def test_a_run_holds_what_the_interface_promises(cli, tiny_bert):
     assert 0 < record["statistics"]["test"]["density"] < 1
     assert re.match(r"isg on probe \(synthetic\), preset small", result.err)
     assert f"train: 24 pairs, {record['protocol']['cut']['train']} cut" in result.err
-    assert all(part in result.out for part in (f"{record['test']['accuracy']:.4f}", "Example test predictions", "passive"))
+    assert all(
+        part in result.out for part in (f"{record['test']['accuracy']:.4f}", "Example test predictions", "passive")
+    )
     assert "Epoch" not in result.out
     gold = cli("data", *PROBE, "--dump", "test").rows
     assert [row["id"] for row in json_lines(run.predictions_file())] == [row["id"] for row in gold]
@@ -52,7 +54,12 @@ def test_the_encoders_dropout_is_on_in_every_training_step(tiny_bert, pair_files
         def on_train_batch_start(self, trainer, matcher, *_):
             modes.append(all(module.training for module in matcher.encoder.modules()))
 
-    options = {"model": "isg", "data": str(pair_files["ranking"]), "model.encoder": tiny_bert, "trainer.max_epochs": "2"}
+    options = {
+        "model": "isg",
+        "data": str(pair_files["ranking"]),
+        "model.encoder": tiny_bert,
+        "trainer.max_epochs": "2",
+    }
     config = resolve(Request.of(options))
     config.trainer_options["callbacks"] = [Watch()]
     Experiment(config).run()
@@ -138,6 +145,17 @@ def test_a_file_in_models_is_all_it_takes(cli, tmp_path, monkeypatch, tiny_vecto
 
 
 def test_make_passes_its_variables_on():
-    command = ["make", "-n", "-o", ".venv/.ready", "-C", ROOT, "experiment", "MODEL=esim", "DATA=my pairs.csv", "SEED=2"]
+    command = [
+        "make",
+        "-n",
+        "-o",
+        ".venv/.ready",
+        "-C",
+        ROOT,
+        "experiment",
+        "MODEL=esim",
+        "DATA=my pairs.csv",
+        "SEED=2",
+    ]
     shown = run_process(*command, "PRESET=paper", "ARGS=--trainer.devices 4").out
     assert re.search(r"--model 'esim' --data 'my pairs.csv'[\s\\]+--seed 2 --preset paper --trainer.devices 4", shown)

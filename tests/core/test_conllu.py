@@ -25,7 +25,10 @@ def read(content, text, arcs="auto"):
     parse = Parse.unpack(parser.parse([text])[0])
     names = parser.inventory
     return (
-        [f"{w}/{names.tags[t]}/{names.entities[e]}" for w, t, e in zip(parse.words, parse.tags, parse.entities, strict=True)],
+        [
+            f"{w}/{names.tags[t]}/{names.entities[e]}"
+            for w, t, e in zip(parse.words, parse.tags, parse.entities, strict=True)
+        ],
         {(parse.words[h], parse.words[d], names.relations[r]) for h, d, r in parse.arcs},
     )
 
@@ -75,9 +78,21 @@ def test_the_written_sentences_come_back_as_graphs_that_isg_reads_and_a_treelstm
     blocks = []
     for text in cli("data", data, "--sentences").out.splitlines():
         links = ["0:root", "1:a", *["1:a|2:b"] * 9]
-        blocks.append(conllu(*(f"{n + 1} {w} _ X _ _ {min(n, 1)} dep {links[n]} _" for n, w in enumerate(text.split()))))
+        blocks.append(
+            conllu(*(f"{n + 1} {w} _ X _ _ {min(n, 1)} dep {links[n]} _" for n, w in enumerate(text.split())))
+        )
     parses = written("graphs.conllu", "\n".join(blocks))
-    train = ["train", "--data", data, "--data.parses", parses, "--model.encoder", tiny_vectors, "--trainer.max_epochs", 1]
+    train = [
+        "train",
+        "--data",
+        data,
+        "--data.parses",
+        parses,
+        "--model.encoder",
+        tiny_vectors,
+        "--trainer.max_epochs",
+        1,
+    ]
     cli(*train, "--model", "isg", "--out", "run")
     record = Run(tmp_path / "run").metrics
     assert record["protocol"]["parser"].startswith("conllu-graph")

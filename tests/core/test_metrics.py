@@ -33,7 +33,10 @@ def test_map_and_mrr_are_trec_evals_with_negative_scores_ties_and_no_answer(seed
     oracle = pytrec_eval.RelevanceEvaluator(judged, {"map", "recip_rank"}).evaluate(run)
     assert len(oracle) == len(judged)
     assert Ranking().metrics(pairs_of(gold, groups), scored(scores)) == pytest.approx(
-        {ours: np.mean([q[theirs] for q in oracle.values()]) for ours, theirs in [("map", "map"), ("mrr", "recip_rank")]}
+        {
+            ours: np.mean([q[theirs] for q in oracle.values()])
+            for ours, theirs in [("map", "map"), ("mrr", "recip_rank")]
+        }
     )
 
 
@@ -47,7 +50,11 @@ def test_classification_metrics_are_sklearns(seed):
     precision, recall, _ = sklearn.precision_recall_curve(gold, scores)
     best = np.max(2 * precision * recall / np.maximum(precision + recall, 1e-12))
     assert task.metrics(pairs, task.decode(probabilities)) == pytest.approx(
-        {"accuracy": sklearn.accuracy_score(gold, scores >= 0.5), "f1": sklearn.f1_score(gold, scores >= 0.5), "max_f1": best}
+        {
+            "accuracy": sklearn.accuracy_score(gold, scores >= 0.5),
+            "f1": sklearn.f1_score(gold, scores >= 0.5),
+            "max_f1": best,
+        }
     )
     tuned = task.calibrated(pairs, probabilities)
     assert tuned.metrics(pairs, tuned.decode(probabilities))["f1"] == pytest.approx(best)
@@ -68,6 +75,18 @@ def test_similarity_metrics_are_scipys(seed):
     )
     weighted = (stats.pearsonr(gold[:30], scores[:30])[0] + 2 * stats.pearsonr(gold[30:], scores[30:])[0]) / 3
     assert Similarity(0, 5, 6, per_group=True).metrics(pairs, scored(scores))["pearson"] == pytest.approx(weighted)
+
+
+@seeds
+def test_dev_chooses_the_most_accurate_threshold_unless_the_protocol_fixes_it(seed):
+    random = np.random.default_rng(seed)
+    gold = random.random(100) < 0.5
+    scores = (0.5 + 0.2 * gold + 0.29 * random.random(100)).round(2)
+    pairs, probabilities = pairs_of(np.where(gold, "yes", "no").tolist()), torch.tensor(np.c_[1 - scores, scores])
+    tuned = Classification(("no", "yes")).calibrated(pairs, probabilities)
+    best = max(sklearn.accuracy_score(gold, scores >= threshold) for threshold in scores)
+    assert tuned.metrics(pairs, tuned.decode(probabilities))["accuracy"] == pytest.approx(best)
+    assert Classification(("no", "yes"), tunes_threshold=False).calibrated(pairs, probabilities).threshold == 0.5
 
 
 def test_a_constant_score_correlates_at_zero():

@@ -88,7 +88,9 @@ def test_two_processes_share_the_cache(tmp_path):
 
 
 def test_the_cache_survives_a_kill(tmp_path):
-    with subprocess.Popen([sys.executable, "-c", _WRITER, tmp_path / "cache", "9999"], stdout=subprocess.PIPE) as writer:
+    with subprocess.Popen(
+        [sys.executable, "-c", _WRITER, tmp_path / "cache", "9999"], stdout=subprocess.PIPE
+    ) as writer:
         for _ in range(10):
             writer.stdout.readline()
         writer.kill()

@@ -95,7 +95,10 @@ def test_sts_is_the_weighted_mean_of_six_domains(cli):
     [
         ("glue-qqp.tsv", "0 1"),
         ("twitter-url.txt", "0 1"),
-        *((name, "contradiction entailment neutral") for name in ("glue-mnli.tsv", "glue-snli.tsv", "multinli.txt", "snli-train.jsonl")),
+        *(
+            (name, "contradiction entailment neutral")
+            for name in ("glue-mnli.tsv", "glue-snli.tsv", "multinli.txt", "snli-train.jsonl")
+        ),
     ],
 )
 def test_no_row_of_a_real_sample_is_lost(sample, labels, cli, real_data):

@@ -54,9 +54,17 @@ TREC = "<QApairs id='1.4'>\n<question>\nWho\t?\nWP\t.\n</question>\n<positive>\n
 # The archives in the order of the benchmark's `downloads`, and the pairs in train, dev and test.
 PUBLISHED = {
     "scitail": ([SCITAIL], [2, 2, 2]),
-    "sick": ([zipped({f"SICK_{s}.txt": SICK, "readme.txt": ""}) for s in ("train", "trial", "test_annotated")], [1, 1, 1]),
+    "sick": (
+        [zipped({f"SICK_{s}.txt": SICK, "readme.txt": ""}) for s in ("train", "trial", "test_annotated")],
+        [1, 1, 1],
+    ),
     "snli": (
-        [zipped({"snli_1.0/Icon\r": "", "__MACOSX/snli_1.0/._snli_1.0_dev.jsonl": "\0"} | {f"snli_1.0/snli_1.0_{s}.jsonl": SNLI for s in SPLITS})],
+        [
+            zipped(
+                {"snli_1.0/Icon\r": "", "__MACOSX/snli_1.0/._snli_1.0_dev.jsonl": "\0"}
+                | {f"snli_1.0/snli_1.0_{s}.jsonl": SNLI for s in SPLITS}
+            )
+        ],
         [1, 1, 1],
     ),
     "quora": ([zipped({f"Quora_question_pair_partition/{s}.tsv": "1\tWhy ?\tHow ?\t7\n" for s in SPLITS})], [1, 1, 1]),
@@ -64,7 +72,10 @@ PUBLISHED = {
     "pit2015": (
         [
             zipped(
-                {f"SemEval-PIT2015-github/data/{s}.data": PIT.format("(3, 2)") + PIT.format("(2, 3)") for s in SPLITS[:2]}
+                {
+                    f"SemEval-PIT2015-github/data/{s}.data": PIT.format("(3, 2)") + PIT.format("(2, 3)")
+                    for s in SPLITS[:2]
+                }
                 | {"SemEval-PIT2015-github/data/test.data": "".join(map(PIT.format, "234"))}
             )
         ],
@@ -73,7 +84,10 @@ PUBLISHED = {
     "trecqa": (
         [
             tarred(
-                {f"jacana/{name}.xml": TREC for name in ("train2393.cleanup", "dev-less-than-40.manual-edit", "test-less-than-40.manual-edit")},
+                {
+                    f"jacana/{name}.xml": TREC
+                    for name in ("train2393.cleanup", "dev-less-than-40.manual-edit", "test-less-than-40.manual-edit")
+                },
                 "bz2",
             )
         ],
@@ -85,7 +99,9 @@ PUBLISHED = {
                 sts("sts-en-test-gs-2014", "deft-forum deft-news headlines images OnWN tweet-news")
                 | {
                     "sts-en-test-gs-2014/sts2012-train.tgz": tarred(sts("train", "MSRpar MSRvid SMTeuroparl")),
-                    "sts-en-test-gs-2014/sts2012-test.tgz": tarred(sts("test-gold", "MSRpar MSRvid SMTeuroparl surprise.OnWN surprise.SMTnews")),
+                    "sts-en-test-gs-2014/sts2012-test.tgz": tarred(
+                        sts("test-gold", "MSRpar MSRvid SMTeuroparl surprise.OnWN surprise.SMTnews")
+                    ),
                     "sts-en-test-gs-2014/sts2013-test.tgz": tarred(sts("test-gs", "FNWN headlines OnWN")),
                 }
             )

@@ -116,7 +116,12 @@ def test_whatever_a_csv_writer_writes_comes_back(seed):
 
 def test_labels_are_normalised_and_missing_ones_counted():
     labels = ["Yes", " yes ", "NO", "-", "-1", ""]
-    data = own(written("l.csv", delimited([["a", "b", "label"], *([f"a{n}", "b", x] for n, x in enumerate(labels)), ["", "b", "no"]])))
+    data = own(
+        written(
+            "l.csv",
+            delimited([["a", "b", "label"], *([f"a{n}", "b", x] for n, x in enumerate(labels)), ["", "b", "no"]]),
+        )
+    )
     assert [pair.label for pair in data.dump("train")] == ["yes", "yes", "no"]
     assert data.split("train").dropped == {"no label": 3, "empty text": 1}
 
@@ -152,7 +157,9 @@ def test_a_test_label_that_train_lacks_is_named(cli):
     assert "my_test.csv, line 3: the label 'bird' is not among" in cli("data", "mine", code=2).err
 
 
-@pytest.mark.parametrize("columns", ["a=left one,b=2nd,label=7", "left one,2nd,7", "1,2,3", '{"a": "left one", "b": "2nd", "label": "7"}'])
+@pytest.mark.parametrize(
+    "columns", ["a=left one,b=2nd,label=7", "left one,2nd,7", "1,2,3", '{"a": "left one", "b": "2nd", "label": "7"}']
+)
 def test_columns_can_be_named(columns, cli):
     path = written("c.csv", "left one,2nd,7\nx,y,yes\nx,z,no\n" if columns != "1,2,3" else "x,y,1\nx,z,0\n")
     assert [row["b"] for row in cli("data", path, "--data.columns", columns, "--dump", "train").rows] == ["y", "z"]

@@ -49,7 +49,10 @@ def test_it_trains_under_bfloat16(name, tiny_bert, tiny_vectors):
 @pytest.mark.parametrize("preset", recipes.PRESETS)
 def test_its_recipes_name_real_options(name, preset, cli):
     for data in ["probe", *recipes.data_with_recipes(name)]:
-        assert f"preset: {preset}" in cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out
+        assert (
+            f"preset: {preset}"
+            in cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out
+        )
 
 
 def test_the_matchers_page_lists_every_recipe():
@@ -70,7 +73,9 @@ class Sound(Matcher):
     def __init__(self, schema, encoder):
         super().__init__(schema)
         self.encoder = word_encoder(encoder, schema)
-        self.output = nn.Sequential(nn.Linear(self.encoder.pair_width, 64), nn.ReLU(), nn.Linear(64, schema.task.outputs))
+        self.output = nn.Sequential(
+            nn.Linear(self.encoder.pair_width, 64), nn.ReLU(), nn.Linear(64, schema.task.outputs)
+        )
 
     def forward(self, batch):
         return MatcherOutput({"match": self.output(self.encoder(batch).pair)})

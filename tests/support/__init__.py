@@ -42,3 +42,10 @@ def written(name, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
     return path
+
+
+def faulty_training(data, *more):
+    """The words of a run of 4 epochs, each of 6 steps on the 48 training pairs of a tiny file."""
+    matcher = ROOT / "tests/support/faulty_matcher.py"
+    options = {"data.batch_size": 8, "trainer.max_epochs": 4, "optimizer.lr": 0.05, "trainer.patience": "null"}
+    return ["train", "--model", matcher, "--data", data, *flags(options), *more]

@@ -62,7 +62,10 @@ def pair_file(path, kind, questions=30):
     for number in range(questions):
         (one, two, *others), (verb, other_verb) = chance.sample(_NOUNS, 4), chance.sample(_VERBS, 2)
         a = f"The {one} {verb} the {two} {number}"
-        for b, is_like in [(f"A {one} {verb} the {two} {number}", 1), (f"Some {other_verb.join(others)} {-number}x", 0)]:
+        for b, is_like in [
+            (f"A {one} {verb} the {two} {number}", 1),
+            (f"Some {other_verb.join(others)} {-number}x", 0),
+        ]:
             labels = {"similarity": 1 + 3 * is_like + number / questions, "ranking": is_like}
             rows.append([a, b, labels.get(kind, "same" if is_like else "different")])
     with path.open("w", newline="") as file:

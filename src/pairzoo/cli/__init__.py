@@ -7,11 +7,16 @@ from importlib import import_module
 
 from .. import __version__
 from ..console import note
-from ..errors import UserError, nearest
+from ..errors import Interrupted, UserError, nearest
 
 _COMMANDS = {
     "train": "fit a matcher, choose its checkpoint on dev, and score test once",
     "prepare": "fetch and parse all that a run needs; with no options, the parser",
+    "evaluate": "score a trained run on a test split, of another data set too",
+    "predict": "a trained run's answer for each pair of a file",
+    "explain": "the alignment behind a prediction, as a page, a picture or JSON",
+    "compare": "tables, intervals and significance from a set of runs",
+    "sweep": "run a Weights & Biases sweep file, with no account",
     "data": "fetch, check and summarise a data set, or print its pairs",
     "score": "the official test metrics of any system's output",
     "list": "list the matchers, data sets and presets",
@@ -21,26 +26,30 @@ _COMMANDS = {
 def main(arguments: Sequence[str] | None = None) -> int:
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        _run(command, rest)
+        code = _run(command, rest)
         sys.stdout.flush()
     except UserError as error:
         note(f"pairzoo: {error}")
         return 2
+    except Interrupted as interruption:
+        note(str(interruption))
+        return interruption.exit_code
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as under `| head`; Python would fail again when it flushes at exit
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
-    return 0
+    return code or 0
 
 
-def _run(command: str, arguments: list[str]) -> None:
+def _run(command: str, arguments: list[str]) -> int | None:
+    if command in _COMMANDS:
+        return import_module(f"{__name__}.{command}").main(arguments)
     if command in ("-h", "--help"):
-        commands = "\n".join(f"  {name:<9}{summary}" for name, summary in _COMMANDS.items())
+        commands = "\n".join(f"  {name:<10}{summary}" for name, summary in _COMMANDS.items())
         print(f"usage: pairzoo COMMAND [--help] ...\n\nA model zoo for sentence-pair matching.\n\n{commands}")
     elif command == "--version":
         print(__version__)
-    elif command in _COMMANDS:
-        import_module(f"{__name__}.{command}").main(arguments)
     else:
         raise UserError(f"There is no command {command!r}.{nearest(command, _COMMANDS)} See `pairzoo --help`.")
+    return None

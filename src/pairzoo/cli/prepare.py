@@ -23,5 +23,5 @@ def main(words: list[str]) -> None:
         from ..training.config import resolve
         from ..training.experiment import Experiment
 
-        Experiment(resolve(request))
+        Experiment(resolve(request)).prepare()
         note("Ready to train.")

@@ -9,12 +9,19 @@ The official metrics of any system's output.
 """
 
 import json
+from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import catalog
 from ..console import note, printable, table
 from ..errors import require
+from ..records import Pair, Prediction
 from .arguments import split_arguments
+
+if TYPE_CHECKING:
+    from ..data.module import PairDataModule
+    from ..tasks import Task
 
 
 def main(words: list[str]) -> None:
@@ -36,14 +43,20 @@ def main(words: list[str]) -> None:
     pairs = data.pairs(split)
     require(bool(pairs), f"The {split} split of {data.name} has no pairs to score.")
     predictions = read_predictions(Path(arguments.positional[0]).expanduser(), data.split(split), data.task)
-    metrics = data.task.metrics(pairs, predictions)
-    groups = data.task.metrics_by_group(pairs, predictions) if data.group_name else {}
     if (full := data.full_size(split)) is not None:
         note(f"Partial data: {split} has {len(pairs):,} pairs, not the full {full:,}.")
-    if "json" in arguments.switches:
+    print_metrics(data, split, data.task, pairs, predictions, "json" in arguments.switches)
+
+
+def print_metrics(
+    data: "PairDataModule", split: str, task: "Task", pairs: Sequence[Pair], rows: Sequence[Prediction], as_json: bool
+) -> None:
+    metrics = task.metrics(pairs, rows)
+    groups = task.metrics_by_group(pairs, rows) if data.group_name else {}
+    if as_json:
         by_group = {f"{key}/{group}": value for group, scores in groups.items() for key, value in scores.items()}
         print(json.dumps(metrics | by_group))
     else:
         print(printable(f"{data.name}{' (synthetic)' * data.synthetic}, {split}, {len(pairs):,} pairs"))
-        rows = [[group, *scores.values()] for group, scores in [*groups.items(), ("all", metrics)]]
-        print(table([data.group_name or "", *metrics], rows))
+        lines = [[group, *scores.values()] for group, scores in [*groups.items(), ("all", metrics)]]
+        print(table([data.group_name or "", *metrics], lines))

@@ -6,10 +6,13 @@ Fits a matcher, chooses its checkpoint on dev, and scores test once.
   --data D         a data set (see `pairzoo list`), or your own file or folder
   --preset P       paper (the default with a CUDA GPU) or small (the default elsewhere)
   --seed N         0 unless given
-  --out DIR        the run's folder, instead of lightning_logs/M-D/version_N
+  --out DIR        the run's folder, instead of lightning_logs/M-D/version_N. The same command
+                   resumes an unfinished run there, and skips a finished one
+  --resume RUN     go on with an interrupted run; it needs no other option
+  --wandb false    log nothing to Weights & Biases, not even offline
   --config FILE    options from YAML, such as a run's config.yaml; the command line wins
   --print_config   print every option's value, and stop
-  --model.X V, --data.X V, --optimizer.X V, --trainer.X V
+  --model.X V, --data.X V, --optimizer.X V, --trainer.X V, --wandb.X V
                    typed options: give --model and --data with --help to list them
 """
 
@@ -43,5 +46,5 @@ def main(words: list[str]) -> None:
         torch.set_flush_denormal(True)
         experiment = Experiment(resolve(request))
         run = experiment.run()
-        if experiment.matcher.trainer.is_global_zero:
+        if experiment.is_first_rank:
             print(closing_report(run, experiment.data.pairs("test")))

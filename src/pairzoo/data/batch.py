@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 from ..parsing import Parse
@@ -75,6 +76,10 @@ class PairBatch:
     def cells(self) -> Tensor:
         """[B, Ta, Tb], true where both words are real."""
         return self.a.mask[:, :, None] & self.b.mask[:, None]
+
+    def pin_memory(self) -> "PairBatch":
+        """The loader calls this for a GPU."""
+        return apply_to_collection(self, Tensor, Tensor.pin_memory)
 
     @classmethod
     def collate(cls, a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> "PairBatch":

@@ -21,6 +21,7 @@ from .module import PairDataModule
 class Benchmark(PairDataModule):
     """A subclass gives `name`, `task`, the attributes below and `read_rows`."""
 
+    is_public = True
     terms: str
     """Whom to cite, and the terms of use."""
     files: Mapping[str, Sequence[str]]

@@ -1,14 +1,12 @@
 """A split's parsed pairs, indexed a batch at a time."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
 from torch.utils.data import Dataset
 
 from ..parsing import Parse
-from ..records import Pair
-from ..tasks import Task
 from .batch import Featurizer, PairBatch
 
 
@@ -16,10 +14,14 @@ class ParsedPairs(Dataset[PairBatch]):
     """Holds parses packed, a text shared between its pairs, so that half a million pairs stay small."""
 
     def __init__(
-        self, pairs: Sequence[Pair], parses: Mapping[str, bytes], task: Task, featurizer: Featurizer, max_words: int
+        self,
+        packed: Sequence[tuple[bytes, bytes]],
+        featurizer: Featurizer,
+        max_words: int,
+        targets: torch.Tensor | None = None,
     ) -> None:
-        self.packed = [(parses[pair.a], parses[pair.b]) for pair in pairs]
-        self.targets = task.targets([pair.label for pair in pairs]).numpy()
+        self.packed = packed
+        self.targets = None if targets is None else targets.numpy()
         self.featurizer = featurizer
         self.max_words = max_words
         uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
@@ -40,5 +42,5 @@ class ParsedPairs(Dataset[PairBatch]):
         a, b = zip(*map(self.parses, rows), strict=True)
         batch = PairBatch.collate(a, b, self.featurizer)
         batch.rows = torch.tensor(rows)
-        batch.targets = torch.from_numpy(self.targets[rows])
+        batch.targets = None if self.targets is None else torch.from_numpy(self.targets[rows])
         return batch

@@ -1,5 +1,8 @@
 """The base of every data set."""
 
+import hashlib
+import json
+import signal
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -22,6 +25,8 @@ from .dataset import ParsedPairs
 from .sampler import TrainingBatches, scoring_batches
 from .subsets import sample
 
+_OVER_LIMIT = "over --data.limit"
+
 
 class PairDataModule(LightningDataModule):
     """A subclass gives `task` and `read_split`; this parses, cuts and batches the pairs."""
@@ -33,6 +38,8 @@ class PairDataModule(LightningDataModule):
     group_name: ClassVar[str | None] = None
     """What a pair's group is called, if results are also given per group."""
     synthetic: ClassVar[bool] = False
+    is_public: ClassVar[bool] = False
+    """Whether its texts may go to Weights & Biases unasked."""
 
     def __init__(
         self,
@@ -66,6 +73,7 @@ class PairDataModule(LightningDataModule):
         self.coverage: dict[str, float] | None = None
         self.datasets: dict[str, ParsedPairs] = {}
         self._splits: dict[str, Split] = {}
+        self._start = (0, 0)
 
     def read_split(self, name: str) -> Split:
         raise NotImplementedError
@@ -91,9 +99,22 @@ class PairDataModule(LightningDataModule):
             self._splits[name] = split
         return self._splits[name]
 
+    def unsplit(self) -> Split | None:
+        """All the rows, if they came as one lot, as a user's single file does."""
+        return None
+
     def dump(self, name: str) -> list[Pair]:
         """What `pairzoo data --dump` prints."""
-        return self.pairs(name)
+        whole = self.unsplit() if name == "train" else None
+        return sample(whole.pairs, self.limit, self.task) if whole else self.pairs(name)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        digest = hashlib.sha256()
+        for name, split in self.splits().items():
+            for start in range(0, len(split.pairs), 10_000):
+                digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
+        return digest.hexdigest()[:16]
 
     def check_trainable(self) -> None:
         for name, split in self.splits().items():
@@ -133,10 +154,10 @@ class PairDataModule(LightningDataModule):
         if needs_trees and self.parses:  # spaCy's always are
             self._check_trees(parses)
         self.coverage = featurizer.coverage(word for packed in parses.values() for word in Parse.packed_words(packed))
-        self.datasets = {
-            name: ParsedPairs(split.pairs, parses, self.task, featurizer, self.max_words)
-            for name, split in self.splits().items()
-        }
+        for name, split in self.splits().items():
+            packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
+            targets = self.task.targets([pair.label for pair in split.pairs])
+            self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets)
 
     def setup(self, stage: str) -> None:
         if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
@@ -149,7 +170,22 @@ class PairDataModule(LightningDataModule):
             self.batch_size >= ranks,
             f"--data.batch_size {self.batch_size} is the total over all devices, so it must be {ranks} or more.",
         )
-        return self._loader("train", TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks))
+        batches = TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks)
+        batches.start_at(*self._start)
+        return self._loader("train", batches)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where training stands. Without it, Lightning would replay a resumed epoch's first batches."""
+        assert self.trainer is not None
+        batch = self.trainer.fit_loop.epoch_loop.batch_progress.current.completed
+        return {"start": (self.trainer.current_epoch, batch), "fingerprint": self.fingerprint}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        require(
+            state_dict["fingerprint"] == self.fingerprint,
+            f"{self.name} has changed since the run began, so it cannot go on. Put the data back, or train anew.",
+        )
+        self._start = state_dict["start"]
 
     def val_dataloader(self) -> DataLoader[PairBatch]:
         return self.scoring_loader("dev", *self._place())
@@ -178,8 +214,12 @@ class PairDataModule(LightningDataModule):
             batch_size=None,  # the sampler gives whole batches
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
+            pin_memory=bool(self.trainer and self.trainer.strategy.root_device.type == "cuda"),
+            worker_init_fn=_ignore_interrupts,
             generator=torch.Generator(),  # keeps the loader from drawing on dropout's random state
         )
 
 
-_OVER_LIMIT = "over --data.limit"
+def _ignore_interrupts(worker: int) -> None:
+    """Ctrl-C reaches the workers too, but training needs them until it has saved."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)

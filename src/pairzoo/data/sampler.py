@@ -43,12 +43,14 @@ class TrainingBatches(Sampler[list[int]]):
             yield batch[self.rank :: self.ranks] or batch[:1]  # a last batch may be too small to divide
 
 
-def scoring_batches(lengths: np.ndarray, rank: int = 0, ranks: int = 1) -> list[list[int]]:
+def scoring_batches(
+    lengths: np.ndarray, rank: int = 0, ranks: int = 1, batch_size: int | None = None
+) -> list[list[int]]:
     """Every pair, in batches that shrink as the texts grow. A rank left short repeats the first batch."""
     batches: list[list[int]] = [[]]
     longest = lengths.max(1).tolist()
     for row in _by_length(lengths).tolist():
-        room = min(_PAIRS_PER_SCORING_BATCH, max(_WORDS_PER_SCORING_BATCH // longest[row], 1))
+        room = batch_size or min(_PAIRS_PER_SCORING_BATCH, max(_WORDS_PER_SCORING_BATCH // longest[row], 1))
         if len(batches[-1]) >= room:
             batches.append([])
         batches[-1].append(row)

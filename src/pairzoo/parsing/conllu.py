@@ -41,12 +41,13 @@ class ConlluParser:
             arcs = "graph" if any(fields[_DEPS : _DEPS + 1] not in ([], ["_"]) for fields in columns) else "tree"
             note(f"{path}: reading arcs from {'DEPS' if arcs == 'graph' else 'HEAD'}. --data.arcs overrides that.")
         self._reads_graphs = arcs == "graph"
+        self.fingerprint = f"conllu-{arcs}"
         self._tags, self._entities, self._relations = {"": 0}, {"": 0}, {"": 0, NEXT_SENTENCE: 1}
         self._sentences = [self._sentence(block) for block in self._blocks()]
         require(bool(self._sentences), f"{path} holds no sentence. Give a parser's CoNLL-U output.")
         self.inventory = Inventory(tuple(self._tags), tuple(self._entities), tuple(self._relations))
         with path.open("rb") as file:
-            self.identity = f"conllu-{arcs}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
+            self.identity = f"{self.fingerprint}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
         exact = {sentence.text: sentence.packed for sentence in reversed(self._sentences)}

@@ -97,6 +97,10 @@ class Parser(Protocol):
         """Changes whenever the parses could."""
 
     @property
+    def fingerprint(self) -> str:
+        """Changes with the parser's own model, and not with the library that runs it."""
+
+    @property
     def inventory(self) -> Inventory: ...
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:

@@ -22,10 +22,10 @@ _CONDA_CLIENTS = ("micromamba", "mamba", "conda")
 
 def pipeline_folder(name: str) -> Path:
     """The folder of a pipeline given as a package or a path. The default is installed if it is missing."""
-    folder = _find(name)
+    folder = find_pipeline(name)
     if folder is None and name == DEFAULT_PARSER:
         _install_default()
-        folder = _find(name)
+        folder = find_pipeline(name)
     if folder is None:
         raise UserError(
             f"The spaCy pipeline {name!r} is not installed. Install it with:\n"
@@ -35,7 +35,7 @@ def pipeline_folder(name: str) -> Path:
     return folder
 
 
-def _find(name: str) -> Path | None:
+def find_pipeline(name: str) -> Path | None:
     if Path(name, "config.cfg").is_file():
         return Path(name)
     spec = importlib.util.find_spec(name) if name.isidentifier() else None
@@ -52,7 +52,7 @@ def _install_default() -> None:
     try:
         with FileLock(site_packages / f".{DEFAULT_PARSER}.lock"):
             importlib.invalidate_caches()
-            if _find(DEFAULT_PARSER) is None and not _install_with_conda(site_packages):
+            if find_pipeline(DEFAULT_PARSER) is None and not _install_with_conda(site_packages):
                 _succeeds([sys.executable, "-m", "spacy", "download", DEFAULT_PARSER])
     except OSError as error:
         note(f"Cannot write to {site_packages}: {error.strerror}")

@@ -13,7 +13,7 @@ class RandomSyntax:
 
     def __init__(self, parser: Parser, seed: int) -> None:
         self.parser, self.seed = parser, seed
-        self.inventory = parser.inventory
+        self.inventory, self.fingerprint = parser.inventory, parser.fingerprint
         self.identity = f"{parser.identity}-random-syntax"
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:

@@ -4,11 +4,14 @@ import hashlib
 import importlib.metadata
 import json
 import re
-from collections.abc import Sequence
-from functools import cached_property
+import threading
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from ..console import progress
 from ..errors import require
@@ -18,14 +21,18 @@ from .parse import NEXT_SENTENCE, Inventory, Parse
 from .pipeline import pipeline_folder
 
 _CACHE_FORMAT = 1  # raise it when `Parse.pack` or `_convert` changes
-_CHUNK = 2000  # texts per cache write: about five seconds of work
+_CHUNK = 1000  # texts per cache write: a few seconds of work
+_TEXTS_PER_WORKER = 5000  # fewer do not repay the seconds that a worker takes to start
+_MAX_WORKERS = 8  # each holds the pipeline: 1 GB
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+_LOCK = threading.Lock()  # a pipeline is shared within a process, and is not thread-safe
 
 
 class SpacyParser:
-    """Loads its pipeline only when it meets a text that the cache lacks."""
+    """Loads its pipeline only when it meets a text that the cache lacks. Without `cached` it writes nothing."""
 
-    def __init__(self, name: str) -> None:
-        self.folder = pipeline_folder(name)
+    def __init__(self, name: str, cached: bool = True) -> None:
+        self.folder, self.cached = pipeline_folder(name).absolute(), cached
         meta_text = (self.folder / "meta.json").read_bytes()
         meta = json.loads(meta_text)
         labels = meta.get("labels", {})
@@ -41,40 +48,52 @@ class SpacyParser:
             entities=("", *labels.get("ner", [])),
             relations=("", *labels["parser"], NEXT_SENTENCE),
         )
+        kinds = self.inventory.tags, self.inventory.entities, self.inventory.relations
+        self._ids = [{name: index for index, name in enumerate(names)} for names in kinds]
         # A pipeline that a user trains again keeps its version, but not the scores in its meta.json.
         digest = hashlib.sha256(meta_text).hexdigest()[:8]
-        spacy_version = importlib.metadata.version("spacy").rpartition(".")[0]
-        self.identity = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest}-spacy{spacy_version}"
+        self.fingerprint = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest}"
+        self.identity = f"{self.fingerprint}-spacy{importlib.metadata.version('spacy').rpartition('.')[0]}"
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
+        if not self.cached:
+            return list(self.parse_afresh(texts).values())
         cache = ParseCache(cache_folder("parses") / f"{self.identity}-v{_CACHE_FORMAT}.sqlite")
         parses = cache.get(texts)
-        missing = [text for text in texts if text not in parses]
-        if missing:
-            with progress(total=len(missing), desc="Parsing", unit=" texts") as bar:
-                for start in range(0, len(missing), _CHUNK):
-                    chunk = missing[start : start + _CHUNK]
-                    parses.update(cache.get(chunk))  # another process may have got here first
-                    fresh = self._parse_afresh([text for text in chunk if text not in parses])
-                    cache.put(fresh)
-                    parses.update(fresh)
-                    bar.update(len(chunk))
+        if missing := [text for text in texts if text not in parses]:
+            # The ranks of one run ask for the same texts: one parses, and the others then find them.
+            job = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:2]
+            with FileLock(cache_folder("locks") / f"parsing-{job}.lock"):
+                parses |= cache.get(missing)
+                missing = [text for text in missing if text not in parses]
+                with progress(total=len(missing), desc="Parsing", unit=" texts") as bar:
+                    for fresh in self._in_chunks(missing):
+                        cache.put(fresh)
+                        parses |= fresh
+                        bar.update(len(fresh))
         return [parses[text] for text in texts]
 
-    def _parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
-        documents = self._pipeline.pipe(texts, batch_size=256)
-        return {text: self._convert(document).pack() for text, document in zip(texts, documents, strict=True)}
+    def parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
+        with _LOCK:
+            pipeline = _loaded(self.folder, self.fingerprint)
+            with pipeline.memory_zone():  # or its vocabulary grows with every new word
+                parses = [self._convert(document).pack() for document in pipeline.pipe(texts, batch_size=128)]
+        return dict(zip(texts, parses, strict=True))
 
-    @cached_property
-    def _pipeline(self) -> Any:
-        import spacy
+    def _in_chunks(self, texts: Sequence[str]) -> Iterator[dict[str, bytes]]:
+        """On all cores. loky's workers, unlike Python's, do not run the user's script again."""
+        import loky
 
-        return spacy.load(self.folder, exclude=["lemmatizer", "attribute_ruler", "senter"])
-
-    @cached_property
-    def _ids(self) -> list[dict[str, int]]:
-        kinds = self.inventory.tags, self.inventory.entities, self.inventory.relations
-        return [{name: index for index, name in enumerate(names)} for names in kinds]
+        chunks = [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
+        workers = min(len(texts) // _TEXTS_PER_WORKER, _MAX_WORKERS, loky.cpu_count())
+        if workers < 2:
+            yield from map(self.parse_afresh, chunks)
+            return
+        pool = loky.ProcessPoolExecutor(workers, timeout=30, env=_ONE_THREAD)
+        try:
+            yield from pool.map(self.parse_afresh, chunks)
+        finally:
+            pool.shutdown(kill_workers=True)
 
     def _convert(self, document: Any) -> Parse:
         tag_ids, entity_ids, relation_ids = self._ids
@@ -87,3 +106,10 @@ class SpacyParser:
             entities=np.array([entity_ids.get(word.ent_type_, 0) for word in document]),
             arcs=np.array(arcs, dtype=np.int64).reshape(-1, 3),
         )
+
+
+@lru_cache(maxsize=2)
+def _loaded(folder: Path, fingerprint: str) -> Any:
+    import spacy
+
+    return spacy.load(folder, exclude=["lemmatizer", "attribute_ruler", "senter"])

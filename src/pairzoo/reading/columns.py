@@ -69,7 +69,8 @@ class ColumnChoice:
     def resolve(self, table: Table) -> Columns:
         found = {role: _place(table, name) for role, name in self.given.items() if name}
         require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
-        found = _by_name(table, found) if table.has_header else _by_content(table, found)
+        wants_label = self.needs_label and self.given.get("label") != ""
+        found = _by_name(table, found, wants_label) if table.has_header else _by_content(table, found)
         found = {role: place for role, place in found.items() if self.given.get(role) != ""}
         if "a" not in found or "b" not in found:
             raise _unclear(table, "cannot tell which columns hold the two texts")
@@ -101,7 +102,7 @@ def _place(table: Table, name: str) -> int:
     raise UserError(f"{table.source} has no column {name!r}.{nearest(name, table.columns)} {_listing(table)}")
 
 
-def _by_name(table: Table, found: Columns) -> Columns:
+def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
     keys = [_key(name) for name in table.columns]
 
     def free(names: Sequence[str]) -> list[int]:
@@ -115,7 +116,7 @@ def _by_name(table: Table, found: Columns) -> Columns:
         if len(texts) > 1:
             raise _unclear(table, "more than two columns could hold the texts")
         found = found | dict(zip("ab", texts[0], strict=True)) if texts else found
-    if "label" not in found and (labels := free(["goldlabel"]) or free(_LABELS)):
+    if wants_label and "label" not in found and (labels := free(["goldlabel"]) or free(_LABELS)):
         if len(labels) > 1:
             either = " or ".join(repr(table.columns[place]) for place in labels)
             raise _unclear(table, f"the label could be {either}")
@@ -135,6 +136,7 @@ def _by_content(table: Table, found: Columns) -> Columns:
         for n, cells in columns.items()
         if 2 * sum(" " in cell and not TWITTER_VOTES.fullmatch(cell) for cell in cells) >= len(cells)
     ]
+    wordy = list(columns) if len(table.columns) == 2 else wordy
     if "a" not in found and "b" not in found and len(wordy) == 2:
         found = found | {"a": wordy[0], "b": wordy[1]}
     others = [n for n in columns if n not in found.values()]

@@ -4,6 +4,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..console import note
@@ -60,6 +61,9 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     rows = [(number, cells) for number, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
     require(bool(rows), f"{source} has one column. Separate the texts and the label by tabs or commas.")
     header = next((row for row in rows if choice.is_header(row[1])), None)
+    if not header and not choice.needs_label and all(len(cells) == 2 for _, cells in rows):
+        note(f"{Path(source).name}: no usual header, so every line counts as a pair.")
+        return _Layout(next(n for n, cells in sample if len(cells) > 1), ["1", "2"], has_header=False)
     first, cells = header or rows[0]
     if skipped := sum(number < first and not is_blank(above) for number, above in sample):
         note(f"{source}: skipped {skipped} line(s) above the table.")
@@ -94,6 +98,8 @@ def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str) -
 
     def checked() -> Iterator[Record]:
         for number, cells in records:
+            if (len(cells) == 1 or unit == "row") and is_blank(cells):
+                continue
             if len(cells) > width and columns[-2:] == ["label1", "gold_label"]:
                 cells = [*cells[: width - 1], cells[-1]]  # GLUE's dev rows list five annotators
             if len(cells) != width and not is_blank(cells) and (len(cells) < needed or not is_blank(cells[width:])):

@@ -23,7 +23,7 @@ def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
             if is_blank(cells):
                 continue
             for role, value in values.items():
-                values[role] = _checked(value, role, table.columns[columns[role]], f"{source} {number}")
+                values[role] = checked_cell(value, role, table.columns[columns[role]], f"{source} {number}")
         a, b, label, id_ = values["a"], values["b"], values.get("label", ""), values.get("id", "").strip()
         row = Row(source, number, a, b, label, id_, values.get("group", "").strip() or None)
         if table.has_header and [a.strip(), b.strip()] == [table.columns[columns[role]] for role in "ab"]:
@@ -35,7 +35,7 @@ def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
             yield row
 
 
-def _checked(cell: Any, role: str, column: str, where: str) -> str:
+def checked_cell(cell: Any, role: str, column: str, where: str) -> str:
     if cell is MISSING and role != "id":
         raise UserError(f"{where}: {column!r} is missing. Give every row every field.")
     if isinstance(cell, list | dict | tuple | bytes):

@@ -1,8 +1,16 @@
 """A task owns the loss, the decoding and the metrics, so that every matcher runs on every data set."""
 
+from typing import Any
+
 from .classification import Classification
 from .ranking import Ranking
 from .similarity import Similarity
 from .task import Task
 
-__all__ = ["Classification", "Ranking", "Similarity", "Task"]
+__all__ = ["Classification", "Ranking", "Similarity", "Task", "task_from_json"]
+
+
+def task_from_json(stored: dict[str, Any]) -> Task:
+    kinds: dict[str, type[Task]] = {kind.kind: kind for kind in (Classification, Ranking, Similarity)}
+    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+    return kinds[fields.pop("kind")](**fields)

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..records import Label, Pair, Prediction
-from .metrics import f1, max_f1
+from .metrics import f1, max_accuracy, max_f1
 from .task import Metrics, Task
 
 
@@ -21,6 +21,8 @@ class Classification(Task):
     labels: tuple[str, ...]
     select_on: Literal["accuracy", "max_f1"] = "accuracy"
     threshold: float = 0.5
+    tunes_threshold: bool = True
+    """False keeps the more probable class, as the papers do where they report accuracy."""
     class_weights: tuple[float, ...] | None = None
 
     @property
@@ -59,11 +61,14 @@ class Classification(Task):
         return self.labels[probabilities[self.positive] >= self.threshold]
 
     def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
-        """Accuracy keeps the more probable class, as the papers do; F1 takes dev's best threshold."""
-        if self.select_on != "max_f1":
+        if self.positive is None or not self.tunes_threshold:
             return self
-        _, threshold = max_f1([pair.label == self.positive for pair in dev], probabilities[:, 1].tolist())
+        best = max_f1 if self.select_on == "max_f1" else max_accuracy
+        _, threshold = best([pair.label == self.positive for pair in dev], probabilities[:, 1].tolist())
         return replace(self, threshold=threshold)
+
+    def error(self, label: Label, prediction: Prediction) -> float:
+        return 1 - prediction["probabilities"][label]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         gold = np.array([pair.label for pair in pairs])

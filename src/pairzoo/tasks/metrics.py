@@ -31,6 +31,17 @@ def max_f1(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
     return float(curve[best]), float(ranked[best : best + 2].mean())
 
 
+def max_accuracy(gold: ArrayLike, probabilities: ArrayLike) -> tuple[float, float]:
+    """The best accuracy of `probability >= threshold`, and of the thresholds that give it the one nearest 0.5."""
+    truth, scores = np.asarray(gold, dtype=bool), np.asarray(probabilities, dtype=float)
+    levels = np.unique(scores)
+    thresholds = np.r_[0.5, (levels[:-1] + levels[1:]) / 2]
+    right = truth.sum() - np.searchsorted(np.sort(scores[truth]), thresholds)
+    right += np.searchsorted(np.sort(scores[~truth]), thresholds)
+    best = thresholds[right == right.max()]
+    return float(right.max() / len(truth)), float(best[np.abs(best - 0.5).argmin()])
+
+
 def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
     """For one question, as trec_eval does with ascending document ids.
 

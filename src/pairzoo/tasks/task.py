@@ -42,6 +42,10 @@ class Task(ABC):
     @abstractmethod
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics: ...
 
+    def error(self, label: Label, prediction: Prediction) -> float:
+        """How far off one prediction is."""
+        return abs(float(label) - prediction["score"])
+
     def described(self) -> str:
         return self.kind
 

@@ -117,6 +117,8 @@ def _backward(model: Matcher, batch: PairBatch, when: str) -> None:
     _expect(bool(loss.isfinite()), f"the loss is {loss.item()} {when}")
     _expect(loss.requires_grad, "no gradient reaches any parameter")
     loss.backward()
+    unused = [name for name, p in model.named_parameters() if p.requires_grad and p.grad is None]
+    _expect(not unused, f"no gradient reaches {', '.join(sorted(unused))} {when}. That would stop DDP")
     broken = [name for name, p in model.named_parameters() if p.grad is not None and not p.grad.sum().isfinite()]
     _expect(not broken, f"the gradient of {', '.join(broken)} is not finite {when}")
 

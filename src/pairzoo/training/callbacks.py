@@ -1,19 +1,16 @@
 """What the shared trainer adds to Lightning's loop."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
-from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import Tensor
 
 from ..console import note, progress
 from ..data.batch import PairBatch
 from ..data.module import PairDataModule
-from ..errors import UserError
-from ..folders import replacing
+from .checkpoints import divergence
 
 
 class DevScores(Callback):
@@ -43,10 +40,29 @@ class DevScores(Callback):
         dev = self.data.pairs("dev")
         pairs, probabilities = [dev[row] for row in rows], torch.stack([by_row[row] for row in rows])
         if not probabilities.isfinite().all():
-            raise UserError("Training diverged: the matcher predicts NaN. Lower --optimizer.lr.")
+            raise divergence(trainer)
         task = self.data.task.calibrated(pairs, probabilities)
         metrics = task.metrics(pairs, task.decode(probabilities))
+        metrics["main"] = metrics[task.main_metric]  # one key for sweeps and charts across tasks
         pl_module.log_dict({f"dev/{name}": value for name, value in metrics.items()})
+
+
+class Throughput(Callback):
+    """Logs the training pairs per second, over all ranks, since the last dev score."""
+
+    def __init__(self) -> None:
+        self.pairs, self.since = 0, time.monotonic()
+
+    def on_train_batch_end(
+        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: PairBatch, batch_idx: int
+    ) -> None:
+        self.pairs += len(batch) * trainer.world_size
+        pl_module.log("train/pairs_per_second", self.pairs / (time.monotonic() - self.since), batch_size=len(batch))
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        self.pairs, self.since = 0, time.monotonic()
+
+    on_validation_end = on_train_start
 
 
 class Progress(Callback):
@@ -58,14 +74,16 @@ class Progress(Callback):
         self.losses: list[Tensor] = []
         self.started = 0.0
 
-    def on_train_epoch_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        self.started = time.monotonic()
-        self.bar = progress(
-            total=trainer.num_training_batches,
-            desc=f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}",
-            unit=" batches",
-            disable=not (self.show_bar and trainer.is_global_zero),
-        )
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        if self.bar is None:  # not at the epoch's start, which a resumed run may have passed
+            self.started = time.monotonic()
+            self.bar = progress(
+                initial=batch_idx,
+                total=trainer.num_training_batches,
+                desc=f"Epoch {trainer.current_epoch + 1}/{trainer.max_epochs}",
+                unit=" batches",
+                disable=not self.show_bar,
+            )
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
         self.losses.append(outputs["loss"] * trainer.accumulate_grad_batches)
@@ -77,18 +95,10 @@ class Progress(Callback):
             dev = {key[4:]: value for key, value in trainer.callback_metrics.items() if key.startswith("dev/")}
             note(
                 f"Epoch {trainer.current_epoch + 1}: loss {torch.stack(losses).mean():.4f}, "
-                f"dev {', '.join(f'{name} {value:.4f}' for name, value in dev.items())} "
+                f"dev {', '.join(f'{name} {value:.4f}' for name, value in dev.items() if name != 'main')} "
                 f"({time.monotonic() - self.started:.0f} s)"
             )
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()
-
-
-class AtomicCheckpointIO(TorchCheckpointIO):
-    """Lightning's own write goes through the temporary folder, which may be another file system."""
-
-    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        with replacing(Path(path)) as draft:
-            torch.save(checkpoint, draft)
+        self.bar = None

@@ -1,10 +1,13 @@
 """A run's options: typed by the signatures, and layered as recipe, config file, command line."""
 
+import json
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import yaml
 from jsonargparse import ArgumentError, ArgumentParser, Namespace
 from lightning.pytorch import Trainer
 
@@ -13,7 +16,8 @@ from ..data.module import PairDataModule
 from ..errors import UserError, nearest, require
 from ..recipes import Options
 from .optimization import Optimization
-from .request import Request
+from .request import Request, flattened, recipe_of
+from .tracking import Tracking
 
 # The shared trainer decides these itself.
 _FIXED_TRAINER_OPTIONS: set[str | int] = {
@@ -47,9 +51,22 @@ class Config:
     data_options: Options
     trainer_options: Options
     optimization: Optimization
+    tracking: Tracking
     patience: int | None
+    checkpoint_minutes: float
+    keep_last: bool
     yaml: str
     """Every option, in a form that `--config` takes."""
+    options: Options
+    """The same, flat."""
+    changes: Options
+    """The options that differ from the recipe's."""
+
+    @property
+    def command(self) -> str:
+        named = {"model": self.model, "data": self.data, "preset": self.preset, "seed": self.seed} | self.changes
+        words = (word for key, x in named.items() for word in (f"--{key}", x if isinstance(x, str) else json.dumps(x)))
+        return shlex.join(["pairzoo", "train", *words])
 
     @property
     def model_name(self) -> str:
@@ -67,7 +84,9 @@ def resolve(request: Request) -> Config:
         raise UserError(_explained(error)) from error
     values.update(request.model, "model.name").update(request.data, "data.name").update(preset, "preset")
     require(0 <= values.seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {values.seed}.")
-    yaml = parser.dump(values, skip_unset=False)
+    dumped, defaults = (parser.dump(x, skip_unset=False) for x in (values, parser.get_defaults()))
+    options, recipe = (flattened(yaml.safe_load(text)) for text in (dumped, defaults))
+    named = ("model.name", "data.name", "preset", "seed")
     groups = {
         group: dict(vars(value))
         for group, value in vars(parser.instantiate(values)).items()
@@ -80,23 +99,34 @@ def resolve(request: Request) -> Config:
         seed=values.seed,
         out=request.out,
         patience=groups["trainer"].pop("patience"),
+        checkpoint_minutes=groups["trainer"].pop("checkpoint_minutes"),
+        keep_last=groups["trainer"].pop("keep_last"),
         model_options=groups["model"],
         data_options=groups["data"],
         trainer_options=groups["trainer"],
         optimization=Optimization(**groups["optimizer"]),
-        yaml=yaml,
+        tracking=Tracking(**groups["wandb"]),
+        yaml=dumped,
+        options=options,
+        changes={key: x for key, x in recipe_of(options).items() if key not in named and x != recipe.get(key)},
     )
 
 
-def configured_data(name: str, options: Options) -> PairDataModule:
+def configured_data(name: str, options: Options, stored: Options | None = None) -> PairDataModule:
     """A data set with its --data options, for the commands that train nothing."""
+    return catalog.data_module(name, typed_options(catalog.data_class(name), "data", options, stored or {}))
+
+
+def typed_options(cls: type, group: str, options: Options, stored: Options) -> Options:
+    """The arguments of `cls`, from a config's values and then from a command line's."""
     parser = ArgumentParser(exit_on_error=False, add_help=False, usage="")
-    parser.add_class_arguments(catalog.data_class(name), "data", skip={"source"}, instantiate=False)
-    _check_known(list(options), parser)
+    parser.add_class_arguments(cls, group, skip={"source", "schema"}, instantiate=False)
+    _check_known([*stored, *options], parser)
     try:
-        return catalog.data_module(name, vars(parser.parse_args(_arguments(options)).data))
+        values = parser.parse_args(_arguments(options), namespace=parser.parse_object(_nested(stored)))
     except ArgumentError as error:
         raise UserError(_explained(error)) from error
+    return dict(vars(values.get(group, Namespace())))
 
 
 def option_parser(request: Request, preset: str | None = None) -> ArgumentParser:
@@ -109,6 +139,7 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
         "data": (catalog.data_class(request.data), {"source"}),
         "optimizer": (Optimization, set()),
         "trainer": (Trainer, _FIXED_TRAINER_OPTIONS),
+        "wandb": (Tracking, set()),
     }
     for group, (cls, skipped) in classes.items():
         if group in ("model", "data"):
@@ -117,6 +148,8 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     parser.add_argument(
         "--trainer.patience", type=int | None, default=3, help="Stop after this many dev scores without gain."
     )
+    parser.add_argument("--trainer.checkpoint_minutes", type=float, default=5.0, help="Between saves for --resume.")
+    parser.add_argument("--trainer.keep_last", type=bool, default=False, help="Keep last.ckpt in a finished run.")
     accelerator = "cuda" if _has_cuda() else "cpu"  # never Apple's GPU unasked: it lacks some operations
     recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
     parser.set_defaults(_TRAINER_DEFAULTS | {"trainer.accelerator": accelerator} | recipe)
@@ -150,7 +183,8 @@ def _nested(options: Options) -> dict[str, Any]:
 
 
 def _arguments(options: Options) -> list[str]:
-    return [f"--{key}={value}" for key, value in options.items()]
+    """`wandb agent` writes null as Python does."""
+    return [f"--{key}={'null' if value == 'None' else value}" for key, value in options.items()]
 
 
 def _explained(error: ArgumentError) -> str:

@@ -4,22 +4,24 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import torch
-from lightning.pytorch import Trainer
 
 from .. import catalog
-from ..console import note, progress
+from ..console import note, silenced
+from ..errors import require
 from ..matcher import Matcher
-from ..runs import FORMAT, Run, check_free, write_json, write_json_lines
-from . import provenance
+from ..runs import Run, write_json
+from . import provenance, ranks, results
+from .claiming import claimed, earlier_run
 from .config import Config, resolve
-from .fitting import check_trainer_options, fit
+from .failures import explained_failures
+from .fitting import bare_trainer, fit, quiet_lightning
 from .request import Request, flattened
-from .scoring import score
+from .tracking import Tracker, tracked
 
 
 def train(
@@ -30,6 +32,7 @@ def train(
     seed: int | None = None,
     out: str | os.PathLike[str] | None = None,
     config: str | os.PathLike[str] | None = None,
+    resume: str | os.PathLike[str] | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Run:
     """What `pairzoo train` does. `options` holds any others, as in `{"trainer.max_epochs": 2}`.
@@ -38,7 +41,7 @@ def train(
     """
     in_memory = None if isinstance(data, str | os.PathLike) else data
     data = data if in_memory is None else catalog.IN_MEMORY
-    named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out}
+    named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out, "resume": resume}
     given = flattened(options or {}) | {key: value for key, value in named.items() if value is not None}
     request = Request.of({key: _as_argument(value) for key, value in given.items()}, [Path(config)] if config else [])
     return Experiment(resolve(request), in_memory).run()
@@ -49,35 +52,81 @@ def _as_argument(value: Any) -> str:
 
 
 class Experiment:
-    """Building one does all that may need the network: it fetches the data and the encoder, and parses."""
+    matcher: Matcher
 
     def __init__(self, config: Config, in_memory: Any = None) -> None:
         self.config, self.started = config, time.monotonic()
-        check_free(config.out)
-        check_trainer_options(config)
+        self.earlier = earlier_run(config)
+        self.group = bare_trainer(config)
         self.data = catalog.data_module(config.data, config.data_options, in_memory)
         self.data.seed = config.seed
-        kind = " (synthetic)" if self.data.synthetic else ""
-        note(f"{config.model_name} on {self.data.name}{kind}, preset {config.preset}, seed {config.seed}")
-        self.data.check_trainable()  # a fault in the data shows before any model is fetched
+
+    @property
+    def is_first_rank(self) -> bool:
+        return self.group.is_global_zero
+
+    def prepare(self) -> None:
+        """All that may need the network: fetches the data and the encoder, and parses."""
+        config, data = self.config, self.data
+        kind = " (synthetic)" if data.synthetic else ""
+        note(f"{config.model_name} on {data.name}{kind}, preset {config.preset}, seed {config.seed}")
+        data.check_trainable()  # a fault in the data shows before any model is fetched
         torch.manual_seed(config.seed)
-        self.matcher: Matcher = catalog.matcher_class(config.model)(self.data.schema, **config.model_options)
+        self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
         self.matcher.optimization = config.optimization
         self.matcher.seed = config.seed
-        self.data.parse(self.matcher.featurizer, self.matcher.needs_trees)
+        data.parse(self.matcher.featurizer, self.matcher.needs_trees)
         self._describe_data()
 
     def run(self) -> Run:
+        """Resumes an unfinished run in `--out`, and leaves a finished one as it is."""
+        with ExitStack() as stack:
+            stack.enter_context(silenced(not self.is_first_rank))
+            stack.enter_context(explained_failures())
+            if self.earlier and self.earlier.is_finished:
+                return self._skipped(self.earlier)
+            self.prepare()  # before the ranks wait on each other, since it may take longer than they would
+            with quiet_lightning():
+                ranks.meet(self.group)
+            name = f"{self.config.model_name}-{self.data.name}"
+            run = ranks.on_first_rank(self.group, lambda: stack.enter_context(claimed(name, self.config)))
+            if self.group.strategy.broadcast(run.is_finished):  # by another process, meanwhile
+                return self._skipped(run)
+            verb = "Resuming" if run.last_checkpoint.exists() else "Training"
+            note(f"{verb} {provenance.parameters(self.matcher):,} parameters in {run.path}")
+            self._fit_and_score(run, self._tracker(run, stack))
+            return run
+
+    def _tracker(self, run: Run, stack: ExitStack) -> Tracker:
         config = self.config
-        run = Run.create(f"{config.model_name}-{self.data.name}", config.yaml, config.out)
-        note(f"Training {self._parameters():,} parameters in {run.path}")
+        if not self.is_first_rank:
+            return Tracker([])
+        return stack.enter_context(tracked(run, config.tracking, config.options, config.model_name, self.data.name))
+
+    def _fit_and_score(self, run: Run, tracker: Tracker) -> None:
         fit_started = time.monotonic()
-        trainer = fit(self.matcher, self.data, config, run)
-        fit_seconds = time.monotonic() - fit_started
-        if trainer.is_global_zero:
-            self.matcher.to(trainer.strategy.root_device)
-            results = self._score_and_save(run)
-            write_json(run.metrics_file, self._record(run, trainer, results, fit_seconds))
+        fitted = fit(self.matcher, self.data, self.config, run, tracker.loggers)
+        fit_seconds = fitted.earlier_seconds + time.monotonic() - fit_started
+
+        def finish() -> None:
+            self.matcher.to(fitted.trainer.strategy.root_device)
+            record = results.save(run, self.matcher, self.data, self.config, fitted)
+            record["seconds"] = round(fitted.earlier_seconds + time.monotonic() - self.started, 1)
+            record["fit_seconds"] = round(fit_seconds, 1)
+            write_json(run.metrics_file, record)
+            if not self.config.keep_last:
+                for checkpoint in [run.last_checkpoint, *run.path.glob("hpc_ckpt_*.ckpt")]:
+                    checkpoint.unlink(missing_ok=True)
+            tracker.log_results(record, self.data, run.predictions("dev"))
+
+        ranks.on_first_rank(self.group, finish)
+
+    def _skipped(self, run: Run) -> Run:
+        require(
+            run.metrics["protocol"]["data_fingerprint"] == self.data.fingerprint,
+            f"{run.path} holds a finished run, and {self.data.name} has changed since. Choose another --out.",
+        )
+        note(f"{run.path} is finished already.")
         return run
 
     def _describe_data(self) -> None:
@@ -93,69 +142,5 @@ class Experiment:
                 f"  The vectors cover {coverage['all_words']:.1%} of all words and "
                 f"{coverage['distinct_words']:.1%} of the distinct ones. The others get hashed vectors."
             )
-        for caveat in provenance.caveats(self.data, self._encoder()):
+        for caveat in provenance.caveats(self.data, self.matcher):
             note(f"  {caveat}")
-
-    def _score_and_save(self, run: Run) -> dict[str, Any]:
-        """Scores dev first, because dev may set the threshold with which the other splits are decoded."""
-        data, task = self.data, self.data.task
-        results: dict[str, Any] = {}
-        by_group, statistics = {}, {}
-        for name in data.split_names[1:]:
-            pairs = data.pairs(name)
-            scored = score(self.matcher, progress(data.scoring_loader(name), desc=f"Scoring {name}"))
-            if name == "dev":
-                task = task.calibrated(pairs, scored.probabilities)
-            predictions = task.decode(scored.probabilities)
-            rows = ({"id": pair.id, **row} for pair, row in zip(pairs, predictions, strict=True))
-            write_json_lines(run.predictions_file(name), rows)
-            results[name] = task.metrics(pairs, predictions)
-            statistics[name] = scored.statistics
-            if data.group_name:
-                by_group[name] = task.metrics_by_group(pairs, predictions)
-        self.matcher.schema = replace(self.matcher.schema, task=task)
-        write_json(run.schema_file, {"format": FORMAT, **self.matcher.schema.to_json()})
-        return results | {"by_group": by_group, "statistics": statistics}
-
-    def _record(self, run: Run, trainer: Trainer, results: dict[str, Any], fit_seconds: float) -> dict[str, Any]:
-        config, data = self.config, self.data
-        encoder = self._encoder()
-        checkpoint = torch.load(run.best_checkpoint, "cpu", weights_only=True, mmap=True)
-        return {
-            "format": FORMAT,
-            "model": config.model_name,
-            "data": data.name,
-            "preset": config.preset,
-            "seed": config.seed,
-            "encoder": encoder,
-            "pairs": {name: len(split.pairs) for name, split in data.splits().items()},
-            **results,
-            "partial": bool(data.partial_splits()),
-            "synthetic": data.synthetic,
-            "caveats": provenance.caveats(data, encoder),
-            "protocol": {
-                "task": self.matcher.schema.task.to_json(),
-                "selected_on": f"dev {data.task.main_metric}",
-                "best_epoch": checkpoint["epoch"] + 1,
-                "epochs": trainer.current_epoch,
-                "group_name": data.group_name,
-                "parser": data.parser.identity,
-                "vector_coverage": data.coverage,
-                "matcher_fingerprint": provenance.matcher_fingerprint(self.matcher),
-                "data_fingerprint": provenance.data_fingerprint(data),
-                "full_sizes": data.partial_splits(),
-                "dropped": {name: dict(split.dropped) for name, split in data.splits().items()},
-                "cut": {name: int(dataset.is_cut.sum()) for name, dataset in data.datasets.items()},
-            },
-            "parameters": self._parameters(),
-            "seconds": round(time.monotonic() - self.started, 1),
-            "fit_seconds": round(fit_seconds, 1),
-            "versions": provenance.versions(),
-            "hardware": provenance.hardware(trainer),
-        }
-
-    def _encoder(self) -> str | None:
-        return self.config.model_options.get("encoder") if self.matcher.word_encoder else None
-
-    def _parameters(self) -> int:
-        return sum(parameter.numel() for parameter in self.matcher.parameters())

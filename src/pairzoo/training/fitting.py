@@ -3,22 +3,24 @@
 import logging
 import sys
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from dataclasses import dataclass
 from typing import Any
 
-import torch
-from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.callbacks import EarlyStopping, ModelCheckpoint
-from lightning.pytorch.loggers import CSVLogger
+from lightning.pytorch import Trainer
+from lightning.pytorch.callbacks import Checkpoint
+from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ..data.module import PairDataModule
 from ..errors import UserError
 from ..matcher import Matcher
 from ..runs import Run
-from .callbacks import AtomicCheckpointIO, DevScores, Progress
+from .callbacks import DevScores, Progress, Throughput
+from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint, read_checkpoint
 from .config import Config
+from .ranks import check_strategy
 
 _EXPECTED_WARNINGS = (
     ".*does not have many workers",  # batches are cheap beside the models
@@ -26,53 +28,57 @@ _EXPECTED_WARNINGS = (
     ".*smaller than the logging interval",
     ".*sync_dist=True",  # dev metrics are already computed over all ranks
     ".*isinstance.treespec, LeafSpec",  # Lightning's own use of torch
+    ".*your dataloader is not resumable",  # the data module sets its start
     "GPU available but not used",
 )
 
 
-def check_trainer_options(config: Config) -> None:
-    """Refuses a bad --trainer option before any time goes into parsing."""
-    with _quiet_lightning():
-        _trainer(config.trainer_options | {"logger": False})
+@dataclass
+class Fitted:
+    trainer: Trainer
+    best_epoch: int
+    earlier_seconds: float
 
 
-def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run) -> Trainer:
-    monitor = f"dev/{data.task.main_metric}"
-    options = config.trainer_options
-    callbacks: list[Callback] = [
+def bare_trainer(config: Config) -> Trainer:
+    """One that never fits. It refuses a bad --trainer option before any parsing, and knows this process's rank."""
+    with quiet_lightning():
+        trainer = _trainer(config.trainer_options | {"logger": False})
+    check_strategy(trainer)
+    return trainer
+
+
+def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, loggers: Sequence[Logger] = ()) -> Fitted:
+    options, own_callbacks = config.trainer_options, _listed(config.trainer_options["callbacks"])
+    last = LastCheckpoint(run, config.checkpoint_minutes)
+    callbacks = [
         DevScores(data),
+        Throughput(),
         Progress(show_bar=options["enable_progress_bar"] is not False),
-        ModelCheckpoint(
-            run.best_checkpoint.parent,
-            run.best_checkpoint.stem,
-            monitor,
-            mode="max",
-            save_weights_only=True,
-            save_on_train_epoch_end=False,
-            enable_version_counter=False,
-        ),
+        BestCheckpoint(run, f"dev/{data.task.main_metric}", config.patience),
+        last,
     ]
-    if config.patience is not None:
-        callbacks.append(EarlyStopping(monitor, patience=config.patience, mode="max", check_on_train_epoch_end=False))
-    with _quiet_lightning():
+    with quiet_lightning():
         trainer = _trainer(
             options
             | {
-                "callbacks": callbacks + _listed(options["callbacks"]),
-                "logger": [CSVLogger(run.path, name="", version="logs"), *_listed(options["logger"])],
+                "callbacks": callbacks + own_callbacks,
+                "logger": [*loggers, *_listed(options["logger"])] or False,
                 "plugins": [AtomicCheckpointIO(), *_listed(options["plugins"])],
-                "default_root_dir": run.path,
+                "default_root_dir": run.path,  # also of the checkpoints that Lightning writes under SLURM
+                "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in own_callbacks),
                 "enable_progress_bar": False,
                 "enable_autolog_hparams": False,
                 "use_distributed_sampler": False,  # the batches are already divided by rank
             }
         )
-        trainer.fit(matcher, datamodule=data)
-        if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # stopped before any dev score
+        trainer.fit(matcher, datamodule=data, ckpt_path=run.last_checkpoint if run.last_checkpoint.exists() else None)
+        if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # it took no step
             trainer.save_checkpoint(run.best_checkpoint, weights_only=True)
+    best = read_checkpoint(run.best_checkpoint) if trainer.is_global_zero else {"epoch": 0}
     if trainer.is_global_zero:
-        matcher.load_state_dict(torch.load(run.best_checkpoint, "cpu", weights_only=True)["state_dict"])
-    return trainer
+        matcher.load_state_dict(best["state_dict"])
+    return Fitted(trainer, min(best["epoch"] + 1, trainer.current_epoch), last.earlier_seconds)
 
 
 def _trainer(options: dict[str, Any]) -> Trainer:
@@ -89,7 +95,7 @@ def _listed(option: Any) -> list[Any]:
 
 
 @contextmanager
-def _quiet_lightning() -> Iterator[None]:
+def quiet_lightning() -> Iterator[None]:
     """Drops Lightning's banners, and keeps whatever else it prints out of the results on stdout."""
     loggers = [logging.getLogger(f"lightning.{part}") for part in ("pytorch", "fabric")]
     levels = [logger.level for logger in loggers]

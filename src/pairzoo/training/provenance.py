@@ -3,7 +3,6 @@
 import hashlib
 import importlib.metadata
 import inspect
-import json
 import os
 import platform
 import sys
@@ -24,7 +23,7 @@ _SEEN_BY_ENCODER = {
 }
 
 
-def caveats(data: PairDataModule, encoder: str | None) -> list[str]:
+def caveats(data: PairDataModule, matcher: Matcher) -> list[str]:
     """Sentences that belong beside every figure of this run."""
     found = [f"{data.name} is synthetic: generated from a grammar."] if data.synthetic else []
     found += [
@@ -33,18 +32,16 @@ def caveats(data: PairDataModule, encoder: str | None) -> list[str]:
     ]
     if data.random_syntax:
         found.append("A control: the trees, tags and entity types are random.")
-    for family, (benchmarks, what) in _SEEN_BY_ENCODER.items():
-        if encoder and family in encoder and data.name in benchmarks:
-            found.append(f"The encoder {encoder} {what}.")
-    return found
+    return found + encoder_caveats(matcher.word_encoder.name if matcher.word_encoder else "", data.name)
 
 
-def data_fingerprint(data: PairDataModule) -> str:
-    digest = hashlib.sha256()
-    for name, split in data.splits().items():
-        for start in range(0, len(split.pairs), 10_000):
-            digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
-    return digest.hexdigest()[:16]
+def encoder_caveats(encoder: str, data: str) -> list[str]:
+    seen = (what for family, (names, what) in _SEEN_BY_ENCODER.items() if family in encoder and data in names)
+    return [f"The encoder {encoder} {what}." for what in seen]
+
+
+def parameters(matcher: Matcher) -> int:
+    return sum(parameter.numel() for parameter in matcher.parameters())
 
 
 def matcher_fingerprint(matcher: Matcher) -> str:

@@ -1,6 +1,5 @@
 """The closing report of a run."""
 
-import json
 import textwrap
 from collections.abc import Sequence
 
@@ -36,14 +35,14 @@ def closing_report(run: Run, test: Sequence[Pair]) -> str:
 
 def _examples(run: Run, test: Sequence[Pair]) -> str:
     """Evenly spaced through the split, so that they are not picked for being right."""
-    predictions = run.predictions_file().read_text(encoding="utf-8").splitlines()
+    predictions = run.predictions()
     lines = ["Example test predictions:"]
     for row in sorted({(len(test) - 1) * step // (_EXAMPLES - 1) for step in range(_EXAMPLES)}):
         pair = test[row]
         lines += [
             f"  a: {textwrap.shorten(pair.a, 200)}",
             f"  b: {textwrap.shorten(pair.b, 200)}",
-            f"     predicted {_described(json.loads(predictions[row]))}, gold {pair.label}",
+            f"     predicted {_described(predictions[row])}, gold {pair.label}",
         ]
     return "\n".join(map(printable, lines))
 

@@ -11,8 +11,23 @@ import yaml
 from .. import catalog
 from ..errors import UserError, nearest, require
 from ..recipes import PRESETS, Options
+from ..runs import Run
 
-GROUPS = ("model", "data", "optimizer", "trainer")
+GROUPS = ("model", "data", "optimizer", "trainer", "wandb")
+
+# Options that say where and how a run is carried out, not what it computes. A resumed run may change them.
+_CIRCUMSTANCES = (
+    "data.num_workers",
+    "trainer.accelerator",
+    "trainer.checkpoint_minutes",
+    "trainer.devices",
+    "trainer.enable_progress_bar",
+    "trainer.keep_last",
+    "trainer.log_every_n_steps",
+    "trainer.num_nodes",
+    "trainer.strategy",
+    "wandb.",
+)
 
 
 @dataclass
@@ -27,10 +42,15 @@ class Request:
 
     @classmethod
     def of(cls, options: Mapping[str, str], config_files: Sequence[Path] = ()) -> "Request":
+        given = {"wandb.enabled" if key == "wandb" else key: value for key, value in options.items()}
+        if resumed := given.pop("resume", None):
+            run = Run(Path(resumed).expanduser())
+            require(run.config_file.is_file(), f"{resumed} has no config.yaml. Give --resume a run's folder.")
+            require("out" not in given, "--resume goes on in the run's own folder. Leave --out out.")
+            config_files, given["out"] = [run.config_file, *config_files], resumed
         stored: Options = {}
         for path in config_files:
-            stored |= _read_config(path)
-        given = dict(options)
+            stored |= read_config(path)
 
         def take(*keys: str) -> str | None:
             values = [source.pop(key, None) for source in (given, stored) for key in keys]
@@ -63,7 +83,19 @@ def flattened(options: Mapping[str, Any]) -> Options:
     return flat
 
 
-def _read_config(path: Path) -> Options:
+def recipe_of(options: Options) -> Options:
+    return {key: value for key, value in options.items() if not key.startswith(_CIRCUMSTANCES)}
+
+
+def options_of(group: str, options: Options) -> Options:
+    return {key: value for key, value in options.items() if key.startswith(f"{group}.") and key != f"{group}.name"}
+
+
+def read_config(path: Path) -> Options:
+    return flattened(read_yaml(path))
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
             content = yaml.safe_load(file)
@@ -72,4 +104,4 @@ def _read_config(path: Path) -> Options:
     except yaml.YAMLError as error:
         raise UserError(f"The config {path} is not valid YAML. Mend it:\n{error}") from error
     require(isinstance(content, dict), f"The config {path} must map options to values, as --print_config does.")
-    return flattened(content)
+    return content

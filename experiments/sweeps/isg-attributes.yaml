@@ -1,0 +1,11 @@
+name: isg-attributes
+description: "ISG's table 3: tags against entity types. Add --data.parses for its semantic dependencies."
+program: pairzoo
+command: ["${env}", "${program}", train, "${args}"]
+method: grid
+metric: {name: dev/main, goal: maximize}
+parameters:
+  model.name: {value: isg}
+  data.name: {value: scitail}
+  model.word_attribute: {values: [tags, entities]}
+  seed: {values: [0, 1, 2]}

@@ -1,0 +1,47 @@
+"""usage: pairzoo compare [RUN_OR_FOLDER]... [--baseline M] [--out FILE] [--per_run]
+
+Compares the finished runs in these folders, or in lightning_logs. Runs are averaged only if they differ
+in their seed alone.
+
+  --baseline M   test every matcher against this one, and mark the table; otherwise every two are tested
+  --out FILE     .md, .csv, .tex or .html. Without it, Markdown on stdout
+  --per_run      instead, a CSV row for each run and test metric, added to those that FILE holds
+"""
+
+import sys
+from pathlib import Path
+
+from ..console import note
+from ..errors import require
+from ..runs import write_text
+from .arguments import split_arguments
+
+_SUFFIXES = (".md", ".csv", ".tex", ".html")
+
+
+def main(words: list[str]) -> None:
+    arguments = split_arguments(words, {"per_run"}, positional=len(words))
+    if "help" in arguments.switches:
+        print(__doc__)
+        return
+    arguments.allow(["baseline", "out"])
+    out = Path(arguments.options["out"]).expanduser() if "out" in arguments.options else None
+    suffix = out.suffix.lower() if out else ".md"
+    require(suffix in _SUFFIXES, f"Cannot tell the format of {out}. End its name with {', '.join(_SUFFIXES)}.")
+
+    from ..comparing import ledger, page, tables
+    from ..comparing.arms import arms_of, find_runs
+    from ..comparing.comparison import Comparison
+
+    runs = find_runs(arguments.positional or ["lightning_logs"])
+    if "per_run" in arguments.switches:
+        require(out is None or suffix == ".csv", "--per_run writes CSV. End the name of --out with .csv.")
+        text = ledger.as_ledger(runs, out)
+    else:
+        formats = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
+        text = formats[suffix](Comparison(arms_of(runs), arguments.options.get("baseline")))
+    if out:
+        write_text(out, text)
+        note(f"Wrote {out}")
+    else:
+        sys.stdout.write(text)

@@ -1,0 +1,28 @@
+"""usage: pairzoo explain RUN A B [--out FILE] [OPTION]...
+
+The alignment behind a run's prediction for the texts A and B.
+
+  --out FILE        .html, .png, .svg, .pdf or .json. Without it, JSON on stdout
+"""
+
+import json
+
+from ..console import note
+from ..errors import require
+from . import loading
+from .arguments import split_arguments
+
+
+def main(words: list[str]) -> None:
+    arguments = split_arguments(words, {"allow_changed"}, positional=3)
+    if "help" in arguments.switches:
+        print(f"{__doc__}{loading.HELP}")
+        return
+    arguments.allow(["out", *loading.OPTIONS])
+    require(len(arguments.positional) == 3, 'Give a run and two texts, as in: pairzoo explain RUN "A man." "Someone."')
+    explanation = loading.loaded(arguments).explain(*arguments.positional[1:])
+    if out := arguments.options.get("out"):
+        explanation.save(out)
+        note(f"Wrote {out}")
+    else:
+        print(json.dumps(explanation.to_json()))

@@ -1,0 +1,33 @@
+"""The options of every command that loads a run."""
+
+from typing import TYPE_CHECKING
+
+from ..errors import require
+from .arguments import Arguments
+
+if TYPE_CHECKING:
+    from ..inference.predictor import Predictor
+
+SWITCHES = {"allow_changed", "symmetric"}
+OPTIONS = ["device", "model", "parser", "parses", "vectors"]
+
+HELP = """\
+  --device D        cpu unless given: cuda, cuda:1
+  --model FILE      the code of a matcher that was trained from a file
+  --parser P, --vectors FILE
+                    where the run's spaCy pipeline or vector file is now
+  --parses FILE     the texts as CoNLL-U, for a run that was trained on such a file
+  --allow_changed   go on although the parser or the vectors differ from the run's
+"""
+
+
+def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
+    require(bool(arguments.positional), "Name a run's folder, such as lightning_logs/isg-sick/version_0.")
+
+    from ..inference.loading import load
+
+    options = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
+    symmetric, allow_changed = (switch in arguments.switches for switch in ("symmetric", "allow_changed"))
+    return load(
+        arguments.positional[0], symmetric=symmetric, allow_changed=allow_changed, cache_parses=cache_parses, **options
+    )

@@ -1,0 +1,80 @@
+"""usage: pairzoo predict RUN [FILE | --pair A B] [OPTION]...
+
+Prints a JSON line for each row of FILE, in order. Without FILE, or with -, it reads standard input.
+A row that cannot be scored gets an `error`, and one that was cut gets `cut`.
+
+  --batch_size N    by the texts' lengths unless given; the answers do not depend on it
+  --threshold T     of a binary run, in place of the one that dev chose
+  --symmetric       average over both orders of the two texts
+  --data.columns C, --data.sheet S, --data.encoding E
+                    as for training; labels are not needed, and an id column is passed on
+"""
+
+import json
+import sys
+from collections import Counter, deque
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+from ..console import note, progress
+from ..errors import UserError, require
+from . import loading
+from .arguments import split_arguments
+
+if TYPE_CHECKING:
+    from ..inference.inputs import Input
+    from ..inference.predictor import Predictor
+
+_READING = ["data.columns", "data.sheet", "data.encoding"]
+
+
+def main(words: list[str]) -> None:
+    pair = None
+    if "--pair" in words:
+        place = words.index("--pair")
+        pair, words = words[place + 1 : place + 3], words[:place] + words[place + 3 :]
+        require(len(pair) == 2, '--pair takes two texts, as in --pair "A man plays." "Someone plays."')
+    arguments = split_arguments(words, loading.SWITCHES, positional=1 if pair else 2)
+    if "help" in arguments.switches:
+        print(f"{__doc__}{loading.HELP}")
+        return
+    arguments.allow(["batch_size", "threshold", *_READING, *loading.OPTIONS])
+    options = {"batch_size": arguments.number("batch_size", int), "threshold": arguments.number("threshold", float)}
+    predictor = loading.loaded(arguments)
+    if pair:
+        (row,) = predictor.predict([pair], **options)
+        require("error" not in row, f"Cannot score the pair: {row.get('error')}.")
+        print(json.dumps(row))
+        return
+
+    from ..inference.inputs import read_inputs
+    from ..training.request import read_config
+
+    columns, sheet, encoding = map(arguments.options.get, _READING)
+    source, run_columns = [*arguments.positional, "-"][1], read_config(predictor.run.config_file).get("data.columns")
+    with read_inputs(source, columns, run_columns, sheet=sheet, encoding=encoding) as inputs:
+        _print_rows(predictor, inputs, options)
+
+
+def _print_rows(predictor: "Predictor", inputs: "Iterator[Input]", options: dict[str, Any]) -> None:
+    """The rows before a fault in the file are still answered."""
+    waiting: deque[Input] = deque()
+    faults, counts = [], Counter[str]()
+
+    def pairs() -> Iterator[Any]:
+        try:
+            for row in inputs:
+                waiting.append(row)
+                yield row.pair
+        except UserError as error:
+            faults.append(error)
+
+    for row in progress(predictor.stream(pairs(), **options), desc="Predicting", unit=" pairs"):
+        given = waiting.popleft()
+        if "error" in row:
+            row = {"error": f"{given.where}: {row['error']}"}
+        counts.update(["rows", *row.keys() & {"error", "cut"}])
+        sys.stdout.write(json.dumps(given.passed | row) + "\n")
+    note(f"{counts['rows']:,} rows: {counts['cut']:,} cut, {counts['error']:,} with an error.")
+    if faults:
+        raise faults[0]

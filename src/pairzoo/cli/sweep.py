@@ -1,0 +1,60 @@
+"""usage: pairzoo sweep FILE [--out DIR] [--gpus 0,1] [--count N] [--dry_run] [the options of `pairzoo train`]
+
+Runs a grid or random sweep in Weights & Biases' format, with no account. Run it again to resume.
+It prints the trials by their dev scores, and exits with 1 if any failed.
+
+  FILE        a sweep file, or the name of one in experiments/sweeps/
+  --out DIR   for the trials' runs and logs, instead of lightning_logs/sweeps/NAME
+  --gpus G    one trial at a time on each of these GPUs
+  --count N   at most this many trials, instead of the file's run_cap
+  --dry_run   print each trial's command, and stop
+Any other option goes to every trial, and wins over the file.
+"""
+
+import shlex
+from pathlib import Path
+
+from ..console import table
+from ..errors import require
+from ..sweeping.runner import Job, run_jobs
+from ..sweeping.space import Sweep, read_sweep, shipped
+from .arguments import split_arguments
+
+
+def main(words: list[str]) -> int:
+    arguments = split_arguments(words, {"dry_run"}, positional=1)
+    if "help" in arguments.switches:
+        print(__doc__)
+        return 0
+    require(any(arguments.positional), f"Name a sweep file, or one of: {', '.join(shipped())}.")
+    options, count = arguments.options, arguments.number("count", int)
+    require(count is None or count >= 1, f"--count must be 1 or more, not {count}.")
+    sweep = read_sweep(arguments.positional[0], count)
+    folder = Path(options.get("out", f"lightning_logs/sweeps/{sweep.name}")).expanduser()
+    gpus = [gpu.strip() for gpu in options.get("gpus", "").split(",") if gpu.strip()]
+    overrides = {key: value for key, value in options.items() if key not in ("out", "gpus", "count")}
+    fixed = [*sweep.fixed, *(f"--config={file}" for file in arguments.config_files)]
+    jobs = list({job.run: job for job in (Job.of(trial, fixed, overrides, folder) for trial in sweep.trials)}.values())
+    if "dry_run" in arguments.switches:
+        print("\n".join(shlex.join(["pairzoo", "train", *job.words, f"--out={job.run.path}"]) for job in jobs))
+        return 0
+    run_jobs(jobs, gpus or [None])
+    print(_ranking(sweep, jobs))
+    return 0 if all(job.run.is_finished for job in jobs) else 1
+
+
+def _ranking(sweep: Sweep, jobs: list[Job]) -> str:
+    """It shows no test score, so that none can sway the choice."""
+    varied = [key for key in jobs[0].trial if len({str(job.trial[key]) for job in jobs}) > 1]
+    rows = []
+    for job in jobs:
+        score = None
+        if job.run.is_finished:
+            record = job.run.metrics
+            dev = record["dev"] | {"main": record["dev"][record["protocol"]["selected_on"].removeprefix("dev ")]}
+            score = dev.get(sweep.metric.removeprefix("dev/"))
+        rows.append(
+            [score, *(str(job.trial[key]) for key in varied), job.run.path if job.run.is_finished else "failed"]
+        )
+    rows.sort(key=lambda row: (row[0] is None, (-1 if sweep.is_maximised else 1) * (row[0] or 0)))
+    return table([sweep.metric, *varied, "run"], rows)

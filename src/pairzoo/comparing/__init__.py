@@ -1,0 +1,1 @@
+"""Tables, intervals and significance from a set of runs."""

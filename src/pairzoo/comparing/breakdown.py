@@ -1,0 +1,87 @@
+"""Where on a benchmark the matchers differ: by length, by word overlap, and pair by pair."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import catalog
+from ..console import silenced
+from ..errors import UserError
+from ..records import Pair, Prediction
+from ..tasks import Ranking
+from ..tasks.task import rows_by_group
+from ..training.config import configured_data
+from ..training.request import options_of, read_config
+from .arms import Arm
+from .tables import Table
+
+_BINS = 4
+_DISAGREEMENTS = 10
+
+
+class Bin(NamedTuple):
+    low: float
+    high: float
+    rows: list[int]
+
+
+def bins(arm: Arm, feature: str) -> list[Bin]:
+    """Quarters of the test set by `words` or `overlap`. A question goes whole, by its candidates' mean."""
+    values = np.array(arm.gold[feature], dtype=float)
+    if isinstance(arm.task, Ranking):
+        for rows in rows_by_group(arm.pairs).values():
+            values[rows] = values[rows].mean()
+    places = np.searchsorted(np.quantile(values, np.arange(1, _BINS) / _BINS), values)
+    parts = (np.flatnonzero(places == place) for place in np.unique(places))
+    return [Bin(values[rows].min(), values[rows].max(), rows.tolist()) for rows in parts]
+
+
+def score_on(arm: Arm, rows: Sequence[int]) -> float:
+    pairs = [arm.pairs[row] for row in rows]
+    scores = (arm.task.metrics(pairs, [seed[row] for row in rows]) for seed in arm.predictions)
+    return float(np.mean([metrics[arm.task.main_metric] for metrics in scores]))
+
+
+def disagreements(first: Arm, second: Arm) -> Table:
+    """The pairs on which the two arms' mean predictions lie farthest apart."""
+    outputs = [
+        np.array([[_numbers(row) for row in seed] for seed in arm.predictions]).mean(0) for arm in (first, second)
+    ]
+    texts = _test_pairs(first) or _test_pairs(second)
+    rows = [
+        [*(texts[row][1:3] if texts else [first.pairs[row].id]), str(first.pairs[row].label)]
+        + [
+            _described(arm.predictions[0][row], output[row])
+            for arm, output in zip((first, second), outputs, strict=True)
+        ]
+        for row in np.argsort(-np.abs(outputs[0] - outputs[1]).sum(1), kind="stable")[:_DISAGREEMENTS]
+    ]
+    names = ["a", "b"] if texts else ["id (the data is not at hand)"]
+    return Table(
+        f"Where {first.matcher} and {second.matcher} disagree most",
+        [*names, "gold", first.matcher, second.matcher],
+        rows,
+    )
+
+
+def _numbers(prediction: Prediction) -> list[float]:
+    return list(prediction["probabilities"].values()) if "label" in prediction else [prediction["score"]]
+
+
+def _described(example: Prediction, numbers: np.ndarray) -> str:
+    if "label" in example:
+        return f"{list(example['probabilities'])[numbers.argmax()]} ({numbers.max():.2f})"
+    return f"{numbers[0]:.2f}"
+
+
+def _test_pairs(arm: Arm) -> list[Pair] | None:
+    """A run holds no texts, so they are read again, if the data is here and unchanged."""
+    config = read_config(arm.runs[0].config_file)
+    try:
+        with silenced():
+            data: Any = configured_data(catalog.data_name(config["data.name"]), {}, options_of("data", config))
+            data.downloads, data.mirrors = (), list  # a comparison fetches nothing
+            return data.pairs("test") if data.fingerprint == arm.record["protocol"]["data_fingerprint"] else None
+    except UserError:
+        return None

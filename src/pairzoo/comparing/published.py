@@ -1,0 +1,30 @@
+"""The papers' figures, from `experiments/published.csv`."""
+
+import csv
+from functools import cache
+from importlib import resources
+from pathlib import Path
+
+from .arms import Arm
+
+_OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
+
+
+def published(arm: Arm) -> float | None:
+    """For the arm's encoder, or else the first listed; none for an ablation, another protocol or a user's file."""
+    record = arm.record
+    changes = record["changes"].keys() - {"model.encoder"}
+    if not record["protocol"]["is_public"] or any(key.startswith(_OTHER_SYSTEM) for key in changes):
+        return None
+    figures = _figures().get((record["model"], record["data"], arm.task.main_metric), {})
+    own = (value for encoder, value in figures.items() if Path(record["encoder"] or "").name.startswith(encoder))
+    return next(own, next(iter(figures.values()), None))
+
+
+@cache
+def _figures() -> dict[tuple[str, str, str], dict[str, float]]:
+    figures: dict[tuple[str, str, str], dict[str, float]] = {}
+    lines = (resources.files("pairzoo.experiments") / "published.csv").read_text(encoding="utf-8").splitlines()
+    for row in csv.DictReader(lines):
+        figures.setdefault((row["model"], row["data"], row["metric"]), {})[row["encoder"]] = float(row["value"])
+    return figures

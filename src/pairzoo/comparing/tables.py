@@ -1,0 +1,130 @@
+"""A comparison as tables, and those as Markdown, LaTeX and CSV."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
+from .arms import Arm
+from .comparison import Comparison, Difference
+from .published import published
+
+
+class Table(NamedTuple):
+    title: str
+    header: list[str]
+    rows: list[list[Any]]
+
+
+def tables(comparison: Comparison) -> list[Table]:
+    found = [_matrix(comparison), _details(comparison), _differences(comparison)]
+    return [table for table in found if table.rows]
+
+
+def notes(comparison: Comparison) -> list[str]:
+    arms = comparison.arms
+    found = ["Test scores: the mean ± the standard deviation over seeds. Intervals count test pairs and seeds."]
+    found += ["† Partial data: not comparable with published figures."] * any(arm.record["partial"] for arm in arms)
+    found += ["‡ One seed: its interval and tests count the test pairs alone."] * any(len(x.runs) == 1 for x in arms)
+    if comparison.baseline:
+        found.append(f"↑ and ↓: better and worse than {comparison.baseline}, at a corrected p under 0.05.")
+    if comparison.differences:
+        found.append(f"p is corrected for {len(comparison.differences)} comparison(s) by Holm's method.")
+    if any(" #" in arm.matcher + arm.benchmark for arm in arms):
+        found.append("#2 and on: the same name, but other data, source code, parser or recipe. Never averaged.")
+    if any(published(arm) for arm in arms):
+        found.append("Published figures come from the papers' own sizes, encoders and parsers.")
+    caveats = (
+        f"{arm.matcher} on {arm.benchmark}: {text}" if text.startswith("Warning") else f"{arm.benchmark}: {text}"
+        for arm in arms
+        for record in arm.records
+        for text in record["caveats"]
+        if not text.startswith("A control")  # the row's name says so
+    )
+    return found + list(dict.fromkeys(caveats))
+
+
+def as_markdown(comparison: Comparison) -> str:
+    parts = [f"## {table.title}\n\n{markdown_table(table.header, table.rows)}" for table in tables(comparison)]
+    return "\n\n".join([*parts, "".join(f"- {markdown_text(text)}\n" for text in notes(comparison))])
+
+
+def as_latex(comparison: Comparison) -> str:
+    parts = [f"% {table.title}\n{latex_table(table.header, table.rows)}" for table in tables(comparison)]
+    small_print = "".join(f"{latex_text(text)}\\par\n" for text in notes(comparison))
+    return "\n\n".join(["% Needs \\usepackage{booktabs}.", *parts, f"{{\\footnotesize\n{small_print}}}\n"])
+
+
+def as_csv(comparison: Comparison) -> str:
+    """A row for each arm, with its difference from the baseline if there is one."""
+    header = "model data metric mean sd low high seeds published partial parameters seconds".split()
+    against = _against_baseline(comparison)
+    rows = []
+    for arm in comparison.arms:
+        mean, low, high, _ = comparison.estimates[arm]
+        row = [arm.matcher, arm.benchmark, arm.task.main_metric, mean, _spread(arm), low, high, len(arm.runs)]
+        row += [published(arm), arm.record["partial"], arm.record["parameters"], _seconds(arm)]
+        if comparison.baseline:
+            test = against.get(arm)
+            row += [*test.estimate[:3], test.corrected_p, test.verdict] if test else [None] * 5
+        rows.append([round(x, 6) if isinstance(x, float) else x for x in row])
+    more = "difference difference_low difference_high corrected_p verdict".split() * bool(comparison.baseline)
+    return csv_table(header + more, rows)
+
+
+def _matrix(comparison: Comparison) -> Table:
+    against, cells = _against_baseline(comparison), {}
+    for arm in comparison.arms:
+        spread, test = _spread(arm), against.get(arm)
+        text = f"{comparison.estimates[arm].value:.4f}" + (" ‡" if spread is None else f" ± {spread:.4f}")
+        text += " †" * arm.record["partial"]
+        cells[arm.matcher, arm.benchmark] = text + (" ↑" if test and test.estimate.value > 0 else " ↓") * bool(
+            test and test.is_significant
+        )
+    header = [
+        f"{name}{' (synthetic)' * arms[0].record['synthetic']}: {arms[0].task.main_metric}"
+        for name, arms in comparison.benchmarks.items()
+    ]
+    rows = [[name, *(cells.get((name, data), "") for data in comparison.benchmarks)] for name in comparison.matchers]
+    return Table("Scores", ["matcher", *header], rows)
+
+
+def _details(comparison: Comparison) -> Table:
+    header = ["data", "matcher", "mean", "95% interval", "published", "seeds", "train pairs", "parameters", "seconds"]
+    rows = []
+    for arm in comparison.arms:
+        mean, low, high, _ = comparison.estimates[arm]
+        figure, record = published(arm), arm.record
+        row = [arm.benchmark + " †" * record["partial"], arm.matcher, mean, f"{max(low, -1):.4f} to {min(high, 1):.4f}"]
+        row += [figure and f"{figure:.3f}", len(arm.runs), record["pairs"]["train"], record["parameters"]]
+        rows.append([*row, round(_seconds(arm))])
+    return Table("Details", header, rows)
+
+
+def _differences(comparison: Comparison) -> Table:
+    rows = [
+        [
+            test.first.benchmark,
+            test.first.matcher,
+            test.second.matcher,
+            f"{test.estimate.value:+.4f}",
+            f"{test.estimate.low:+.4f} to {test.estimate.high:+.4f}",
+            f"{test.corrected_p:.3f}" if test.corrected_p >= 0.001 else "under 0.001",
+            test.verdict,
+        ]
+        for test in comparison.differences
+    ]
+    return Table("Differences", ["data", "matcher", "against", "difference", "95% interval", "p", "verdict"], rows)
+
+
+def _against_baseline(comparison: Comparison) -> dict[Arm, Difference]:
+    return {test.first: test for test in comparison.differences if comparison.baseline}
+
+
+def _spread(arm: Arm) -> float | None:
+    scores = [record["test"][arm.task.main_metric] for record in arm.records]
+    return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
+
+
+def _seconds(arm: Arm) -> float:
+    return float(np.mean([record["seconds"] for record in arm.records]))

@@ -1,0 +1,1 @@
+"""The alignment behind a prediction, as data, a figure or a page."""

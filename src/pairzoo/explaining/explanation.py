@@ -1,0 +1,134 @@
+"""What a matcher computed for one pair."""
+
+import json
+import os
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from scipy.optimize import linear_sum_assignment
+from torch import Tensor
+
+from ..errors import require
+from ..folders import replacing
+from ..markup import html_page
+from ..matcher import MatcherOutput
+from ..parsing import Inventory, Parse
+from ..records import Prediction
+from ..schema import Schema
+
+Matrix = list[list[float]]
+
+_FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
+
+
+class Arc(NamedTuple):
+    head: int
+    dependent: int
+    relation: str
+
+
+@dataclass
+class Sentence:
+    words: list[str]
+    tags: list[str]
+    arcs: list[Arc]
+
+    @classmethod
+    def of(cls, parse: Parse, inventory: Inventory) -> "Sentence":
+        arcs = [Arc(head, dependent, inventory.relations[kind]) for head, dependent, kind in parse.arcs.tolist()]
+        return cls(parse.words, [inventory.tags[tag] for tag in parse.tags], arcs)
+
+
+@dataclass(repr=False)
+class Explanation:
+    """Every matrix comes from the forward pass that gave the prediction."""
+
+    title: str
+    a: Sentence
+    b: Sentence
+    prediction: Prediction
+    branches: dict[str, Prediction]
+    alignment: Matrix
+    """[words of a, words of b]"""
+    maps: dict[str, Matrix]
+    """The matcher's other matrices of that shape."""
+    links: list[tuple[int, int]]
+    """The one-to-one pairs of words with the highest total alignment."""
+    arc_alignment: Matrix | None
+    """[arcs of a, arcs of b]"""
+    matched_arcs: list[tuple[int, int]]
+    """The matched sub-graphs: pairs of arcs that the matcher connects, and both of whose ends are linked."""
+
+    @classmethod
+    def of(
+        cls, title: str, schema: Schema, parses: tuple[Parse, Parse], output: MatcherOutput, is_cut: bool
+    ) -> "Explanation":
+        assert output.alignment is not None
+        a, b = (Sentence.of(parse, schema.inventory) for parse in parses)
+        alignment = _first(output.alignment)
+        links = list(zip(*(side.tolist() for side in linear_sum_assignment(alignment, maximize=True)), strict=True))
+        arc_alignment = None if output.arc_alignment is None else _first(output.arc_alignment)
+        partner = dict(links)
+        matched_arcs = [
+            (m, n)
+            for m, x in enumerate(a.arcs)
+            for n, y in enumerate(b.arcs)
+            if arc_alignment and arc_alignment[m][n] > 0
+            if {partner.get(x.head), partner.get(x.dependent)} == {y.head, y.dependent}
+        ]
+        prediction = schema.task.decode(output.probabilities)[0] | ({"cut": True} if is_cut else {})
+        branches = {name: schema.task.decode(logits.softmax(-1))[0] for name, logits in output.logits.items()}
+        maps = {name: _first(matrix) for name, matrix in output.maps.items()}
+        return cls(title, a, b, prediction, branches, alignment, maps, links, arc_alignment, matched_arcs)
+
+    @property
+    def summary(self) -> str:
+        text = f"{self.title}: {_described(self.prediction)}"
+        if len(self.branches) > 1:
+            text += f" ({'; '.join(f'{name} branch {_described(row)}' for name, row in self.branches.items())})"
+        return text + ". The texts were cut" * ("cut" in self.prediction)
+
+    def to_json(self) -> dict[str, Any]:
+        return json.loads(json.dumps(asdict(self)))
+
+    def figure(self) -> Any:
+        """A Matplotlib figure."""
+        from .figures import overview
+
+        return overview(self)
+
+    def html(self, whole_page: bool = True) -> str:
+        from ..drawing import svg
+        from .figures import heat_maps, trees
+
+        panels = [svg(panel) for panel in heat_maps(self)]
+        return html_page("explanation.html", it=self, trees=svg(trees(self)), panels=panels, whole_page=whole_page)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        from ..drawing import write
+
+        file = Path(path).expanduser()
+        suffix = file.suffix.lower()
+        require(suffix in _FORMATS, f"Cannot tell the format of {file}. End its name with {', '.join(_FORMATS)}.")
+        with replacing(file) as draft:
+            if suffix in (".html", ".json"):
+                draft.write_text(self.html() if suffix == ".html" else json.dumps(self.to_json()), encoding="utf-8")
+            else:
+                write(self.figure(), draft, suffix[1:])
+
+    def _repr_html_(self) -> str:
+        return self.html(whole_page=False)
+
+    def __repr__(self) -> str:
+        return f"<{self.summary}>"
+
+
+def _first(batched: Tensor) -> Matrix:
+    return batched[0].float().tolist()
+
+
+def _described(prediction: Prediction) -> str:
+    if "label" in prediction:
+        return f"{prediction['label']}, p = {prediction['probabilities'][prediction['label']]:.2f}"
+    return f"score {prediction['score']:.2f}"

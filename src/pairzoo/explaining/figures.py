@@ -1,0 +1,172 @@
+"""An explanation's figures. Sizes are in inches, and grow with the texts, so that the type stays one size."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.patches import FancyArrowPatch, Rectangle
+from matplotlib.path import Path
+from matplotlib.textpath import text_to_path
+
+from ..console import printable
+from ..drawing import ACCENT, FAINT, INK, MUTED, styled
+from .explanation import Arc, Explanation, Matrix, Sentence
+
+_CELL, _ARC_LEVEL, _BETWEEN_TEXTS, _MARGIN = 0.26, 0.24, 1.25, 0.15
+_LONGEST_WORD = 24
+_MAPS_IN_OVERVIEW = 3
+_BLUE = "#2563a8"
+
+
+class Panel(NamedTuple):
+    width: float
+    height: float
+    draw: Callable[[Callable[..., Axes]], None]
+    """Takes a function that makes axes from a left, a bottom, a width and a height within the panel."""
+
+
+def overview(explanation: Explanation) -> Figure:
+    with styled():
+        *maps, alignment = _heat_maps(explanation)
+        return _figure([[_caption(explanation.summary)], [_trees(explanation)], [*maps[:_MAPS_IN_OVERVIEW], alignment]])
+
+
+def trees(explanation: Explanation) -> Figure:
+    with styled():
+        return _figure([[_trees(explanation)]])
+
+
+def heat_maps(explanation: Explanation) -> list[Figure]:
+    with styled():
+        *maps, alignment = _heat_maps(explanation)
+        return [_figure([[panel]]) for panel in [alignment, *maps]]
+
+
+def _figure(rows: Sequence[Sequence[Panel]]) -> Figure:
+    width = max(sum(panel.width for panel in row) for row in rows) + 2 * _MARGIN
+    height = sum(max(panel.height for panel in row) for row in rows) + 2 * _MARGIN
+    figure, top = Figure((width, height)), height - _MARGIN
+    for row in rows:
+        left = (width - sum(panel.width for panel in row)) / 2
+        for panel in row:
+
+            def axes(x: float, y: float, w: float, h: float, x0: float = left, y0: float = top - panel.height) -> Axes:
+                return figure.add_axes(((x0 + x) / width, (y0 + y) / height, w / width, h / height))
+
+            panel.draw(axes)
+            left += panel.width
+        top -= max(panel.height for panel in row)
+    return figure
+
+
+def _caption(text: str) -> Panel:
+    width = _width(printable(text), 11)
+
+    def draw(axes: Callable[..., Axes]) -> None:
+        ax = axes(0, 0, width, 0.35)
+        ax.set_axis_off()
+        ax.text(0.5, 0.6, printable(text), ha="center", va="center", size=11)
+
+    return Panel(width, 0.35, draw)
+
+
+def _trees(it: Explanation) -> Panel:
+    """One text above the other, with the links between them and the matched arcs in colour."""
+    sentences = it.a, it.b
+    widths = [np.array([max(_width(_shown(word), 11) + 0.2, 0.62) for word in s.words]) for s in sentences]
+    width = max(side.sum() for side in widths)
+    places = [(width - side.sum()) / 2 + side.cumsum() - side / 2 for side in widths]
+    levels = [_levels(sentence.arcs) for sentence in sentences]
+    above, below = (_ARC_LEVEL * max(side, default=0) + 0.5 for side in levels)
+    height, rows = above + _BETWEEN_TEXTS + below + 0.15, (below + _BETWEEN_TEXTS + 0.15, below + 0.15)
+
+    def draw(axes: Callable[..., Axes]) -> None:
+        ax = axes(0, 0, width, height)
+        ax.set(xlim=(0, width), ylim=(0, height))
+        ax.set_axis_off()
+        for side, (sentence, outward) in enumerate(zip(sentences, (1, -1), strict=True)):
+            _words(ax, sentence, places[side], rows[side], outward)
+            matched = {pair[side] for pair in it.matched_arcs}
+            for number, (arc, level) in enumerate(zip(sentence.arcs, levels[side], strict=True)):
+                _arc(ax, arc, places[side], rows[side] + 0.3 * outward, level * outward, number in matched)
+        scores = np.array(it.alignment)
+        strengths = (scores - scores.min()) / (np.ptp(scores) or 1)
+        for i, j in it.links:
+            ends = [places[0][i], places[1][j]], [rows[0] - 0.14, rows[1] + 0.14]
+            ax.plot(*ends, color=_BLUE, alpha=0.2 + 0.8 * strengths[i, j] ** 2, lw=0.6 + 1.6 * strengths[i, j] ** 2)
+
+    return Panel(width, height, draw)
+
+
+def _words(ax: Axes, sentence: Sentence, places: np.ndarray, row: float, outward: int) -> None:
+    for word, tag, x in zip(sentence.words, sentence.tags, places, strict=True):
+        ax.text(x, row, _shown(word), ha="center", va="center_baseline", size=11)
+        ax.text(x, row + 0.2 * outward, _shown(tag), ha="center", va="center_baseline", size=7, color=MUTED)
+
+
+def _arc(ax: Axes, arc: Arc, places: np.ndarray, base: float, level: int, is_matched: bool) -> None:
+    end, top = places[arc.dependent], base + _ARC_LEVEL * level
+    way = np.sign(end - places[arc.head])
+    start, bend, rise = places[arc.head] + way * 0.16 / abs(level), way * 0.08, np.sign(level) * 0.08
+    corners = [(start, base), (start, top - rise), (start, top), (start + bend, top)]
+    corners += [(end - bend, top), (end, top), (end, top - rise), (end, base)]
+    codes = [Path.MOVETO, *[Path.LINETO, Path.CURVE3, Path.CURVE3] * 2, Path.LINETO]
+    colour, thickness = (ACCENT, 1.4) if is_matched else (FAINT, 0.9)
+    ax.add_patch(
+        FancyArrowPatch(path=Path(corners, codes), arrowstyle="-|>", mutation_scale=7, color=colour, lw=thickness)
+    )
+    style = {"ha": "center", "va": "bottom" if level > 0 else "top", "size": 7}
+    ax.text((start + end) / 2, top + rise / 5, _shown(arc.relation), color=ACCENT if is_matched else MUTED, **style)
+
+
+def _levels(arcs: Sequence[Arc]) -> list[int]:
+    """Each arc lies one level above the highest shorter one that it overlaps."""
+    spans, levels = [sorted(arc[:2]) for arc in arcs], [0] * len(arcs)
+    for number in sorted(range(len(arcs)), key=lambda n: spans[n][1] - spans[n][0]):
+        left, right = spans[number]
+        levels[number] = 1 + max(level for level, (x, y) in zip(levels, spans, strict=True) if x < right and left < y)
+    return levels
+
+
+def _heat_maps(it: Explanation) -> list[Panel]:
+    """The alignment comes last."""
+    panels = [_heat_map(name, matrix, it.a.words, it.b.words) for name, matrix in it.maps.items()]
+    if it.arc_alignment and it.arc_alignment[0]:
+        names = [[f"{arc.relation} → {s.words[arc.dependent]}" for arc in s.arcs] for s in (it.a, it.b)]
+        panels.append(_heat_map("relation affinity", it.arc_alignment, names[0], names[1], it.matched_arcs))
+    return [*panels, _heat_map("alignment", it.alignment, it.a.words, it.b.words, it.links)]
+
+
+def _heat_map(
+    title: str, matrix: Matrix, rows: Sequence[str], columns: Sequence[str], marked: Sequence[tuple[int, int]] = ()
+) -> Panel:
+    rows, columns = [_shown(name) for name in rows], [_shown(name) for name in columns]
+    left, under = max(map(_width, rows)) + 0.15, max(map(_width, columns)) * 0.87 + 0.25
+    width, height = _CELL * len(columns), _CELL * len(rows)
+
+    def draw(axes: Callable[..., Axes]) -> None:
+        ax = axes(left, under, width, height)
+        image = ax.imshow(matrix, cmap="Blues", aspect="auto", interpolation="none", label=title)
+        ax.set_title(_shown(title, 40), loc="left", color=INK)
+        ax.set_yticks(range(len(rows)), rows)
+        ax.set_xticks(range(len(columns)), columns, rotation=60, ha="right", va="center", rotation_mode="anchor")
+        ax.tick_params(length=0, pad=4)
+        for i, j in marked:
+            ax.add_patch(Rectangle((j - 0.46, i - 0.46), 0.92, 0.92, fill=False, color=ACCENT, lw=1.4))
+        bar = ax.figure.colorbar(image, cax=axes(left + width + 0.07, under, 0.07, height))
+        bar.set_ticks(image.get_clim(), labels=[f"{value:.2f}" for value in image.get_clim()], size=7)
+        bar.ax.tick_params(length=0, pad=2)
+
+    return Panel(left + max(width + 0.65, _width(_shown(title, 40), 10) + 0.1), under + height + 0.3, draw)
+
+
+def _shown(word: str, longest: int = _LONGEST_WORD) -> str:
+    word = printable(word)
+    return word if len(word) <= longest else f"{word[: longest - 1]}…"
+
+
+def _width(text: str, points: float = 9) -> float:
+    return text_to_path.get_text_width_height_descent(text, FontProperties(size=points), ismath=False)[0] / 72

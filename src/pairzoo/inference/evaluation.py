@@ -1,0 +1,101 @@
+"""Scores a trained run on a labelled split."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from .. import catalog
+from ..console import note, progress, silenced
+from ..data.module import PairDataModule
+from ..data.subsets import sample
+from ..errors import require
+from ..reading.split_files import split_files
+from ..records import Pair, Prediction
+from ..tasks import Classification, Task
+from ..tasks.metrics import f1
+from ..training.config import configured_data
+from ..training.provenance import encoder_caveats
+from ..training.request import options_of, read_config
+from .predictor import Predictor
+from .transfer import transferred
+
+_BLOCK = 2000
+
+
+@dataclass
+class Evaluation:
+    data: PairDataModule
+    split: str
+    task: Task
+    pairs: Sequence[Pair]
+    predictions: Sequence[Prediction]
+
+    def thresholds(self) -> list[list[Any]]:
+        """Threshold, precision, recall and F1 of a binary task, with the threshold in use marked."""
+        task = self.task
+        if not isinstance(task, Classification) or task.positive is None:
+            return []
+        gold = np.array([pair.label == task.positive for pair in self.pairs])
+        scores = np.array([row["probabilities"][task.positive] for row in self.predictions])
+        rows = []
+        for threshold in sorted({task.threshold, *(step / 10 for step in range(1, 10))}):
+            chosen = scores >= threshold
+            shares = [float((gold & chosen).sum() / among.sum()) if among.any() else None for among in (chosen, gold)]
+            rows.append([threshold, *shares, f1(gold, chosen), "in use" * (threshold == task.threshold)])
+        return rows
+
+
+def evaluate(
+    predictor: Predictor,
+    name: str | None,
+    options: Mapping[str, str],
+    split: str = "test",
+    threshold: float | None = None,
+    batch_size: int | None = None,
+) -> Evaluation:
+    """Without a `name`, on the run's own data."""
+    record, own_task = predictor.run.metrics, predictor.task_at(threshold)
+    data, is_own = _data(predictor, name, dict(options))
+    whole = None if is_own else data.unsplit()
+    if whole:
+        split, pairs = "all rows", sample(whole.pairs, data.limit, data.task)
+    else:
+        pairs = data.pairs(split)
+        if (full := data.full_size(split)) is not None:
+            note(f"Partial data: {split} has {len(pairs):,} pairs, not the full {full:,}.")
+    for reason, count in (whole or data.split(split)).dropped.items():
+        note(f"{count:,} rows dropped ({reason}).")
+    require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
+    transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # refuses before any work
+    for caveat in encoder_caveats(record["encoder"] or "", data.name):
+        note(caveat)
+    blocks = [[(pair.a, pair.b) for pair in pairs[start : start + _BLOCK]] for start in range(0, len(pairs), _BLOCK)]
+    scored = [predictor.probabilities(block, batch_size) for block in progress(blocks, desc="Scoring")]
+    if cut := sum(int(is_cut.sum()) for _, is_cut in scored):
+        note(f"{cut:,} of {len(pairs):,} pairs were cut.")
+    with silenced():
+        task, predictions = transferred(own_task, data.task, torch.cat([x for x, _ in scored]), data.is_public)
+    return Evaluation(data, split, task, pairs, predictions)
+
+
+def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tuple[PairDataModule, bool]:
+    """The data, and whether it is what the run was trained on, part of which is then no test."""
+    config = read_config(predictor.run.config_file)
+    stored = options_of("data", config) | ({} if name is None else {"data.limit": None})
+    name = catalog.data_name(name or config["data.name"])
+    if name == config["data.name"]:
+        return configured_data(name, options, stored), True
+    if name in catalog.data_sets():
+        return configured_data(name, options), False
+    if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"]:
+        name = str(files["test"][0]) if len(files["test"]) == 1 else name
+    data = configured_data(name, {"data.task": predictor.task.kind} | options)
+    with silenced():
+        is_copy = (
+            data.unsplit() is not None and data.fingerprint == predictor.run.metrics["protocol"]["data_fingerprint"]
+        )
+    return data, is_copy

@@ -1,0 +1,80 @@
+"""The pairs to predict, from any file that training reads, or from a pipe."""
+
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..console import note
+from ..errors import UserError, require
+from ..reading.columns import ColumnChoice, Columns, described
+from ..reading.formats import open_table
+from ..reading.rows import checked_cell
+from ..reading.table import MISSING, Table, cell_text
+
+
+class Input(NamedTuple):
+    pair: tuple[str, str] | UserError
+    passed: dict[str, Any]
+    """The row's id, if it has one."""
+    where: str
+
+
+@contextmanager
+def read_inputs(source: str, columns: Any, run_columns: Any, **options: str | None) -> Iterator[Iterator[Input]]:
+    """Unless the user names columns, those that the run was trained on are tried first."""
+    with _as_file(source) as path:
+        if columns is None and run_columns:
+            trained = ColumnChoice.of(run_columns).given
+            with suppress(UserError):
+                known = {role: trained[role] for role in ("a", "b") if not trained.get(role, "1").isdecimal()}
+                _opened(path, known, options)
+                columns = known
+        table, found = _opened(path, columns, options)
+        table.source = table.source.replace(str(path), "standard input" if source == "-" else source)
+        note(f"{table.source}: columns {described(table, found)}")
+        yield _inputs(table, found)
+
+
+def _opened(path: Path, columns: Any, options: dict[str, str | None]) -> tuple[Table, Columns]:
+    choice = ColumnChoice.of(columns, needs_label=False)
+    table = open_table(path, choice, **options)
+    return table, {role: place for role, place in choice.resolve(table).items() if role in ("a", "b", "id")}
+
+
+@contextmanager
+def _as_file(source: str) -> Iterator[Path]:
+    """A pipe goes to disk first, because the format of a file is known only from all of it."""
+    path = Path(source).expanduser()
+    if source != "-" and not path.is_fifo() and not path.is_char_device():
+        yield path
+        return
+    require(source != "-" or not sys.stdin.isatty(), "Name a file, pipe one in, or give --pair A B.")
+    with tempfile.TemporaryDirectory() as folder:
+        copy = Path(folder, "input")
+        with copy.open("wb") as file:
+            if source == "-":
+                shutil.copyfileobj(sys.stdin.buffer, file)
+            else:
+                with path.open("rb") as pipe:
+                    shutil.copyfileobj(pipe, file)
+        try:
+            yield copy
+        except UserError as error:
+            raise UserError(str(error).replace(str(copy), "standard input" if source == "-" else source)) from None
+
+
+def _inputs(table: Table, columns: Columns) -> Iterator[Input]:
+    for number, cells in table.records:
+        where, passed = f"{table.source}, {table.unit} {number}", {}
+        if "id" in columns and (id_ := cells[columns["id"]]) is not MISSING:
+            passed["id"] = id_ if isinstance(id_, str | int | None) else cell_text(id_)
+        try:
+            a, b = (checked_cell(cells[columns[role]], role, table.columns[columns[role]], where) for role in "ab")
+        except UserError as error:
+            yield Input(UserError(str(error).removeprefix(f"{where}: ")), passed, where)
+        else:
+            yield Input((a, b), passed, where)

@@ -1,0 +1,176 @@
+"""Opens a finished run, with no network, no writing, and no code or pickle from the run itself."""
+
+import os
+import shlex
+import warnings
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from .. import catalog
+from ..console import silenced
+from ..errors import UserError, python_command, require
+from ..matcher import Matcher
+from ..parsing import DEFAULT_PARSER, Parser
+from ..parsing.conllu import ConlluParser
+from ..parsing.pipeline import find_pipeline
+from ..parsing.random_syntax import RandomSyntax
+from ..parsing.relabelled import Relabelled
+from ..parsing.spacy_parser import SpacyParser
+from ..runs import Run
+from ..schema import Schema
+from ..training.checkpoints import read_checkpoint
+from ..training.config import typed_options
+from ..training.provenance import matcher_fingerprint
+from ..training.request import options_of, read_config
+from .predictor import Predictor
+
+PathLike = str | os.PathLike[str]
+
+
+def load(
+    run: PathLike,
+    device: str | torch.device = "cpu",
+    *,
+    symmetric: bool = False,
+    model: PathLike | None = None,
+    parser: PathLike | None = None,
+    parses: PathLike | None = None,
+    vectors: PathLike | None = None,
+    allow_changed: bool = False,
+    cache_parses: bool = False,
+) -> Predictor:
+    """
+    Args:
+        run: A finished run's folder.
+        device: Such as `cpu`, `cuda` or `cuda:1`.
+        symmetric: Average over both orders of the two texts, unless a call says otherwise.
+        model: The `.py` file of a matcher that was trained from one.
+        parser: Where the run's spaCy pipeline is now.
+        parses: A CoNLL-U file with the texts to come, for a run that was trained on one.
+        vectors: Where the run's vector file is now.
+        allow_changed: Only warn if the parser or the vectors differ from those it was trained with.
+        cache_parses: Use the parse cache, which needs a writable disk.
+    """
+    with silenced(), torch.random.fork_rng(devices=[]):
+        stored = _Stored.of(Run(Path(run).expanduser()), allow_changed)
+        if parser is not None:
+            stored.schema = replace(stored.schema, parser=os.fspath(parser))
+        text_parser = stored.parser(parses, cache_parses)
+        matcher = stored.matcher(model, vectors)
+    try:
+        matcher.to(torch.device(device))
+    except (RuntimeError, AssertionError) as error:
+        raise UserError(f"Cannot use the device {device}: {str(error).splitlines()[0]}. Try cpu.") from error
+    return Predictor(stored.run, matcher.eval().requires_grad_(False), text_parser, symmetric)
+
+
+@dataclass
+class _Stored:
+    run: Run
+    options: dict[str, Any]
+    schema: Schema
+    parser_fingerprint: str
+    encoder: dict[str, Any] | None
+    allow_changed: bool
+
+    @classmethod
+    def of(cls, run: Run, allow_changed: bool) -> "_Stored":
+        _check_finished(run)
+        content, options = run.read(run.schema_file), read_config(run.config_file)
+        try:
+            options["model.name"], options["data.name"], options["seed"]
+            parts = Schema.from_json(content), content["parser_fingerprint"], content["encoder"]
+        except (LookupError, TypeError, AttributeError) as error:
+            raise run.damaged(run.schema_file if "seed" in options else run.config_file, error) from error
+        return cls(run, options, *parts, allow_changed)
+
+    def parser(self, parses: PathLike | None, cached: bool) -> Parser:
+        parser: Parser
+        if self.parser_fingerprint.startswith("conllu-"):
+            require(
+                parses is not None,
+                f"{self.run.path} was trained on parses from a CoNLL-U file. Parse the new texts with the "
+                "same tool, and give its output with --parses.",
+            )
+        if parses is not None:
+            arcs: Any = self.parser_fingerprint.partition("conllu-")[2] or "tree"
+            parser = ConlluParser(Path(parses).expanduser(), arcs)
+        else:
+            self._check_pipeline()
+            parser = SpacyParser(self.schema.parser, cached)
+        self._check_same("parser", self.parser_fingerprint, parser.fingerprint)
+        if parser.inventory != self.schema.inventory:
+            parser = Relabelled(parser, self.schema.inventory)
+        return RandomSyntax(parser, self.options["seed"]) if self.options.get("data.random_syntax") else parser
+
+    def matcher(self, model: PathLike | None, vectors: PathLike | None) -> Matcher:
+        run, name = self.run, str(self.options["model.name"])
+        require(
+            model is not None or not catalog.is_file(name),
+            f"{run.path} was trained with the code in {name}, and a run never runs code by itself. "
+            f"If you trust that file, add --model {shlex.quote(name)}, or in Python model=.",
+        )
+        cls = catalog.matcher_class(catalog.matcher_name(name if model is None else os.fspath(model)))
+        options = typed_options(cls, "model", {}, options_of("model", self.options))
+        schema = replace(self.schema, saved_encoder=self._saved_encoder(vectors))
+        try:
+            matcher = cls(schema, **options)
+        except (OSError, ValueError, KeyError) as error:
+            raise run.damaged(run.encoder_folder, error) from error
+        if self.encoder and matcher.word_encoder:
+            self._check_same("word vectors", self.encoder["fingerprint"], matcher.word_encoder.fingerprint)
+        try:
+            matcher.load_state_dict(read_checkpoint(run.best_checkpoint)["state_dict"])
+        except RuntimeError as error:
+            raise UserError(
+                f"The weights in {run.path} do not fit the matcher {name} as its code and config.yaml now "
+                f"stand. Put back what it was trained with.\n{str(error)[:500]}"
+            ) from error
+        if model is not None and matcher_fingerprint(matcher) != run.metrics["protocol"]["matcher_fingerprint"]:
+            warnings.warn(f"{model} has changed since {run.path} was trained.", stacklevel=3)
+        return matcher
+
+    def _saved_encoder(self, vectors: PathLike | None) -> str | None:
+        if self.encoder is None:
+            return None
+        if self.encoder["fingerprint"] is None:
+            if not (self.run.encoder_folder / "config.json").is_file():
+                raise self.run.damaged(self.run.encoder_folder, "its files are missing")
+            return str(self.run.encoder_folder)
+        name = self.encoder["name"] if vectors is None else os.path.abspath(vectors)  # noqa: PTH100
+        if name == "spacy":
+            self._check_pipeline()
+        require(
+            not Path(name).is_absolute() or Path(name).is_file(),
+            f"{self.run.path} needs its word vectors, and {name} is missing. Say where they are with --vectors.",
+        )
+        return name
+
+    def _check_pipeline(self) -> None:
+        name = self.schema.parser
+        command = ["pairzoo", "prepare"] if name == DEFAULT_PARSER else ["spacy", "download", Path(name).name]
+        require(
+            find_pipeline(name) is not None,
+            f"{self.run.path} needs the spaCy pipeline {name}, which is missing. Install it with:\n"
+            f"  {python_command(*command)}\nor give its folder with --parser.",
+        )
+
+    def _check_same(self, what: str, then: str | None, now: str | None) -> None:
+        if then != now:
+            problem = f"{self.run.path} was trained with different {what}: {then} then, {now} now."
+            require(self.allow_changed, f"{problem} Give the original, or accept other answers with --allow_changed.")
+            warnings.warn(problem, stacklevel=4)
+
+
+def _check_finished(run: Run) -> None:
+    if run.is_finished:
+        run.read(run.metrics_file)
+        return
+    if run.config_file.exists():
+        raise UserError(f"{run.path} is unfinished. Go on with: pairzoo train --resume {shlex.quote(str(run.path))}")
+    inside = sorted(path.parent for path in run.path.glob("*/metrics.json"))
+    hint = f"Did you mean {inside[-1]}?" if inside else "Give a folder such as lightning_logs/isg-sick/version_0."
+    raise UserError(f"{run.path} is no run's folder. {hint}")

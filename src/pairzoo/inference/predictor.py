@@ -1,0 +1,161 @@
+"""A trained matcher that takes raw text."""
+
+import itertools
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from lightning.pytorch.utilities import move_data_to_device
+from torch import Tensor
+
+from ..console import silenced
+from ..data.batch import PairBatch
+from ..data.dataset import ParsedPairs
+from ..data.sampler import scoring_batches
+from ..errors import UserError, require
+from ..matcher import Matcher
+from ..parsing import Parser
+from ..reading.sentences import clean
+from ..records import Prediction
+from ..runs import Run
+from ..tasks import Classification, Task
+from ..training.scoring import score
+
+if TYPE_CHECKING:
+    from ..explaining.explanation import Explanation
+
+_BLOCK = 2000  # pairs held at once, and sorted into batches of like length
+
+
+class Predictor:
+    """What `pairzoo.load` returns. It is silent, and safe to share between threads."""
+
+    def __init__(self, run: Run, matcher: Matcher, parser: Parser, symmetric: bool = False) -> None:
+        self.run, self.matcher, self.parser, self.symmetric = run, matcher, parser, symmetric
+        self.task = matcher.schema.task
+        self._tokenizer_lock = threading.Lock()
+
+    def predict(
+        self,
+        pairs: Iterable[Any],
+        batch_size: int | None = None,
+        *,
+        threshold: float | None = None,
+        symmetric: bool | None = None,
+    ) -> list[Prediction]:
+        """One row for each `(a, b)`, in order: `label` and `probabilities`, or `score`.
+
+        A row whose texts were cut has `cut`. One that cannot be scored has only `error`.
+        """
+        return list(self.stream(pairs, batch_size, threshold=threshold, symmetric=symmetric))
+
+    def stream(
+        self,
+        pairs: Iterable[Any],
+        batch_size: int | None = None,
+        *,
+        threshold: float | None = None,
+        symmetric: bool | None = None,
+    ) -> Iterator[Prediction]:
+        """As `predict`, in bounded memory."""
+        require(batch_size is None or batch_size >= 1, f"--batch_size must be 1 or more, not {batch_size}.")
+        task, remaining = self.task_at(threshold), iter(pairs)
+        while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
+            usable = [texts for texts in block if not isinstance(texts, UserError)]
+            probabilities, is_cut = self.probabilities(usable, batch_size, symmetric)
+            rows = zip(task.decode(probabilities), is_cut, strict=True)
+            answers = (row | {"cut": True} if cut else row for row, cut in rows)
+            yield from ({"error": str(texts)} if isinstance(texts, UserError) else next(answers) for texts in block)
+
+    def rank(self, question: str, candidates: Iterable[str], *, label: str | None = None) -> list[Prediction]:
+        """`index`, `text` and `score` for each candidate, best first. A classifier ranks by one label's probability."""
+        require(not isinstance(candidates, str), "Give the candidates as a list of texts.")
+        texts, label = list(candidates), self._ranking_label(label)
+        rows = [
+            {"index": index, "text": text, "score": row.get("probabilities", {}).get(label), **row}
+            for index, (text, row) in enumerate(zip(texts, self.predict((question, x) for x in texts), strict=True))
+        ]
+        return sorted(rows, key=lambda row: np.inf if row["score"] is None else -row["score"])
+
+    def explain(self, a: str, b: str) -> "Explanation":
+        """Of this order of the two texts."""
+        from ..explaining.explanation import Explanation
+
+        texts = _texts((a, b))
+        if isinstance(texts, UserError):
+            raise texts
+        dataset = self._parsed([texts])
+        with torch.inference_mode():
+            output = self.matcher(move_data_to_device(self._batch(dataset, [0]), self.matcher.device))
+        record = self.run.metrics
+        require(
+            output.alignment is not None,
+            f"{record['model']} aligns no words, so there is nothing to draw. isg, mpwim and esim do.",
+        )
+        title = f"{record['model']} trained on {record['data']}{' (synthetic)' * record['synthetic']}"
+        return Explanation.of(title, self.matcher.schema, dataset.parses(0), output, bool(dataset.is_cut[0]))
+
+    def task_at(self, threshold: float | None) -> Task:
+        if threshold is None:
+            return self.task
+        if not isinstance(self.task, Classification) or self.task.positive is None:
+            raise UserError(f"--threshold is for two labels, but this run's task is {self.task.described()}.")
+        require(0 <= threshold <= 1, f"--threshold is a probability: give 0 to 1, not {threshold}.")
+        return replace(self.task, threshold=threshold)
+
+    def probabilities(
+        self, pairs: Sequence[tuple[str, str]], batch_size: int | None = None, symmetric: bool | None = None
+    ) -> tuple[Tensor, np.ndarray]:
+        """[pairs, outputs] for clean texts, and whether each pair was cut."""
+        if not pairs:
+            return torch.zeros(0, self.task.outputs), np.zeros(0, dtype=bool)
+        orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
+        if orders == 2:  # sorted, so that both orders give the very same batches
+            pairs = [(min(pair), max(pair)) for pair in pairs] + [(max(pair), min(pair)) for pair in pairs]
+        dataset = self._parsed(pairs)
+        batches = (self._batch(dataset, rows) for rows in scoring_batches(dataset.lengths, batch_size=batch_size))
+        probabilities = score(self.matcher, batches).probabilities
+        return probabilities.unflatten(0, (orders, -1)).mean(0), dataset.is_cut[: len(pairs) // orders]
+
+    def _parsed(self, pairs: Sequence[tuple[str, str]]) -> ParsedPairs:
+        texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+        with silenced():
+            parses = dict(zip(texts, self.parser.parse(texts), strict=True))
+        with self._tokenizer_lock:
+            packed = [(parses[a], parses[b]) for a, b in pairs]
+            return ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
+
+    def _batch(self, dataset: ParsedPairs, rows: list[int]) -> PairBatch:
+        with self._tokenizer_lock:
+            return dataset[rows]
+
+    def _ranking_label(self, label: str | None) -> str | None:
+        if not isinstance(self.task, Classification):
+            return None
+        label = label or self.task.positive or "entailment"
+        require(label in self.task.labels, f"Say which label to rank by: label= one of {', '.join(self.task.labels)}.")
+        return label
+
+
+def _texts(pair: Any) -> tuple[str, str] | UserError:
+    """A fault of one row is returned; a fault of the call is raised."""
+    if isinstance(pair, UserError):
+        return pair
+    if isinstance(pair, Mapping) and {"a", "b"} <= pair.keys():
+        pair = pair["a"], pair["b"]
+    if isinstance(pair, str | bytes | Mapping) or not hasattr(pair, "__len__") or len(pair) != 2:
+        raise UserError(f'Give a list of pairs, as in [("A man plays.", "Someone plays.")], not of {pair!r:.60}.')
+    texts = []
+    for side, text in zip(("first", "second"), pair, strict=True):
+        if not isinstance(text, str):
+            return UserError(f"the {side} text is {text!r:.40}, not a string")
+        try:
+            texts.append(clean(text))
+        except UserError as error:
+            return error
+        if not texts[-1]:
+            return UserError(f"the {side} text is empty")
+    return texts[0], texts[1]

@@ -1,0 +1,72 @@
+"""A run's predictions in the terms of another data set. Labels are matched by name."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor
+
+from ..console import note
+from ..errors import UserError, require
+from ..records import Prediction
+from ..tasks import Classification, Similarity, Task
+
+_SYNONYMS = {
+    "entails": "entailment",
+    "entailed": "entailment",
+    "contradicts": "contradiction",
+    **dict.fromkeys(["true", "yes", "duplicate", "paraphrase"], "1"),
+    **dict.fromkeys(["false", "no", "not_duplicate", "not_paraphrase"], "0"),
+}
+
+
+def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: bool) -> tuple[Task, list[Prediction]]:
+    """The task to score with, and the predictions for it."""
+    require(
+        own.kind == other.kind,
+        f"This run does {own.described()}, but the data poses {other.described()}. Choose data of the run's task.",
+    )
+    if isinstance(own, Classification) and isinstance(other, Classification):
+        task, members = _mapped(own, other)
+        return task, task.decode(torch.stack([probabilities[:, places].sum(1) for places in members], 1))
+    # The scale of a user's file is only a guess from its scores, so there the run's own holds.
+    if (
+        is_benchmark
+        and isinstance(own, Similarity)
+        and isinstance(other, Similarity)
+        and own.described() != other.described()
+    ):
+        note(f"Scores are stretched from {own.low:g}–{own.high:g} to {other.low:g}–{other.high:g}, for mse.")
+        own = replace(own, low=other.low, high=other.high)
+    return other, own.decode(probabilities)
+
+
+def _mapped(own: Classification, other: Classification) -> tuple[Classification, list[list[int]]]:
+    """The task, and for each of its labels the places of the run's labels that count as it."""
+    ours, theirs = _names(own.labels), _names(other.labels)
+    if set(theirs) <= set(ours) and not (len(theirs) == 2 < len(ours) and _is_entailment_or_not(other)):
+        renamed = dict(zip(theirs, other.labels, strict=True))
+        labels = tuple(renamed.get(name, label) for name, label in zip(ours, own.labels, strict=True))
+        return replace(own, labels=labels), [[place] for place in range(len(ours))]
+    if "entailment" in ours and _is_entailment_or_not(other):
+        yes = ours.index("entailment")
+        rest = [place for place in range(len(ours)) if place != yes]
+        if len(ours) > 2:
+            note(f"{' and '.join(own.labels[place] for place in rest)} together count as {other.labels[0]}.")
+        return replace(other, threshold=own.threshold if own.positive == own.labels[yes] else 0.5), [rest, [yes]]
+    missing = [label for label, name in zip(other.labels, theirs, strict=True) if name not in ours]
+    raise UserError(
+        f"This run's labels are {', '.join(own.labels)}; it cannot predict {', '.join(missing[:20])}, which the "
+        "data has. Rename the data's labels, or choose a run that knows them."
+    )
+
+
+def _names(labels: Sequence[str]) -> list[str]:
+    names = [_SYNONYMS.get(label, label) for label in labels]
+    return names if len(set(names)) == len(names) else list(labels)
+
+
+def _is_entailment_or_not(task: Classification) -> bool:
+    """SciTail's `neutral` is all that is not entailed."""
+    names = _names(task.labels)
+    return names[1:] == ["entailment"] and names[0].startswith(("no", "neutral"))

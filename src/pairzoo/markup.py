@@ -1,0 +1,65 @@
+"""Tables and pages in Markdown, CSV, LaTeX and HTML. In each, users' text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .console import cell, printable
+
+Rows = Iterable[Sequence[object]]
+
+_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "[": "{[}",  # or it would be an argument of the line break before it
+    "±": r"$\pm$",
+    "†": r"\dag{}",
+    "‡": r"\ddag{}",
+    "↑": r"$\uparrow$",
+    "↓": r"$\downarrow$",
+}
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*<>|&$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", printable(text))
+
+
+def markdown_table(header: Sequence[str], rows: Rows) -> str:
+    lines = [[markdown_text(cell(value)) for value in row] for row in [header, *rows]]
+    lines.insert(1, ["---"] * len(header))
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def latex_text(text: str) -> str:
+    return "".join(_LATEX.get(char, char) for char in printable(text))
+
+
+def latex_table(header: Sequence[str], rows: Rows) -> str:
+    """For the booktabs package."""
+    head, *body = (" & ".join(latex_text(cell(value)) for value in row) + r" \\" for row in [header, *rows])
+    begin = rf"\begin{{tabular}}{{{'l' * len(header)}}}"
+    return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
+
+
+def csv_table(header: Sequence[str], rows: Rows) -> str:
+    """A text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(
+        [f"'{value}" if isinstance(value, str) and re.match(r"[=+@-](?![\d.]+$)", value) else value for value in row]
+        for row in [header, *rows]
+    )
+    return text.getvalue()
+
+
+def html_page(template: str, **values: Any) -> str:
+    import jinja2
+
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("pairzoo"), autoescape=True, trim_blocks=True)
+    environment.filters["cell"] = cell
+    return environment.get_template(template).render(**values)

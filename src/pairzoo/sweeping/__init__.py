@@ -1,0 +1,1 @@
+"""Runs Weights & Biases sweep files on this machine."""

@@ -1,0 +1,114 @@
+"""The trials of a sweep file in Weights & Biases' format."""
+
+import itertools
+import math
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, nearest, require
+from ..training.request import read_yaml
+
+Trial = dict[str, Any]
+
+_MAX_TRIALS = 100_000
+
+
+@dataclass
+class Sweep:
+    name: str
+    metric: str
+    is_maximised: bool
+    trials: list[Trial]
+    fixed: list[str]
+    """The options that its `command` gives every trial."""
+
+
+def shipped() -> dict[str, Path]:
+    folder = Path(str(resources.files("pairzoo.experiments") / "sweeps"))
+    return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
+
+
+def read_sweep(name: str, count: int | None = None) -> Sweep:
+    """From a file, or from one of `experiments/sweeps/` by its name."""
+    known = shipped()
+    path = Path(name).expanduser() if Path(name).expanduser().is_file() else known.get(name)
+    if path is None:
+        raise UserError(f"There is no sweep or file {name!r}.{nearest(name, known)} Known: {', '.join(known)}.")
+    content = read_yaml(path)
+    try:
+        metric = content.get("metric", {})
+        name, count = metric.get("name", "dev/main"), count or content.get("run_cap")
+        require(name.startswith("dev/"), f"it optimises {name}, but only dev may choose. Use dev/main")
+        command = [str(word) for word in content.get("command", [])]
+        after_train = command[command.index("train") + 1 :] if "train" in command else []
+        fixed = [word for word in after_train if not word.startswith("${")]
+        trials = _trials(content["method"], _flat(content["parameters"]), count)
+        return Sweep(
+            path.stem, name, metric.get("goal", "minimize" if metric else "maximize") == "maximize", trials, fixed
+        )
+    except UserError as error:
+        raise UserError(f"{path}: {error}.") from None
+    except (KeyError, TypeError, AttributeError, ValueError, IndexError) as error:
+        problem = f"it lacks the key {error}" if isinstance(error, KeyError) else error
+        raise UserError(f"{path} is no sweep file: {problem}. See the examples in experiments/sweeps/.") from error
+
+
+def _flat(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for name, spec in parameters.items():
+        require(isinstance(spec, dict), f"give {name} a `value`, a list of `values`, or a `min` and a `max`")
+        flat |= _flat(spec["parameters"], f"{prefix}{name}.") if "parameters" in spec else {prefix + name: spec}
+    return flat
+
+
+def _trials(method: str, specs: Mapping[str, Any], count: int | None) -> list[Trial]:
+    require(method in ("grid", "random"), f"the method {method} needs `wandb agent`. Here, use grid or random")
+    if method == "grid":
+        grid = itertools.product(*(_values(name, spec) for name, spec in specs.items()))
+        trials = [dict(zip(specs, values, strict=True)) for values in itertools.islice(grid, count or _MAX_TRIALS + 1)]
+        require(0 < len(trials) <= _MAX_TRIALS, f"a grid must have 1 to {_MAX_TRIALS:,} trials")
+        return trials
+    require(bool(count), "a random search has no end. Give it a `run_cap`, or add --count")
+    # A draw depends on its place and its name alone, so that a restarted sweep finds its trials again.
+    return [
+        {name: _draw(name, spec, random.Random(f"{number} {name}")) for name, spec in specs.items()}
+        for number in range(count or 0)
+    ]
+
+
+def _values(name: str, spec: Mapping[str, Any]) -> list[Any]:
+    if "value" in spec or "values" in spec:
+        require(isinstance(spec.get("values", []), list), f"the `values` of {name} must be a list")
+        return [spec["value"]] if "value" in spec else spec["values"]
+    require(_distribution(spec) == "int_uniform", f"a grid needs `values` for {name}")
+    return list(range(spec["min"], spec["max"] + 1))
+
+
+def _distribution(spec: Mapping[str, Any]) -> str:
+    are_whole = isinstance(spec.get("min"), int) and isinstance(spec.get("max"), int)
+    return spec.get("distribution", "int_uniform" if are_whole else "uniform")
+
+
+def _draw(name: str, spec: Mapping[str, Any], chance: random.Random) -> Any:
+    if "value" in spec or "values" in spec:
+        return chance.choices(_values(name, spec), spec.get("probabilities"))[0]
+    kind = _distribution(spec).removeprefix("q_")
+    if kind == "int_uniform":
+        return chance.randint(spec["min"], spec["max"])
+    if kind in ("normal", "log_normal"):
+        value = chance.gauss(float(spec.get("mu", 0)), float(spec.get("sigma", 1)))
+    else:
+        require(kind in ("uniform", "log_uniform", "log_uniform_values"), f"{name}: {kind} needs `wandb agent`")
+        ends = [float(spec[end]) for end in ("min", "max")]  # YAML reads 1e-5 as text
+        value = chance.uniform(*(map(math.log, ends) if kind.endswith("values") else ends))
+    value = math.exp(value) if kind.startswith("log_") else value
+    step = spec.get("q", 1) if _distribution(spec).startswith("q_") else None
+    return (
+        round(value / step) * step
+        if isinstance(step, int)
+        else float(f"{round(value / step) * step if step else value:.4g}")
+    )

@@ -1,0 +1,161 @@
+"""The two checkpoints of a run: the best on dev, and the last, from which it resumes."""
+
+import io
+import os
+import signal
+import threading
+import time
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import torch
+from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.plugins.environments import SLURMEnvironment
+from lightning.pytorch.plugins.io import TorchCheckpointIO
+from torch import Tensor
+
+from ..console import note
+from ..errors import Interrupted, UserError
+from ..folders import replacing
+from ..runs import Run
+from .ranks import highest
+
+_STEPS_BETWEEN_LOOKS = 10  # where a look makes the host wait for a GPU, or for other ranks
+
+
+class AtomicCheckpointIO(TorchCheckpointIO):
+    """Lightning's own write goes through the temporary folder, which may be another file system."""
+
+    def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
+        content = io.BytesIO()  # torch's own writer would hide a full disk behind another error
+        torch.save(checkpoint, content)
+        Path(path).parent.mkdir(parents=True, exist_ok=True)
+        with replacing(Path(path)) as draft, draft.open("wb") as file:
+            file.write(content.getbuffer())
+            file.flush()
+            os.fsync(file.fileno())
+
+    def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
+        return read_checkpoint(Path(path))
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Tensors and plain values only, and after a look at the checksums, which torch skips."""
+    run = Run(path.parent.parent)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            is_whole = archive.testzip() is None
+        checkpoint = torch.load(path, "cpu", weights_only=True) if is_whole else None
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged pickle can fail in any way
+        raise run.damaged(path, error if isinstance(error, OSError) else "it is no file of plain weights") from error
+    if not isinstance(checkpoint, dict) or "state_dict" not in checkpoint:
+        raise run.damaged(path, "its content has changed")
+    return checkpoint
+
+
+class BestCheckpoint(Callback):
+    """Saves the weights at each new best dev score, and stops training after `patience` scores without one."""
+
+    def __init__(self, run: Run, monitor: str, patience: int | None) -> None:
+        self.run, self.monitor, self.patience = run, monitor, patience
+        self.state = {"best": -float("inf"), "waited": 0}
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.state
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.state = state_dict
+
+    def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if trainer.sanity_checking:
+            return
+        score = trainer.callback_metrics[self.monitor].item()
+        if score > self.state["best"]:
+            self.state = {"best": score, "waited": 0}
+            trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
+        else:
+            self.state["waited"] += 1
+            trainer.should_stop |= self.patience is not None and self.state["waited"] >= self.patience
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        if self.state["best"] == -float("inf"):  # training stopped before any dev score
+            trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
+
+
+class LastCheckpoint(Callback):
+    """Saves all state at each new epoch, every few minutes, and on a signal; never after a NaN loss.
+
+    It saves just before a batch. There all that went before, dev scores and schedules too, is settled.
+    """
+
+    def __init__(self, run: Run, minutes: float) -> None:
+        self.run, self.minutes = run, minutes
+        self.started = self.saved = time.monotonic()
+        self.earlier_seconds = 0.0
+        """Spent on training before the run was resumed."""
+        self.losses: Tensor | float = 0.0
+        self.received = 0
+        self.handlers: dict[int, Any] = {}
+        self.is_first_batch = True
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"seconds": self.earlier_seconds + time.monotonic() - self.started}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.earlier_seconds = state_dict["seconds"]
+
+    def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        """Takes over from Lightning's handlers, which act in mid-step. It restores the originals itself."""
+        numbers: list[Any] = [signal.SIGINT, signal.SIGTERM]
+        cluster = getattr(trainer.strategy, "cluster_environment", None) or SLURMEnvironment()
+        if isinstance(cluster, SLURMEnvironment) and cluster.detect() and cluster.auto_requeue:
+            numbers.append(cluster.requeue_signal)
+        if threading.current_thread() is threading.main_thread():
+            self.handlers = {number: signal.signal(number, self._receive) for number in numbers}
+
+    def _receive(self, number: int, _: Any) -> None:
+        if number == self.received == signal.SIGINT:  # a second Ctrl-C does not wait
+            raise Interrupted(number, self.run.path)
+        self.received = number
+
+    def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
+        self.losses = self.losses + outputs["loss"]
+
+    def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
+        if self.is_first_batch:
+            self.is_first_batch = False
+            trainer.fit_loop.restarting = False  # or Lightning skips this epoch's step of a plateau schedule
+            return
+        is_cheap = trainer.world_size == 1 and pl_module.device.type == "cpu"
+        if batch_idx % (trainer.accumulate_grad_batches * (1 if is_cheap else _STEPS_BETWEEN_LOOKS)):
+            return
+        is_due = batch_idx == 0 or time.monotonic() - self.saved >= 60 * self.minutes
+        has_diverged = not torch.as_tensor(self.losses).isfinite()
+        diverged, due, received = highest(trainer, has_diverged, is_due, self.received)
+        if diverged or ((due or received) and not all(p.sum().isfinite() for p in pl_module.parameters())):
+            raise divergence(trainer)
+        if due or received:
+            for logger in trainer.loggers:
+                logger.save()
+            trainer.save_checkpoint(self.run.last_checkpoint, weights_only=False)
+            self.saved = time.monotonic()
+        if received in (signal.SIGINT, signal.SIGTERM):
+            raise Interrupted(received, self.run.path)
+        if received and callable(requeue := self.handlers.get(received)):
+            self.received = 0
+            requeue(received, None)
+
+    def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
+        (received,) = highest(trainer, self.received)
+        if received in (signal.SIGINT, signal.SIGTERM):
+            note("Training has ended, so the run goes on to its scores. Interrupt again to stop it.")
+
+
+def divergence(trainer: Trainer) -> UserError:
+    return UserError(
+        f"Training diverged: the loss or the weights are NaN or infinite by step {trainer.global_step}. "
+        "The checkpoints from before that are kept. Train again with a lower --optimizer.lr."
+    )

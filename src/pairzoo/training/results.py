@@ -1,0 +1,116 @@
+"""Scores a fitted matcher, and writes all that makes its run portable and comparable."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from torch import Tensor
+
+from ..console import progress
+from ..data.module import PairDataModule
+from ..matcher import Matcher
+from ..records import Pair, Prediction
+from ..runs import FORMAT, Run, write_json, write_json_lines, write_text
+from ..tasks import Ranking
+from . import provenance
+from .config import Config
+from .fitting import Fitted
+from .model_card import model_card
+from .scoring import score
+
+
+def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted) -> dict[str, Any]:
+    """Returns the record for `metrics.json`, which the caller writes last."""
+    scores, warnings = _score_splits(run, matcher, data)
+    write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
+    write_json(run.gold_file, {"format": FORMAT, **_gold(data.pairs("test"), isinstance(data.task, Ranking))}, None)
+    record = {
+        "format": FORMAT,
+        "model": config.model_name,
+        "data": data.name,
+        "preset": config.preset,
+        "seed": config.seed,
+        "encoder": matcher.word_encoder.name if matcher.word_encoder else None,
+        "pairs": {name: len(split.pairs) for name, split in data.splits().items()},
+        **scores,
+        "partial": bool(data.partial_splits()),
+        "synthetic": data.synthetic,
+        "caveats": provenance.caveats(data, matcher) + warnings,
+        "changes": config.changes,
+        "command": config.command,
+        "protocol": {
+            "task": matcher.schema.task.to_json(),
+            "selected_on": f"dev {data.task.main_metric}",
+            "best_epoch": fitted.best_epoch,
+            "epochs": fitted.trainer.current_epoch,
+            "is_public": data.is_public,
+            "group_name": data.group_name,
+            "parser": data.parser.identity,
+            "vector_coverage": data.coverage,
+            "matcher_fingerprint": provenance.matcher_fingerprint(matcher),
+            "data_fingerprint": data.fingerprint,
+            "full_sizes": data.partial_splits(),
+            "dropped": {name: dict(split.dropped) for name, split in data.splits().items()},
+            "cut": {name: int(dataset.is_cut.sum()) for name, dataset in data.datasets.items()},
+        },
+        "parameters": provenance.parameters(matcher),
+        "versions": provenance.versions(),
+        "hardware": provenance.hardware(fitted.trainer),
+    }
+    write_text(run.path / "README.md", model_card(record, matcher.schema))
+    return record
+
+
+def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dict[str, Any], list[str]]:
+    """Scores dev first, because dev may set the threshold with which the other splits are decoded."""
+    task, warnings = data.task, []
+    scores: dict[str, Any] = {}
+    by_group, statistics = {}, {}
+    for name in data.split_names[1:]:
+        pairs = data.pairs(name)
+        scored = score(matcher, progress(data.scoring_loader(name), desc=f"Scoring {name}"))
+        if name == "dev":
+            task = task.calibrated(pairs, scored.probabilities)
+        predictions = task.decode(scored.probabilities)
+        rows = ({"id": pair.id, **row} for pair, row in zip(pairs, predictions, strict=True))
+        write_json_lines(run.predictions_file(name), rows)
+        scores[name], statistics[name] = task.metrics(pairs, predictions), scored.statistics
+        if data.group_name:
+            by_group[name] = task.metrics_by_group(pairs, predictions)
+        if name == "test" and len(pairs) > 1 and _is_constant(scored.probabilities, predictions):
+            warnings.append(
+                "Warning: the matcher predicts one value for every test pair, so it has learned nothing of use. "
+                "Try another --optimizer.lr, or more data."
+            )
+    matcher.schema = replace(matcher.schema, task=task)
+    return scores | {"by_group": by_group, "statistics": statistics}, warnings
+
+
+def _is_constant(probabilities: Tensor, predictions: Sequence[Prediction]) -> bool:
+    if "label" in predictions[0]:
+        return len({row["label"] for row in predictions}) == 1
+    return bool((probabilities - probabilities[0]).abs().max() < 1e-4)
+
+
+def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[str, Any]:
+    """The parser and frozen vectors are too large to copy, so they are named, with a fingerprint."""
+    folder = Path(data.parser_name)
+    schema = replace(matcher.schema, parser=str(folder.absolute()) if folder.is_dir() else data.parser_name)
+    encoder = matcher.word_encoder
+    return schema.to_json() | {
+        "parser_fingerprint": data.parser.fingerprint,
+        "encoder": encoder.save(run.encoder_folder) if encoder else None,
+    }
+
+
+def _gold(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:
+    """A question is numbered, because its group may be its text."""
+    numbers: dict[str | None, int] = {}
+    words = [(set(pair.a.lower().split()), set(pair.b.lower().split())) for pair in pairs]
+    return {
+        "label": [pair.label for pair in pairs],
+        "group": [str(numbers.setdefault(pair.group, len(numbers))) if is_ranking else pair.group for pair in pairs],
+        "words": [pair.a.count(" ") + pair.b.count(" ") + 2 for pair in pairs],
+        "overlap": [round(len(a & b) / len(a | b), 3) for a, b in words],
+    }

@@ -1,0 +1,154 @@
+import itertools
+import json
+import socket
+from concurrent.futures import ThreadPoolExecutor
+
+import pandas as pd
+import pytest
+
+import pairzoo
+from pairzoo import UserError
+
+from support import written
+
+PAIRS = [(f"The dog eats {n} stones", "A cat " + "never " * n + "sees it") for n in range(9)]
+
+
+def flat(rows):
+    return [x for row in rows for x in (row["probabilities"].values() if "label" in row else [row["score"]])]
+
+
+@pytest.mark.parametrize(("name", "kind"), [("isg", "classification"), ("mpwim", "similarity"), ("esim", "ranking")])
+def test_its_answers_are_the_runs_own_at_any_batch_size(name, kind, cli, trained, pair_files):
+    run = trained(name, kind)
+    test = written("test.jsonl", cli("data", pair_files[kind], "--dump", "test").out)
+    for size in ([], ["--batch_size", 1], ["--batch_size", 4]):
+        rows = cli("predict", run.path, test, *size).rows
+        assert flat(rows) == pytest.approx(flat(run.predictions()), abs=1e-5)
+        assert [(x["id"], x.get("label")) for x in rows] == [(x["id"], x.get("label")) for x in run.predictions()]
+    assert cli("evaluate", run.path, "--data", pair_files[kind], "--json").json == pytest.approx(
+        run.metrics["test"], abs=1e-5
+    )
+
+
+@pytest.mark.parametrize(("name", "kind"), [("isg", "classification"), ("mpwim", "similarity")])
+def test_every_odd_text_gets_an_answer_or_an_error(name, kind, trained):
+    matcher = pairzoo.load(trained(name, kind))
+    url, long = "https://example.org/" + "xq7" * 70, "the dog sees a cat and " * 50
+    answered = [
+        ("dog", "cat"),
+        ("😀🎉", "😀"),
+        ("我喜欢面条", "他吃米饭"),
+        (url, url),
+        ("\u200b", "\x00"),
+        (long, long),
+    ]
+    refused = [("", "a"), ("a", " \t"), (None, "a"), ("a" * 10_001, "a"), ("\ud83d", "a")]
+    rows = matcher.predict([pair for two in itertools.zip_longest(answered, refused) for pair in two if pair])
+    assert all(0 <= x <= 5 for x in flat(rows[::2]))
+    assert [row.get("cut", False) for row in rows[::2]] == [False] * 5 + [True]
+    assert [list(row) for row in rows[1::2]] == [["error"]] * 5
+    assert matcher.predict([]) == []
+    with pytest.raises(UserError, match="list of pairs"):
+        matcher.predict(("ab", "cd"))
+
+
+def test_a_cut_keeps_words_arcs_and_pieces_aligned(trained):
+    matcher, long = pairzoo.load(trained("isg")), "the dog sees unbelievably " * 75
+    explanation = matcher.explain(long, long)
+    assert explanation.a.words == long.split()[:100]
+    assert len(explanation.a.arcs) == 99
+    assert all(any(row) for row in explanation.maps["word similarity"])  # each word kept a piece
+    assert explanation.prediction["cut"]
+
+
+def test_a_file_gives_one_row_per_input_with_its_id(cli, trained):
+    lines = [
+        {"id": 7, "a": "dog", "b": "cat"},
+        {"id": "x", "a": "", "b": ""},
+        {"id": None, "a": "dog"},
+        {"a": "a", "b": "b"},
+    ]
+    result = cli("predict", trained("isg").path, written("in.jsonl", "\n".join(map(json.dumps, lines))))
+    assert [row.get("id", "absent") for row in result.rows] == [7, "x", None, "absent"]
+    assert ["label" in row for row in result.rows] == [True, False, False, True]
+    assert result.rows[1]["error"].endswith("in.jsonl, line 2: the first text is empty")
+    assert "4 rows: 0 cut, 2 with an error" in result.err
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "json"])
+def test_any_format_without_labels(suffix, cli, trained):
+    frame = pd.DataFrame(PAIRS, columns=["premise", "hypothesis"])
+    getattr(frame, f"to_{suffix.replace('xlsx', 'excel')}")(f"in.{suffix}")
+    run = trained("isg")
+    assert cli("predict", run.path, f"in.{suffix}").rows == pairzoo.load(run).predict(PAIRS)
+
+
+def test_rows_before_a_fault_in_the_file_are_answered(cli, trained):
+    result = cli("predict", trained("isg").path, written("in.csv", "a,b,id\nx,y,1\nx,y,2\nx\n"), code=2)
+    assert [row["id"] for row in result.rows] == ["1", "2"]
+    assert "in.csv, line 4" in result.err
+
+
+def test_the_columns_that_a_run_was_trained_on_are_remembered(cli, pair_files):
+    data = written("mine.csv", pair_files["ranking"].read_text().replace("question,answer", "asked,offered"))
+    run = pairzoo.train("overlap", data, options={"data.columns": "a=asked,b=offered"})
+    assert len(cli("predict", run.path, data).rows) == 60
+    assert len(cli("predict", run.path, pair_files["ranking"]).rows) == 60
+
+
+def test_it_streams(trained):
+    endless = ((f"dog {n}", "cat") for n in itertools.count())
+    assert len(list(itertools.islice(pairzoo.load(trained("overlap")).stream(endless), 3))) == 3
+
+
+def test_the_threshold_is_devs_unless_given(cli, trained):
+    run = trained("isg")
+    matcher = pairzoo.load(run)
+    assert matcher.task.threshold == run.metrics["protocol"]["task"]["threshold"]
+    for row in matcher.predict(PAIRS):
+        assert (row["label"] == "same") == (row["probabilities"]["same"] >= matcher.task.threshold)
+    labels = [cli("predict", run.path, "--pair", *PAIRS[0], "--threshold", x).json["label"] for x in (0, 1)]
+    assert labels == ["same", "different"]
+    assert (
+        "two labels"
+        in cli("predict", trained("esim", "ranking").path, "--pair", "a", "b", "--threshold", 1, code=2).err
+    )
+
+
+def test_symmetric_makes_the_order_irrelevant(cli, trained):
+    matcher, flipped = pairzoo.load(trained("isg")), [pair[::-1] for pair in PAIRS]
+    assert matcher.predict(PAIRS) != matcher.predict(flipped)
+    assert matcher.predict(PAIRS, symmetric=True) == matcher.predict(flipped, symmetric=True)
+    one, other = (
+        cli("predict", matcher.run.path, "--symmetric", "--pair", *pair).json for pair in (PAIRS[1], flipped[1])
+    )
+    assert one == other
+
+
+@pytest.mark.parametrize("kind", ["ranking", "classification"])
+def test_rank_puts_the_best_first(kind, trained):
+    rows = pairzoo.load(trained("overlap", kind)).rank(
+        "The dog eats bread", ["Stones", "", "The dog eats bread", "The dog"]
+    )
+    assert [row["index"] for row in rows] == [2, 3, 0, 1]
+    assert (rows[0]["text"], rows[-1]["score"]) == ("The dog eats bread", None)
+
+
+def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(trained, capfd, monkeypatch, tmp_path):
+    from pairzoo.parsing.spacy_parser import _loaded
+
+    run = trained("isg")
+    capfd.readouterr()
+    monkeypatch.setenv("PAIRZOO_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr(socket.socket, "connect", lambda *_: pytest.fail("used the network"))
+    matcher = pairzoo.load(run, device="cpu")
+    expected = [matcher.predict([pair]) for pair in PAIRS]
+    with ThreadPoolExecutor(6) as threads:
+        assert list(threads.map(lambda pair: matcher.predict([pair]), PAIRS * 4)) == expected * 4
+    vocabulary = _loaded(matcher.parser.folder, matcher.parser.fingerprint).vocab
+    before = len(vocabulary), len(vocabulary.strings)
+    matcher.predict([(f"new{n}word", f"other{n}word") for n in range(100)])
+    assert (len(vocabulary), len(vocabulary.strings)) == before
+    assert capfd.readouterr() == ("", "")
+    assert not list(tmp_path.iterdir())

@@ -1,0 +1,121 @@
+import csv
+import json
+import shlex
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import pairzoo
+from pairzoo import Run
+from pairzoo.markup import csv_table, latex_text, markdown_text
+
+from support import tiny, written
+
+MARKUP = "<script>alert(1)</script> $x_1$ & 5% |"
+
+
+@pytest.fixture(scope="module")
+def runs(tmp_path_factory):
+    """A matcher that learns, with three seeds, and the same with no learning rate, with two."""
+    folder = tmp_path_factory.mktemp("compared")
+    data = tiny.pair_file(folder / "mine.csv", "similarity", questions=150)
+    data.write_text(data.read_text().replace("The ", f"{MARKUP} "))
+    for seed in range(3):
+        pairzoo.train("overlap", data, seed=seed, out=folder / f"good{seed}", options={"data.batch_size": 8})
+    for seed in range(2):
+        pairzoo.train("isg", data, seed=seed, out=folder / f"blind{seed}", options=BLIND)
+    return folder
+
+
+BLIND = {"model": dict.fromkeys(["use_semantics", "use_tags", "use_relations"], False), "trainer.max_epochs": 1}
+
+
+def table(cli, *words):
+    cli("compare", *words, "--out", "table.csv")
+    with Path("table.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_means_spreads_and_a_verdict_against_the_baseline(cli, runs):
+    blind, good = table(cli, runs, "--baseline", "isg")
+    scores = [Run(runs / f"good{seed}").metrics["test"]["pearson"] for seed in range(3)]
+    assert (float(good["mean"]), float(good["sd"])) == pytest.approx(
+        (np.mean(scores), np.std(scores, ddof=1)), abs=1e-6
+    )
+    assert float(good["low"]) < float(good["mean"]) < float(good["high"])
+    assert (good["model"], good["seeds"], good["verdict"]) == (
+        "overlap (batch_size=8)",
+        "3",
+        "overlap (batch_size=8) is better",
+    )
+    assert (blind["seeds"], blind["verdict"], blind["published"]) == ("2", "", "")
+    assert " ↑" in cli("compare", runs, "--baseline", "isg").out
+    assert "Rows: isg (" in cli("compare", runs, "--baseline", "esim", code=2).err
+
+
+@pytest.mark.parametrize("what", ["matcher_fingerprint", "data_fingerprint", "recipe"])
+def test_unlike_runs_are_never_averaged(what, cli, runs):
+    for name in ("good0", "good1"):
+        run = Run(shutil.copytree(runs / name, Path("copies", name)))
+    if what == "recipe":
+        run.config_file.write_text(run.config_file.read_text().replace("lr: 0.05", "lr: 0.06"))
+    else:
+        record = run.metrics
+        record["protocol"][what] = "other"
+        run.metrics_file.write_text(json.dumps(record))
+    assert [row["seeds"] for row in table(cli, "copies")] == ["1", "1"]
+    assert "#2" in cli("compare", "copies").out
+
+
+def test_equal_runs_show_no_difference_and_a_repeated_seed_counts_once(cli, runs):
+    for name in ("first", "again", "other"):
+        run = Run(shutil.copytree(runs / "good0", Path("copies", name)))
+    run.metrics_file.write_text(json.dumps(run.metrics | {"model": "twin"}))
+    result = cli("compare", "copies")
+    assert "with the same seed" in result.err
+    assert "no detectable difference (seed variation unknown)" in result.out
+    assert "‡ One seed" in result.out
+
+
+def test_a_benchmark_shows_its_published_figure_and_partial_data(cli, real_data, tiny_vectors):
+    pairzoo.train("mpwim", "sick", options={"model.encoder": tiny_vectors, "data.limit": 8, "trainer.max_epochs": 1})
+    (row,) = table(cli)
+    assert (row["data"], row["published"], row["partial"]) == ("sick (limit=8)", "0.887", "True")
+    assert "† Partial data" in cli("compare").out
+
+
+def test_the_page_is_self_contained_and_texts_stay_text(cli, runs):
+    cli("compare", runs, "--out", "page.html")
+    page = Path("page.html").read_text()
+    assert "&lt;script&gt;alert(1)" in page
+    assert not any(tag in page for tag in ("<script", "<link", " src="))
+    assert all(part in page for part in ("disagree most", "share of words in common", "<svg"))
+
+
+def test_the_page_needs_no_data(cli, runs):
+    for name in ("good0", "blind0"):
+        config = Run(shutil.copytree(runs / name, Path("copies", name))).config_file
+        config.write_text(config.read_text().replace("mine.csv", "gone.csv"))
+    cli("compare", "copies", "--out", "page.html")
+    assert "the data is not at hand" in Path("page.html").read_text()
+
+
+def test_markup_is_escaped_in_every_format(cli, runs):
+    assert markdown_text("a|b <i> *x* max_f1 [l](u)") == r"a\|b \<i\> \*x\* max_f1 [l]\(u)"
+    assert latex_text(r"5% a_b & \x") == r"5\% a\_b \& \textbackslash{}x"
+    assert csv_table(["x"], [["=1+1"], ["-0.5"]]) == "x\n'=1+1\n-0.5\n"
+    cli("compare", runs, "--out", "table.tex")
+    assert r"overlap (batch\_size=8) & " in Path("table.tex").read_text()
+
+
+def test_the_per_run_table_grows_and_its_command_repeats_a_row(cli, runs):
+    table(cli, runs / "good0", "--per_run")
+    rows = table(cli, runs / "good0", runs / "good1", "--per_run")
+    assert table(cli, runs / "good1", "--per_run") == rows
+    assert [(row["seed"], row["metric"]) for row in rows[2:4]] == [("0", "mse"), ("1", "pearson")]
+    cli(*shlex.split(rows[3]["command"])[1:], "--out", "again")
+    assert Run(Path("again")).metrics["test"]["pearson"] == pytest.approx(float(rows[3]["value"]), abs=1e-6)
+    other = written("other.csv", "my,own\n")
+    assert "left as it is" in cli("compare", runs, "--per_run", "--out", other, code=2).err

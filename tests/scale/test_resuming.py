@@ -1,0 +1,137 @@
+"""Whatever stops a run, it goes on to the very result of an unbroken one."""
+
+import csv
+import errno
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import pytest
+import torch
+from filelock import FileLock
+
+from pairzoo import Run
+
+from support import PAIRZOO, faulty_training, run_process, written
+
+RUN, UNBROKEN = Run(Path("run")), Run(Path("unbroken"))
+EVERY_STEP = ["--trainer.checkpoint_minutes", 0]
+
+
+@pytest.fixture
+def train(pair_files):
+    return faulty_training(pair_files["similarity"])
+
+
+def assert_same_as_unbroken():
+    assert RUN.predictions() == UNBROKEN.predictions()
+    assert all(RUN.metrics["protocol"][key] == UNBROKEN.metrics["protocol"][key] for key in ("best_epoch", "epochs"))
+    assert dev_curve(RUN) == dev_curve(UNBROKEN)
+
+
+def dev_curve(run):
+    with (run.path / "logs/metrics.csv").open() as file:
+        return list({row["epoch"] + row["dev/main"]: 0 for row in csv.DictReader(file) if row["dev/main"]})
+
+
+def crash(cli, monkeypatch, step, *words):
+    with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+        patch.setenv("FAULT", f"crash {step}")
+        cli(*words)
+
+
+@pytest.mark.parametrize(("name", "code"), [("SIGINT", 130), ("SIGTERM", 143), ("SIGKILL", -signal.SIGKILL)])
+def test_a_signal_in_mid_epoch(name, code, cli, train):
+    cli(*train, "--out", "unbroken")
+    often = EVERY_STEP * (name == "SIGKILL")
+    result = run_process(*PAIRZOO, *train, *often, "--out", "run", code=code, env=os.environ | {"FAULT": f"{name} 8"})
+    assert name == "SIGKILL" or result.err.endswith("pairzoo train --resume run\n")
+    assert torch.load(RUN.last_checkpoint, weights_only=True)["global_step"] == 8 + (name != "SIGKILL")
+    assert "Resuming" in cli("train", "--resume", "run", *train[1:3]).err
+    assert_same_as_unbroken()
+    assert not RUN.last_checkpoint.exists()
+
+
+@pytest.mark.parametrize("steps", [[0], [5], [6], [11, 12, 13], [23]])
+@pytest.mark.parametrize(
+    "options",
+    [
+        "--optimizer.schedule linear",
+        "--optimizer.schedule plateau --optimizer.name rmsprop --optimizer.lr 2 --trainer.max_epochs 7",
+        "--trainer.val_check_interval 0.5 --trainer.checkpoint_minutes 99",
+        "--data.batch_size 4 --trainer.accumulate_grad_batches 2",
+    ],
+)
+def test_the_same_command_resumes_from_any_step(steps, options, cli, train, monkeypatch):
+    words = [*train, *EVERY_STEP, *options.split(), "--trainer.keep_last", "true"]
+    cli(*words, "--out", "unbroken")
+    for step in steps:
+        crash(cli, monkeypatch, step, *words, "--out", "run")
+    cli(*words, "--out", "run")
+    assert_same_as_unbroken()
+    ends = [torch.load(run.last_checkpoint, weights_only=True) for run in (RUN, UNBROKEN)]
+    assert ends[0]["lr_schedulers"] == ends[1]["lr_schedulers"]
+
+
+def test_patience_and_workers_survive_a_break(cli, train, monkeypatch):
+    words = [*train, "--optimizer.lr", 0, "--trainer.patience", 2, *EVERY_STEP]
+    cli(*words, "--out", "unbroken")
+    crash(cli, monkeypatch, 14, *words, "--out", "run")
+    cli(*words, "--out", "run", "--data.num_workers", 1)
+    assert RUN.metrics["protocol"]["epochs"] == 3
+    assert_same_as_unbroken()
+
+
+def test_a_finished_run_is_skipped_and_a_changed_one_refused(cli, pair_files, monkeypatch):
+    data = written("mine.csv", pair_files["similarity"].read_bytes())
+    train = faulty_training(data)
+    crash(cli, monkeypatch, 8, *train, "--out", "broken")
+    cli(*train, "--out", "run")
+    before = RUN.metrics_file.read_bytes()
+    assert "finished already" in cli(*train, "--out", "run").err
+    assert "--optimizer.lr was 0.05, not 0.1" in cli(*train, "--optimizer.lr", 0.1, "--out", "run", code=2).err
+    data.write_text(data.read_text().replace("dog", "cat"))
+    assert "has changed since" in cli(*train, "--out", "run", code=2).err
+    assert "has changed since" in cli(*train, "--out", "broken", code=2).err
+    assert RUN.metrics_file.read_bytes() == before
+
+
+@pytest.mark.parametrize(("fault", "cause"), [("NaN", "diverged"), ("memory", "Halve --data.batch_size")])
+def test_a_fault_names_its_cause_and_leaves_a_good_checkpoint(fault, cause, cli, train, monkeypatch):
+    monkeypatch.setenv("FAULT", f"{fault} 8")
+    assert cause in cli(*train, *EVERY_STEP, "--out", "run", code=2).err
+    for checkpoint in (RUN.best_checkpoint, RUN.last_checkpoint):
+        assert all(x.isfinite().all() for x in torch.load(checkpoint, weights_only=True)["state_dict"].values())
+
+
+def test_a_full_disk_leaves_the_last_good_checkpoint(cli, train, monkeypatch):
+    cli(*train, "--out", "unbroken")
+
+    def fsync(_):
+        if RUN.last_checkpoint.exists():
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "fsync", fsync)
+        assert "No space left on device" in cli(*train, "--out", "run", code=2).err
+    assert sorted(path.name for path in RUN.last_checkpoint.parent.iterdir()) == ["best.ckpt", "last.ckpt"]
+    cli(*train, "--out", "run")
+    assert_same_as_unbroken()
+
+
+def test_two_runs_never_share_a_folder(cli, train):
+    both = [subprocess.Popen([*PAIRZOO, *map(str, train)], stdout=subprocess.DEVNULL) for _ in range(2)]
+    assert [process.wait() for process in both] == [0, 0]
+    assert sorted(path.parent.name for path in Path().glob("lightning_logs/*/*/metrics.json")) == [
+        "version_0",
+        "version_1",
+    ]
+    with FileLock("run/.lock"):
+        assert "Another process is training" in cli(*train, "--out", "run", code=2).err
+
+
+def test_one_value_for_everything_gets_a_warning(cli, pair_files):
+    blind = [f"--model.use_{signal}=false" for signal in ("semantics", "tags", "relations")]
+    result = cli("train", "--model", "isg", *blind, "--data", pair_files["similarity"], "--trainer.max_epochs", 1)
+    assert "predicts one value for every test pair" in result.out

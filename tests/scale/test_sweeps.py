@@ -1,0 +1,88 @@
+from pathlib import Path
+
+import pytest
+import yaml
+
+from pairzoo import UserError
+from pairzoo.sweeping import runner
+from pairzoo.sweeping.space import read_sweep, shipped
+
+from support import written
+
+
+def sweep_file(parameters, **more):
+    return str(written("mine.yaml", yaml.safe_dump({"method": "grid", "parameters": parameters} | more)))
+
+
+@pytest.mark.parametrize("name", shipped())
+def test_a_shipped_sweep_works_with_the_arguments_of_wandb_agent(name, cli):
+    from wandb.sdk.launch.sweeps.utils import create_sweep_command_args
+
+    content, sweep = yaml.safe_load(shipped()[name].read_text()), read_sweep(name)
+    assert (content["program"], content["command"]) == ("pairzoo", ["${env}", "${program}", "train", "${args}"])
+    assert (sweep.metric, sweep.is_maximised) == ("dev/main", True)
+    for trial in (sweep.trials[0], sweep.trials[-1]):
+        words = create_sweep_command_args({"args": {key: {"value": x} for key, x in trial.items()}})["args"]
+        config = yaml.safe_load(cli("train", *words, "--print_config").out)
+        for key, value in trial.items():
+            group, _, option = key.partition(".")
+            assert (config[group][option] if option else config[group]) == value
+
+
+def test_pythons_spellings_are_understood(cli):
+    words = ["--model.loops=False", "--model.graph_lr=None", "--optimizer.lr=1e-05", "--data.parses=None"]
+    config = yaml.safe_load(cli("train", "--model=isg", "--data=sick", *words, "--print_config").out)
+    values = config["model"]["loops"], config["model"]["graph_lr"], config["optimizer"]["lr"], config["data"]["parses"]
+    assert values == (False, None, 1e-5, None)
+
+
+def test_a_sweep_survives_a_failed_trial_and_skips_finished_ones(cli, pair_files):
+    parameters = {"model": {"value": "overlap"}, "optimizer": {"parameters": {"lr": {"values": [-1, 0.0, 0.1]}}}}
+    words = ["sweep", sweep_file(parameters), "--data", pair_files["similarity"], "--gpus", "0,1"]
+    first = cli(*words, code=1)
+    assert "--optimizer.lr must be 0 or more" in first.err
+    assert [line.split()[-2] for line in first.out.splitlines()[2:]] == ["0.1", "0.0", "-1"]
+    assert "test" not in first.out
+    stamps = {path: path.stat().st_mtime_ns for path in Path().glob("lightning_logs/sweeps/mine/*/metrics.json")}
+    again = cli(*words, "--optimizer.lr", 0.1)
+    assert "1 trials, of which 1 are finished" in again.err
+    assert len(stamps) == 2
+    assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+
+
+def test_each_gpu_gets_trials_of_its_own(cli, monkeypatch):
+    fake = written("python", '#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES"\n')
+    fake.chmod(0o755)
+    monkeypatch.setattr(runner.sys, "executable", str(fake))
+    cli("sweep", sweep_file({"seed": {"values": [0, 1]}}), "--gpus", "2,5", "--out", "trials", code=1)
+    assert sorted(log.read_text() for log in Path("trials").glob("*.log")) == ["2\n", "5\n"]
+
+
+def test_a_random_search_repeats_itself_within_its_ranges():
+    parameters = {
+        "lr": {"distribution": "log_uniform_values", "min": "1e-5", "max": "1e-1"},
+        "layers": {"min": 1, "max": 3},
+        "batch": {"distribution": "q_uniform", "min": 8, "max": 32, "q": 8},
+    }
+    file = sweep_file(parameters, method="random", run_cap=200)
+    trials = read_sweep(file).trials
+    assert read_sweep(file, count=5).trials == trials[:5]
+    assert 80 < sum(1e-5 <= trial["lr"] < 1e-3 for trial in trials) < 120
+    assert {trial["layers"] for trial in trials} == {1, 2, 3}
+    assert {trial["batch"] for trial in trials} == {8, 16, 24, 32}
+
+
+@pytest.mark.parametrize(
+    ("more", "complaint"),
+    [
+        ({"metric": {"name": "test/accuracy"}}, "only dev may choose"),
+        ({"method": "bayes"}, "needs `wandb agent`"),
+        ({"method": "random"}, "run_cap"),
+        ({"parameters": {"x": {"min": 0.1, "max": 0.2}}}, "a grid needs `values` for x"),
+        ({"parameters": {"x": 3}}, "give x a `value`"),
+        ({"parameters": None}, "is no sweep file"),
+    ],
+)
+def test_a_bad_sweep_file_is_refused(more, complaint):
+    with pytest.raises(UserError, match=complaint):
+        read_sweep(sweep_file(**{"parameters": {"seed": {"values": [0]}}} | more))
