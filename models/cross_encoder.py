@@ -7,6 +7,8 @@ from .layers.classifier import classifier
 
 
 class CrossEncoder(Matcher):
+    reads_syntax = False
+
     def __init__(self, schema: Schema, encoder: str = MINILM, hidden: int = 256, dropout: float = 0.1) -> None:
         """
         Args:

@@ -15,6 +15,8 @@ from .layers.attention import soft_alignment
 
 
 class DecAtt(Matcher):
+    reads_syntax = False
+
     def __init__(self, schema: Schema, encoder: str = "spacy", hidden: int = 200, dropout: float = 0.2) -> None:
         """
         Args:

@@ -41,6 +41,7 @@ class ESIM(Matcher):
         require(use_sequence or use_tree, "ESIM needs a branch: set --model.use_sequence or --model.use_tree.")
         require_positive("model", hidden=hidden)
         require_share("model", dropout=dropout)
+        self.reads_syntax = use_tree
         self.encoder = word_encoder(encoder, schema)
         self.branches = nn.ModuleDict(
             {

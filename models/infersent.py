@@ -15,6 +15,8 @@ from .layers.sides import stacked
 
 
 class InferSent(Matcher):
+    reads_syntax = False
+
     def __init__(self, schema: Schema, encoder: str = "spacy", hidden: int = 2048, classifier: int = 512) -> None:
         """
         Args:

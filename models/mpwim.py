@@ -43,6 +43,7 @@ class MPWIM(Matcher):
         require(use_sequence or use_tree, "mPWIM needs a branch: set --model.use_sequence or --model.use_tree.")
         require_positive("model", hidden=hidden, lstm_layers=lstm_layers)
         self.use_sequence, self.use_tree = use_sequence, use_tree
+        self.reads_syntax = use_tree
         self.encoder = word_encoder(encoder, schema)
         if use_sequence:
             self.bilstm = ShortcutBiLSTM(self.encoder.width, [hidden] * lstm_layers)  # section 2.3

@@ -11,6 +11,8 @@ from pairzoo.parsing import Parse
 
 
 class Overlap(Matcher):
+    reads_syntax = False
+
     def __init__(self, schema: Schema) -> None:
         super().__init__(schema)
         self.output = nn.Linear(6, schema.task.outputs)

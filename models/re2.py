@@ -19,6 +19,8 @@ from .layers.sides import stacked, unstacked
 
 
 class RE2(Matcher):
+    reads_syntax = False
+
     def __init__(
         self,
         schema: Schema,

@@ -15,6 +15,8 @@ from .layers.sides import stacked
 
 
 class SSE(Matcher):
+    reads_syntax = False
+
     def __init__(
         self,
         schema: Schema,

@@ -37,6 +37,9 @@ class MatcherOutput:
 class Matcher(LightningModule):
     """A subclass writes `__init__`, whose typed arguments become `--model.*` options, and `forward`."""
 
+    reads_syntax = True
+    """False promises that it uses no tag and no arc, which lets prediction skip the parser."""
+
     def __init__(self, schema: Schema) -> None:
         super().__init__()
         self.schema = schema

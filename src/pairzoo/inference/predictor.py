@@ -87,7 +87,7 @@ class Predictor:
         texts = _texts((a, b))
         if isinstance(texts, UserError):
             raise texts
-        dataset = self._parsed([texts])
+        dataset = self._parsed([texts], with_syntax=True)  # the trees are drawn
         with torch.inference_mode():
             output = self.matcher(move_data_to_device(self._batch(dataset, [0]), self.matcher.device))
         record = self.run.metrics
@@ -115,15 +115,16 @@ class Predictor:
         orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
         if orders == 2:  # sorted, so that both orders give the very same batches
             pairs = [(min(pair), max(pair)) for pair in pairs] + [(max(pair), min(pair)) for pair in pairs]
-        dataset = self._parsed(pairs)
+        dataset = self._parsed(pairs, self.matcher.reads_syntax)
         batches = (self._batch(dataset, rows) for rows in scoring_batches(dataset.lengths, batch_size=batch_size))
         probabilities = score(self.matcher, batches).probabilities
         return probabilities.unflatten(0, (orders, -1)).mean(0), dataset.is_cut[: len(pairs) // orders]
 
-    def _parsed(self, pairs: Sequence[tuple[str, str]]) -> ParsedPairs:
+    def _parsed(self, pairs: Sequence[tuple[str, str]], with_syntax: bool) -> ParsedPairs:
         texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+        parse = self.parser.parse if with_syntax else getattr(self.parser, "words_only", self.parser.parse)
         with silenced():
-            parses = dict(zip(texts, self.parser.parse(texts), strict=True))
+            parses = dict(zip(texts, parse(texts), strict=True))
         with self._tokenizer_lock:
             packed = [(parses[a], parses[b]) for a, b in pairs]
             return ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)

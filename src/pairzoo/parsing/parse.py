@@ -35,6 +35,11 @@ class Parse:
     def __len__(self) -> int:
         return len(self.words)
 
+    @classmethod
+    def of_words(cls, words: list[str]) -> "Parse":
+        blank = np.zeros(len(words), np.int64)
+        return cls(words, blank, blank, np.zeros((0, 3), np.int64))
+
     def pack(self) -> bytes:
         """The form kept on disk and in memory: about five bytes a word, plus its letters."""
         numbers = np.concatenate([self.tags, self.entities, self.arcs.ravel()])

@@ -25,6 +25,7 @@ _CHUNK = 1000  # texts per cache write: a few seconds of work
 _TEXTS_PER_WORKER = 5000  # fewer do not repay the seconds that a worker takes to start
 _MAX_WORKERS = 8  # each holds the pipeline: 1 GB
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
+_KEEP_WORDS = {"tok2vec", "tagger", "morphologizer", "parser", "ner"}  # other components may merge or split
 _LOCK = threading.Lock()  # a pipeline is shared within a process, and is not thread-safe
 
 
@@ -55,10 +56,14 @@ class SpacyParser:
         self.fingerprint = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest}"
         self.identity = f"{self.fingerprint}-spacy{importlib.metadata.version('spacy').rpartition('.')[0]}"
 
+    @property
+    def cache(self) -> ParseCache:
+        return ParseCache(cache_folder("parses") / f"{self.identity}-v{_CACHE_FORMAT}.sqlite")
+
     def parse(self, texts: Sequence[str]) -> list[bytes]:
         if not self.cached:
             return list(self.parse_afresh(texts).values())
-        cache = ParseCache(cache_folder("parses") / f"{self.identity}-v{_CACHE_FORMAT}.sqlite")
+        cache = self.cache
         parses = cache.get(texts)
         if missing := [text for text in texts if text not in parses]:
             # The ranks of one run ask for the same texts: one parses, and the others then find them.
@@ -79,6 +84,17 @@ class SpacyParser:
             with pipeline.memory_zone():  # or its vocabulary grows with every new word
                 parses = [self._convert(document).pack() for document in pipeline.pipe(texts, batch_size=128)]
         return dict(zip(texts, parses, strict=True))
+
+    def words_only(self, texts: Sequence[str]) -> list[bytes]:
+        """The same words as `parse` gives, with no tags and no arcs, many times faster."""
+        with _LOCK:
+            pipeline = _loaded(self.folder, self.fingerprint)
+            keeps_words = {pipeline.get_pipe_meta(name).factory for name in pipeline.pipe_names} <= _KEEP_WORDS
+            with pipeline.memory_zone():
+                words = [
+                    [word.text for word in x] for x in (pipeline.tokenizer if keeps_words else pipeline).pipe(texts)
+                ]
+        return [Parse.of_words(x).pack() for x in words]
 
     def _in_chunks(self, texts: Sequence[str]) -> Iterator[dict[str, bytes]]:
         """On all cores. loky's workers, unlike Python's, do not run the user's script again."""

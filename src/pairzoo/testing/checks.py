@@ -11,6 +11,7 @@ from torch import Tensor
 from .. import catalog, recipes
 from ..data.batch import PairBatch
 from ..matcher import Matcher, MatcherOutput
+from ..parsing import Parse
 from ..schema import Schema
 from ..tasks import Task
 from .samples import INVENTORY, TASKS, batch_of, random_pairs, unlike_and_like_pairs
@@ -44,6 +45,7 @@ def check_matcher(matcher: type[Matcher] | str | os.PathLike[str], **options: An
         _check_learning(model)
         # On trained weights: a layer that starts at zero would hide a leak, or an unsaved weight.
         _check_alone_equals_batched(model)
+        _check_syntax_claim(model)
         _check_save_and_load(model, lambda: build(task, seed=1))
 
 
@@ -98,6 +100,16 @@ def _check_alone_equals_batched(model: Matcher) -> None:
             f"a pair of {len(pair[0])} and {len(pair[1])} words scores differently alone and in a batch, by "
             f"{(alone - batched).abs().max():.2g}. Mask the padding, with batch.a.mask and batch.b.mask",
         )
+
+
+def _check_syntax_claim(model: Matcher) -> None:
+    pairs = random_pairs(_MIXED_LENGTHS)
+    bare = [(Parse.of_words(a.words), Parse.of_words(b.words)) for a, b in pairs]
+    _expect(
+        model.reads_syntax
+        or torch.equal(_logits(model, batch_of(model, pairs)), _logits(model, batch_of(model, bare))),
+        "it says that it reads no syntax, but scores differently without. Remove reads_syntax = False",
+    )
 
 
 def _check_save_and_load(model: Matcher, build: Callable[[], Matcher]) -> None:

@@ -1,0 +1,50 @@
+"""usage: make bench [ARGS="NAME..."]
+
+Runs each benchmark in a process of its own. Those on SICK and SciTail read PAIRZOO_DATA. Keep the machine idle.
+"""
+
+import os
+import subprocess
+import sys
+
+from pairzoo.console import table
+from pairzoo.errors import UserError
+
+from . import graph, matchers, pipeline, service
+from .measuring import matrix_rate
+
+BENCHMARKS = {
+    "mpwim": matchers.mpwim,
+    "isg": matchers.isg_over_its_encoder,
+    "cross-encoder": matchers.cross_encoder_against_sentence_transformers,
+    "ngm": graph.against_dense_ngm,
+    "graph-memory": graph.memory,
+    "density": graph.time_by_density,
+    "scaling": graph.scaling,
+    "start": pipeline.start,
+    "parsing": pipeline.parsing,
+    "large-data": pipeline.large_data,
+    "latency": service.latency,
+}
+ON_REQUEST = {"service-memory": service.memory, "stream": service.stream}  # several minutes each
+
+
+def main(names: list[str]) -> int:
+    known = BENCHMARKS | ON_REQUEST
+    if not set(names) <= set(known):
+        print(f"{__doc__}\nNames: {', '.join(known)}", file=sys.stderr)
+        return 2
+    if len(names) != 1:
+        return max(subprocess.call([sys.executable, "-m", "benchmarks", name]) for name in names or BENCHMARKS)
+    os.environ["WANDB_MODE"] = "disabled"
+    try:
+        rows = list(known[names[0]]())
+    except UserError as error:
+        print(f"{names[0]}: {error}", file=sys.stderr)
+        return 2
+    print(f"{table([names[0], f'at {matrix_rate():.0f} GFLOP/s'], rows)}\n", flush=True)
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,65 @@
+"""Clocks, gauges and inputs that the benchmarks share."""
+
+import itertools
+import time
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+import torch
+
+from pairzoo.console import silenced
+from pairzoo.training.config import resolve
+from pairzoo.training.experiment import Experiment
+from pairzoo.training.request import Request
+
+Rows = Iterator[tuple[str, str]]
+
+torch.set_flush_denormal(True)  # as `pairzoo train` does
+
+
+def seconds(action: Callable[[], Any]) -> float:
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def medians(*actions: Callable[[], Any], rounds: int = 5) -> list[float]:
+    """After a warm-up, and in turns, so that a drift of the machine hits all alike."""
+    return np.median([[seconds(action) for action in actions] for _ in range(rounds + 1)][1:], axis=0).tolist()
+
+
+@cache
+def matrix_rate() -> float:
+    """GFLOP/s of a float32 product of two 2048² matrices."""
+    matrix = torch.randn(2048, 2048)
+    return 2 * 2048**3 / medians(lambda: matrix @ matrix, rounds=9)[0] / 1e9
+
+
+def peak_tensor_bytes(action: Callable[[], Any]) -> int:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
+        action()
+    events = profile.profiler.kineto_results.events()  # type: ignore[union-attr]
+    changes = sorted((event.start_ns(), event.nbytes()) for event in events if event.name() == "[memory]")
+    return max(itertools.accumulate(size for _, size in changes))
+
+
+def prepared(model: str, data: str, preset: str = "small", **options: object) -> Experiment:
+    """`options` have `__` for the dot."""
+    given = {key.replace("__", "."): str(value) for key, value in options.items()}
+    given |= {"model": model, "data": data, "preset": preset, "trainer.accelerator": "cpu"}
+    with silenced():
+        experiment = Experiment(resolve(Request.of(given)))
+        experiment.prepare()
+    return experiment
+
+
+def generated_texts(count: int, new_words: bool = False) -> Iterator[str]:
+    """Distinct sentences of 12 words, which is about SNLI's mean."""
+    nouns = "dog cat man woman child river city bread stone window garden teacher singer boat horse market".split()
+    verbs = "sees likes finds builds paints follows carries watches".split()
+    for number in range(count):
+        a, b, c = (nouns[number >> shift & 15] for shift in (0, 4, 8))
+        name = f"item{number:x}x" if new_words else str(number >> 15)
+        yield f"The {a} {verbs[number >> 12 & 7]} a {b} near the old {c} at {name}."

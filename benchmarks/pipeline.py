@@ -1,0 +1,78 @@
+"""From the command line to parsed pairs."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+from pairzoo.console import silenced
+from pairzoo.parsing import DEFAULT_PARSER, Parse
+from pairzoo.parsing.spacy_parser import SpacyParser
+
+from .measuring import Rows, generated_texts, medians, seconds
+
+# The data's part of a run's start: reading, checking, the cached parses, the vectors' coverage, a first batch.
+_WARM_START = """
+import sys, time
+from pairzoo.training.experiment import Experiment
+from pairzoo.training.config import resolve
+from pairzoo.training.provenance import peak_memory_mb
+from pairzoo.training.request import Request
+experiment = Experiment(resolve(Request.of({"model": "mpwim", "data": "snli"})))
+before = peak_memory_mb()
+experiment.prepare()
+experiment.data.fingerprint, next(iter(experiment.data.train_dataloader()))
+print(before, peak_memory_mb())
+"""
+
+
+def start() -> Rows:
+    for word in ("--help", "list"):
+        command = partial(subprocess.run, [sys.executable, "-m", "pairzoo", word], capture_output=True, check=True)
+        yield f"pairzoo {word}", f"{medians(command)[0]:.2f} s"
+
+
+def parsing() -> Rows:
+    texts, parser = list(generated_texts(30_000)), SpacyParser(DEFAULT_PARSER)
+    parser.parse_afresh(texts[:10])
+    yield "one process", f"{3000 / seconds(lambda: parser.parse_afresh(texts[:3000])):.0f} sentences/s"
+    with tempfile.TemporaryDirectory() as os.environ["PAIRZOO_CACHE"], silenced():
+        yield "all cores, with their start", f"{len(texts) / seconds(lambda: parser.parse(texts)):.0f} sentences/s"
+
+
+def large_data() -> Rows:
+    """SNLI's size in generated text: 550,000 pairs of 730,000 sentences, among a million in the cache.
+
+    The sentences share one shape, so the cache is filled with one real parse, with each one's words put in.
+    """
+    texts, parser = list(generated_texts(1_000_000)), SpacyParser(DEFAULT_PARSER)
+    shape = Parse.unpack(parser.parse_afresh(texts[:1])[texts[0]])
+    with tempfile.TemporaryDirectory() as folder:
+        os.environ["PAIRZOO_CACHE"] = os.environ["PAIRZOO_DATA"] = folder
+        for first in range(0, len(texts), 50_000):
+            words = {text: text.replace(".", " .").split() for text in texts[first : first + 50_000]}
+            parser.cache.put(
+                {text: Parse(x, shape.tags, shape.entities, shape.arcs).pack() for text, x in words.items()}
+            )
+        yield "a cache of a million sentences", f"{parser.cache.path.stat().st_size / 2**20:.0f} MB"
+        Path(folder, "snli").mkdir()
+        for split, numbers in {"train": range(550_000), "dev": range(10_000), "test": range(10_000)}.items():
+            with Path(folder, "snli", f"snli_1.0_{split}.jsonl").open("w") as file:
+                file.writelines(json.dumps(_snli_row(texts[n // 3], texts[-n - 1], n)) + "\n" for n in numbers)
+        results: list[bytes] = []
+        command = [sys.executable, "-c", _WARM_START]
+        time = seconds(lambda: results.append(subprocess.check_output(command, stderr=subprocess.DEVNULL)))
+    before, after = map(int, results[0].split())
+    yield "warm start, imports included", f"{time:.1f} s, {after} MB, of which {after - before} MB after the imports"
+
+
+def _snli_row(a: str, b: str, number: int) -> dict[str, object]:
+    """With the publisher's other fields, at about their real length."""
+    label = ("entailment", "neutral", "contradiction")[number % 3]
+    row: dict[str, object] = {"annotator_labels": [label], "gold_label": label, "pairID": f"{number}.jpg#0r1n"}
+    for name, text in [("sentence1", a), ("sentence2", b)]:
+        row |= {name: text, f"{name}_binary_parse": text * 2, f"{name}_parse": text * 4}
+    return row

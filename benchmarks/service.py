@@ -1,0 +1,66 @@
+"""A loaded run, from raw text."""
+
+import itertools
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+
+import pairzoo
+from pairzoo import Predictor, Run
+from pairzoo.console import silenced
+
+from .measuring import Rows, generated_texts, seconds
+
+
+def _run(name: str, folder: str) -> Run:
+    with silenced():
+        options = {"data.limit": 8, "trainer.max_epochs": 1}
+        return pairzoo.train(name, "probe", preset="small", out=Path(folder, name), options=options)
+
+
+def _loaded(name: str) -> Predictor:
+    with tempfile.TemporaryDirectory() as folder:
+        return pairzoo.load(_run(name, folder))
+
+
+def latency() -> Rows:
+    for name in ("isg", "mpwim", "cross-encoder"):
+        matcher, texts = _loaded(name), generated_texts(440)
+        times = [seconds(lambda: matcher.predict([pair])) for pair in zip(texts, texts, strict=True)]  # noqa: B023
+        median, slow = np.percentile(times[20:], [50, 95]) * 1e3
+        yield f"{name}, one pair of 12 words each", f"median {median:.1f} ms, 95th percentile {slow:.1f} ms"
+
+
+def memory() -> Rows:
+    """Every sentence has a word that no other has."""
+    matcher, texts = _loaded("isg"), generated_texts(100_000, new_words=True)
+    for done in range(20_000, 100_001, 20_000):
+        for _ in range(200):
+            matcher.predict(list(itertools.islice(zip(texts, texts, strict=True), 50)))
+        resident = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(os.getpid())]))
+        yield f"after {done:,} new sentences", f"{resident / 2**10:.0f} MB"
+
+
+def stream() -> Rows:
+    """`pairzoo predict` with the overlap matcher, which leaves the reading and the writing to be measured."""
+    with tempfile.TemporaryDirectory() as folder:
+        run, file = _run("overlap", folder), Path(folder, "pairs.csv")
+        for rows in (10_000, 1_000_000):
+            with file.open("w") as lines:
+                lines.write("id,a,b\n")
+                lines.writelines(f"{n},{text},A dog sees it\n" for n, text in enumerate(generated_texts(rows, True)))
+            started, command = (
+                time.perf_counter(),
+                [sys.executable, "-m", "pairzoo", "predict", str(run.path), str(file)],
+            )
+            with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+                sizes = [
+                    int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(process.pid)])) if n % 5000 == 0 else 0
+                    for n, _ in enumerate(process.stdout or ())
+                ]
+            yield f"{len(sizes):,} rows", f"{time.perf_counter() - started:.0f} s, at most {max(sizes) / 2**10:.0f} MB"
