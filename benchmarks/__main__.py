@@ -11,7 +11,7 @@ from pairzoo.console import table
 from pairzoo.errors import UserError
 
 from . import graph, matchers, pipeline, service
-from .measuring import matrix_rate
+from .measuring import matrix_limit, matrix_rate
 
 BENCHMARKS = {
     "mpwim": matchers.mpwim,
@@ -42,7 +42,7 @@ def main(names: list[str]) -> int:
     except UserError as error:
         print(f"{names[0]}: {error}", file=sys.stderr)
         return 2
-    print(f"{table([names[0], f'at {matrix_rate():.0f} GFLOP/s'], rows)}\n", flush=True)
+    print(f"{table([names[0], f'at {matrix_rate():.0f} GFLOP/s, limit {matrix_limit():.0f}'], rows)}\n", flush=True)
     return 0
 
 

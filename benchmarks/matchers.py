@@ -18,7 +18,7 @@ from pairzoo.console import silenced
 from pairzoo.training.fitting import fit
 from pairzoo.training.scoring import score
 
-from .measuring import Rows, matrix_rate, medians, prepared
+from .measuring import Rows, matrix_limit, matrix_rate, medians, prepared
 
 _WARM_UP = 10
 
@@ -103,7 +103,10 @@ def _backward(matcher: Matcher, batch: PairBatch) -> None:
 
 def _share(matcher: Matcher, batches: Sequence[PairBatch], training: bool, pairs_per_second: float) -> float:
     """The matrix products and convolutions done per second, over the machine's rate."""
-    with torch.backends.mkldnn.flags(enabled=False), FlopCounterMode(display=False) as counter:  # its LSTM is opaque
+    with (
+        torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
+        FlopCounterMode(display=False) as counter,
+    ):  # its LSTM is opaque
         for batch in batches:
             _backward(matcher, batch) if training else matcher.eval()(batch)
-    return counter.get_total_flops() / sum(map(len, batches)) * pairs_per_second / (matrix_rate() * 1e9)
+    return counter.get_total_flops() / sum(map(len, batches)) * pairs_per_second / (matrix_limit() * 1e9)

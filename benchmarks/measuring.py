@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from pairzoo.cli.process import tune_for_speed
 from pairzoo.console import silenced
 from pairzoo.training.config import resolve
 from pairzoo.training.experiment import Experiment
@@ -16,7 +17,7 @@ from pairzoo.training.request import Request
 
 Rows = Iterator[tuple[str, str]]
 
-torch.set_flush_denormal(True)  # as `pairzoo train` does
+tune_for_speed()  # as the commands do; the peers gain from it alike
 
 
 def seconds(action: Callable[[], Any]) -> float:
@@ -34,7 +35,14 @@ def medians(*actions: Callable[[], Any], rounds: int = 5) -> list[float]:
 def matrix_rate() -> float:
     """GFLOP/s of a float32 product of two 2048² matrices."""
     matrix = torch.randn(2048, 2048)
-    return 2 * 2048**3 / medians(lambda: matrix @ matrix, rounds=9)[0] / 1e9
+    return 2 * 2048**3 / min(seconds(lambda: matrix @ matrix) for _ in range(12)) / 1e9
+
+
+@cache
+def matrix_limit() -> float:
+    """The better of torch's two libraries: the same product also as a 1×1 convolution."""
+    image, kernel = (x.permute(0, 3, 1, 2) for x in (torch.randn(1, 2048, 1, 2048), torch.randn(2048, 1, 1, 2048)))
+    return max(matrix_rate(), 2 * 2048**3 / min(seconds(lambda: torch.conv2d(image, kernel)) for _ in range(12)) / 1e9)
 
 
 def peak_tensor_bytes(action: Callable[[], Any]) -> int:

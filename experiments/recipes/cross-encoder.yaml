@@ -22,3 +22,11 @@ on_data:
   sick:
     small:
       trainer.max_epochs: 4
+  # Set by the time that a run takes on two cores, not tuned.
+  pit2015: {small: {trainer.max_epochs: 2}}
+  quora: {small: {trainer.max_epochs: 1}}
+  scitail: {small: {trainer.max_epochs: 2}}
+  snli: {small: {trainer.max_epochs: 1}}
+  trecqa: {small: {trainer.max_epochs: 1}}
+  twitter: {small: {trainer.max_epochs: 1}}
+  wikiqa: {small: {trainer.max_epochs: 2}}

@@ -14,11 +14,15 @@ from pairzoo.encoder import Encoded, WordEncoder
 from pairzoo.errors import UserError, python_command, require
 from pairzoo.parsing import Parse
 
+from .cpu_layers import speed_up
+
 _NO_WORD = -1
 
 
 class WordPieces(Featurizer):
     """Tokenises the parser's words, and notes which word each piece belongs to."""
+
+    joins_texts = True
 
     def __init__(self, tokenizer: Any, capacity: int) -> None:
         self.tokenizer, self.capacity = tokenizer, capacity
@@ -68,6 +72,7 @@ class TransformerEncoder(WordEncoder):
         self.tokenizer, self.model = tokenizer, _ = _load(name, pretrained)
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None  # unused parameters break DDP
+        speed_up(self.model)
         self.model.train()  # from_pretrained returns eval mode, and Lightning would keep it: no dropout
         self.reads_segments = getattr(self.model.config, "type_vocab_size", 0) > 1
         self.width = self.pair_width = self.model.config.hidden_size

@@ -12,9 +12,9 @@ _SILENT = ContextVar("silent", default=False)
 
 
 @contextmanager
-def silenced(silent: bool = True) -> Iterator[None]:
+def silenced() -> Iterator[None]:
     """No notes and no progress from this thread."""
-    token = _SILENT.set(silent)
+    token = _SILENT.set(True)
     try:
         yield
     finally:

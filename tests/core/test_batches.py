@@ -19,8 +19,8 @@ def batches(epoch=0, seed=0, **options):
 
 def test_an_epoch_holds_each_pair_once_in_batches_of_like_length():
     assert sorted(row for batch in batches() for row in batch) == list(range(1001))
-    padded = sum(len(batch) * LENGTHS[batch].max() for batch in batches())
-    assert padded < 1.03 * LENGTHS.max(1).sum()
+    padded = sum(len(batch) * LENGTHS[batch, 0].max() for batch in batches())
+    assert padded < 1.03 * LENGTHS[:, 0].sum()
 
 
 def test_batches_depend_on_seed_and_epoch_alone_and_can_start_anywhere():

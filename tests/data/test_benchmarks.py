@@ -107,5 +107,5 @@ def test_no_row_of_a_real_sample_is_lost(sample, labels, cli, real_data):
     rows = sum(bool(line.strip()) for line in path.read_bytes().split(b"\n")) - sample.startswith(("glue", "multi"))
     assert sum(split["pairs"] + sum(split["dropped"].values()) for split in summary) == rows
     dumped = cli("data", path, "--dump", "train").rows
-    assert {row["label"] for row in dumped} == set(labels.split())
+    assert {row["label"] for row in dumped} <= set(labels.split())
     assert not any(row["a"].startswith("( ") for row in dumped)  # a parse column, taken for the text

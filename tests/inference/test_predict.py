@@ -147,8 +147,8 @@ def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(traine
     with ThreadPoolExecutor(6) as threads:
         assert list(threads.map(lambda pair: matcher.predict([pair]), PAIRS * 4)) == expected * 4
     vocabulary = _loaded(matcher.parser.folder, matcher.parser.fingerprint).vocab
-    before = len(vocabulary), len(vocabulary.strings)
+    before = len(list(vocabulary)), len(vocabulary.strings)
     matcher.predict([(f"new{n}word", f"other{n}word") for n in range(100)])
-    assert (len(vocabulary), len(vocabulary.strings)) == before
+    assert (len(list(vocabulary)), len(vocabulary.strings)) == before
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from pairzoo import UserError
+from pairzoo.models.encoders.cpu_layers import ConvolvingLinear, ThriftyDropout
 from pairzoo.models.encoders.static import VectorLookup
 from pairzoo.models.encoders.vector_files import file_vectors, torchtext_vectors
 from pairzoo.models.encoders.vectors import SpacyVectors
@@ -26,6 +27,23 @@ def test_a_new_encoder_has_its_dropout_on(tiny_bert):
     model = tiny.matcher("cross-encoder", encoder=tiny_bert)
     batch, encoder = batch_of(model, random_pairs([(6, 6)])), TransformerEncoder(tiny_bert, 100)
     assert not torch.equal(encoder(batch).pair, encoder(batch).pair)
+
+
+def test_the_convolving_linear_is_a_linear():
+    layer, inputs = ConvolvingLinear(24, 40), torch.randn(20, 9, 24, requires_grad=True)
+    results = []
+    for output in (layer(inputs), torch.nn.Linear.forward(layer, inputs)):
+        results.append([output, *torch.autograd.grad(output.square().mean(), [inputs, *layer.parameters()])])
+    torch.testing.assert_close(*results)
+
+
+def test_thrifty_dropout_drops_its_share_in_every_place():
+    torch.manual_seed(0)
+    layer, ones = ThriftyDropout(0.1), torch.ones(20_001, 4)
+    dropped = layer(ones)
+    assert dropped.unique().tolist() == pytest.approx([0, 1 / 0.9])
+    assert (dropped == 0).float().mean(0).tolist() == pytest.approx([0.1] * 4, abs=0.007)
+    assert torch.equal(layer.eval()(ones), ones)
 
 
 def test_a_words_vector_is_the_mean_of_its_pieces(tiny_bert):

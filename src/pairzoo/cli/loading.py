@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import require
 from .arguments import Arguments
+from .process import tune_for_speed
 
 if TYPE_CHECKING:
     from ..inference.predictor import Predictor
@@ -26,6 +27,7 @@ def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
 
     from ..inference.loading import load
 
+    tune_for_speed()
     options = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
     symmetric, allow_changed = (switch in arguments.switches for switch in ("symmetric", "allow_changed"))
     return load(

@@ -13,6 +13,7 @@ Any other option goes to every trial, and wins over the file.
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 from ..console import table
 from ..errors import require
@@ -46,7 +47,7 @@ def main(words: list[str]) -> int:
 def _ranking(sweep: Sweep, jobs: list[Job]) -> str:
     """It shows no test score, so that none can sway the choice."""
     varied = [key for key in jobs[0].trial if len({str(job.trial[key]) for job in jobs}) > 1]
-    rows = []
+    rows: list[list[Any]] = []
     for job in jobs:
         score = None
         if job.run.is_finished:

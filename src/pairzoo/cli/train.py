@@ -18,6 +18,7 @@ Fits a matcher, chooses its checkpoint on dev, and scores test once.
 
 from ..training.request import Request
 from .arguments import split_arguments
+from .process import tune_for_speed
 
 
 def main(words: list[str]) -> None:
@@ -31,8 +32,6 @@ def main(words: list[str]) -> None:
             arguments.options = {"model": "isg", "data": "probe"} | arguments.options
     request = Request.of(arguments.options, arguments.config_files)
 
-    import torch
-
     from ..training.config import option_parser, resolve
     from ..training.experiment import Experiment
     from ..training.report import closing_report
@@ -42,8 +41,7 @@ def main(words: list[str]) -> None:
     elif "print_config" in arguments.switches:
         print(resolve(request).yaml, end="")
     else:
-        # Decayed weights end as denormal floats, which are slow. Set before torch starts its threads.
-        torch.set_flush_denormal(True)
+        tune_for_speed()
         experiment = Experiment(resolve(request))
         run = experiment.run()
         if experiment.is_first_rank:

@@ -29,7 +29,8 @@ def main_metric(task: Task, pairs: Sequence[Pair], predictions: Sequence[Predict
     if isinstance(task, Similarity):
         scores = np.array([row["score"] for row in predictions])
         parts = rows_by_group(pairs).values() if task.per_group else [list(range(len(pairs)))]
-        return sum(len(rows) * _pearson(gold[rows], scores[rows], counts[:, rows]) for rows in parts) / len(pairs)
+        correlations = [_pearson(gold[rows], scores[rows], counts[:, rows]) for rows in parts]
+        return np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
     if isinstance(task, Classification) and task.main_metric == "max_f1":
         scores = np.array([row["probabilities"][task.positive] for row in predictions])
         return _max_f1(gold == task.positive, scores, counts)

@@ -46,6 +46,8 @@ class Featurizer:
 
     capacity: float = math.inf
     """The most word pieces that it passes on for one pair."""
+    joins_texts = False
+    """Whether the two texts form one sequence, whose length then sizes a batch."""
 
     def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
         return {}

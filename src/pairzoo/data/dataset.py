@@ -25,7 +25,8 @@ class ParsedPairs(Dataset[PairBatch]):
         self.featurizer = featurizer
         self.max_words = max_words
         uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
-        self.lengths = uncut.clip(max=max_words)  # [pairs, 2]
+        longer, both = uncut.clip(max=max_words).max(1), uncut.clip(max=max_words).sum(1)
+        self.lengths = np.c_[both, longer] if featurizer.joins_texts else np.c_[longer, both]  # for the sampler
         self.is_cut = uncut.max(1) > max_words
         for row, (a, b) in enumerate(self.packed):
             if len(a) + len(b) > featurizer.capacity:  # a packed parse has more bytes than word pieces

@@ -1,4 +1,7 @@
-"""Which pairs share a batch. Pairs of like length do, so that little work goes into padding."""
+"""Which pairs share a batch. Pairs of like length do, so that little work goes into padding.
+
+`lengths` is [pairs, 2]: the length that sizes a batch, and one that breaks its ties.
+"""
 
 import math
 from collections.abc import Iterator
@@ -7,7 +10,7 @@ import numpy as np
 from torch.utils.data import Sampler
 
 _BATCHES_PER_POOL = 100  # larger pools pad less, but shuffle less
-_WORDS_PER_SCORING_BATCH = 1600  # of the longer side, padding included
+_WORDS_PER_SCORING_BATCH = 1600  # padding included
 _PAIRS_PER_SCORING_BATCH = 128
 
 
@@ -48,7 +51,7 @@ def scoring_batches(
 ) -> list[list[int]]:
     """Every pair, in batches that shrink as the texts grow. A rank left short repeats the first batch."""
     batches: list[list[int]] = [[]]
-    longest = lengths.max(1).tolist()
+    longest = lengths[:, 0].tolist()
     for row in _by_length(lengths).tolist():
         room = batch_size or min(_PAIRS_PER_SCORING_BATCH, max(_WORDS_PER_SCORING_BATCH // longest[row], 1))
         if len(batches[-1]) >= room:
@@ -58,8 +61,7 @@ def scoring_batches(
 
 
 def _by_length(lengths: np.ndarray) -> np.ndarray:
-    """By the longer text, which sizes an LSTM's batch, then by both, which size a transformer's."""
-    return np.lexsort((lengths.sum(1), lengths.max(1)))
+    return np.lexsort((lengths[:, 1], lengths[:, 0]))
 
 
 def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:

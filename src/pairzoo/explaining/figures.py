@@ -1,7 +1,7 @@
 """An explanation's figures. Sizes are in inches, and grow with the texts, so that the type stays one size."""
 
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -118,7 +118,7 @@ def _arc(ax: Axes, arc: Arc, places: np.ndarray, base: float, level: int, is_mat
     ax.add_patch(
         FancyArrowPatch(path=Path(corners, codes), arrowstyle="-|>", mutation_scale=7, color=colour, lw=thickness)
     )
-    style = {"ha": "center", "va": "bottom" if level > 0 else "top", "size": 7}
+    style: dict[str, Any] = {"ha": "center", "va": "bottom" if level > 0 else "top", "size": 7}
     ax.text((start + end) / 2, top + rise / 5, _shown(arc.relation), color=ACCENT if is_matched else MUTED, **style)
 
 

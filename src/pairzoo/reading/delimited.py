@@ -83,6 +83,7 @@ def _continued(line: str, upcoming: Iterator[str], delimiter: str, width: int) -
         fields = split(joined, delimiter)
         if fields.is_open and len(joined) < MAX_LINE:
             continue
-        are_rows = delimiter == "\t" and all(x.count("\t") + 1 >= width for x in lines if x.strip())
+        widths = {x.count("\t") + 1 for x in lines if x.strip()}
+        are_rows = delimiter == "\t" and len(widths) == 1 and min(widths) >= width
         return None if are_rows or fields.has_bare_quote or len(fields.values) < width else joined
     return None

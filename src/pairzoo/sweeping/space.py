@@ -58,7 +58,7 @@ def read_sweep(name: str, count: int | None = None) -> Sweep:
 
 
 def _flat(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, spec in parameters.items():
         require(isinstance(spec, dict), f"give {name} a `value`, a list of `values`, or a `min` and a `max`")
         flat |= _flat(spec["parameters"], f"{prefix}{name}.") if "parameters" in spec else {prefix + name: spec}

@@ -12,5 +12,7 @@ __all__ = ["Classification", "Ranking", "Similarity", "Task", "task_from_json"]
 
 def task_from_json(stored: dict[str, Any]) -> Task:
     kinds: dict[str, type[Task]] = {kind.kind: kind for kind in (Classification, Ranking, Similarity)}
-    fields = {name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()}
+    fields: dict[str, Any] = {
+        name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
+    }
     return kinds[fields.pop("kind")](**fields)

@@ -4,7 +4,7 @@ import json
 import os
 import time
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -81,7 +81,7 @@ class Experiment:
     def run(self) -> Run:
         """Resumes an unfinished run in `--out`, and leaves a finished one as it is."""
         with ExitStack() as stack:
-            stack.enter_context(silenced(not self.is_first_rank))
+            stack.enter_context(nullcontext() if self.is_first_rank else silenced())
             stack.enter_context(explained_failures())
             if self.earlier and self.earlier.is_finished:
                 return self._skipped(self.earlier)

@@ -43,7 +43,7 @@ class Fitted:
 def bare_trainer(config: Config) -> Trainer:
     """One that never fits. It refuses a bad --trainer option before any parsing, and knows this process's rank."""
     with quiet_lightning():
-        trainer = _trainer(config.trainer_options | {"logger": False})
+        trainer = _trainer(config.trainer_options | {"logger": False, "callbacks": None})
     check_strategy(trainer)
     return trainer
 
@@ -75,9 +75,10 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
         trainer.fit(matcher, datamodule=data, ckpt_path=run.last_checkpoint if run.last_checkpoint.exists() else None)
         if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # it took no step
             trainer.save_checkpoint(run.best_checkpoint, weights_only=True)
-    best = read_checkpoint(run.best_checkpoint) if trainer.is_global_zero else {"epoch": 0}
-    if trainer.is_global_zero:
-        matcher.load_state_dict(best["state_dict"])
+    if not trainer.is_global_zero:
+        return Fitted(trainer, best_epoch=0, earlier_seconds=0)
+    best = read_checkpoint(run.best_checkpoint)
+    matcher.load_state_dict(best["state_dict"])
     return Fitted(trainer, min(best["epoch"] + 1, trainer.current_epoch), last.earlier_seconds)
 
 

@@ -1,0 +1,51 @@
+"""Faster stand-ins, on a CPU, for the two layers in which a transformer spends most of its time."""
+
+from functools import cache
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+_FEWEST_ROWS = 64  # under which a convolution gains nothing
+_LEVELS = 2**16
+
+
+def speed_up(model: nn.Module) -> None:
+    """Keeps the parameters and their names, so that checkpoints move between machines."""
+    for layer in model.modules():
+        if type(layer) is nn.Linear and _mkl_is_slow():
+            layer.__class__ = ConvolvingLinear
+        elif type(layer) is nn.Dropout:
+            layer.__class__ = ThriftyDropout
+
+
+class ConvolvingLinear(nn.Linear):
+    """The same product as a 1×1 convolution, which torch gives to oneDNN instead of MKL."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.device.type != "cpu" or input.numel() < _FEWEST_ROWS * self.in_features:
+            return super().forward(input)
+        image = input.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)  # channels last: no copy
+        kernel = self.weight.view(self.out_features, 1, 1, -1).permute(0, 3, 1, 2)
+        return F.conv2d(image, kernel, self.bias).permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
+
+
+class ThriftyDropout(nn.Dropout):
+    """Four decisions from each random number. A CPU draws them one at a time, on one core."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if input.device.type != "cpu" or not self.training or not 0 < self.p < 1:
+            return super().forward(input)
+        bits = torch.empty(-(-input.numel() // 4), dtype=torch.int64).random_(-(2**63), None)
+        kept = bits.view(torch.int16)[: input.numel()].view(input.shape) >= round((self.p - 0.5) * _LEVELS)
+        return input * kept.to(input.dtype).div_(1 - self.p)
+
+
+@cache
+def _mkl_is_slow() -> bool:
+    """On AMD's processors MKL leaves AVX-512 unused, and runs at half of oneDNN's speed."""
+    info = Path("/proc/cpuinfo")
+    has_both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
+    is_amd = info.exists() and "AuthenticAMD" in info.read_text()
+    return has_both and is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"

@@ -1,0 +1,68 @@
+preset: small
+seed: 0
+model:
+  name: treelstm
+  encoder: spacy
+  hidden: 4
+  lstm_layers: 3
+  residual: true
+  use_sequence: false
+  use_tree: true
+data:
+  name: probe
+  batch_size: 16
+  max_words: 100
+  limit: 16
+  parser: en_core_web_lg
+  parses: null
+  arcs: auto
+  random_syntax: false
+  num_workers: 0
+optimizer:
+  name: rmsprop
+  lr: 0.002
+  encoder_lr: 3.0e-05
+  freeze_word_pieces: false
+  weight_decay: 6.25e-07
+  schedule: linear
+  warmup: 0.1
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 2
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 3.125
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  profiler: null
+  detect_anomaly: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  patience: 3
+  checkpoint_minutes: 5.0
+  keep_last: false
+wandb:
+  enabled: false
+  project: null
+  upload_text: false
