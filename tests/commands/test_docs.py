@@ -1,0 +1,59 @@
+"""The docs' commands work, and their links lead somewhere."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+from pairzoo.cli import _COMMANDS
+from pairzoo.experiments import results_page
+
+from support import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"```(sh|python)\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
+def test_the_how_to_pages_run_as_written(cli):
+    for name in ("own-data", "predict", "explain"):
+        for language, code in blocks(ROOT / f"docs/{name}.md"):
+            if language == "python":
+                exec(code, {})
+                continue
+            for command, _, target in (line.partition(" > ") for line in code.splitlines()):
+                program, *words = shlex.split(command, comments=True)
+                assert program == "pairzoo"
+                result = cli(*words)
+                if target:
+                    Path(target.split()[0]).write_text(result.out)
+    assert len(Path("answers.jsonl").read_text().splitlines()) == 100
+    assert "Mary" in Path("why.html").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_make_targets_exist(page):
+    text = page.read_text(encoding="utf-8")
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+    targets = re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split()
+    assert set(re.findall(r"(?:^|`)make (\w+)", text, re.MULTILINE)) <= set(targets)
+
+
+def test_the_reference_has_every_command():
+    reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `([a-z]+)[ `]", reference, re.MULTILINE)) == set(_COMMANDS)
+
+
+def test_the_result_tables_are_those_of_the_csv():
+    for page in (ROOT / "README.md", ROOT / "docs/results.md"):
+        text = page.read_text(encoding="utf-8")
+        assert "<!-- results" in text
+        assert results_page.updated(text) == text, "run python -m pairzoo.experiments.results_page"
