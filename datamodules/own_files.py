@@ -144,6 +144,14 @@ class OwnFiles(PairDataModule):
             len(classes.labels) == 2,
             f"Ranking needs two labels, for right and wrong candidates. Found: {', '.join(classes.labels[:20])}.",
         )
+        for part in rows.values():
+            questions: dict[str, str] = {}
+            for row in (row for row in part if row.group and row.a.strip() and not row.dropped):
+                require(
+                    questions.setdefault(row.group or "", normalised(row.a)) == normalised(row.a),
+                    f"{row.where}: the group {row.group!r} has a second question, but ranking takes a group as one "
+                    "question. Leave that column out with --data.columns group=",
+                )
         binary = dict(zip(classes.labels, "01", strict=True))
         return Ranking(), {
             split: [row._replace(label=binary.get(normalised(row.label), row.label)) for row in part]

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
-from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.rows import file_rows
+from pairzoo import Benchmark, Download, Row, UserError
+from pairzoo.reading.formats import json_value
+from pairzoo.reading.text import TextFile
 from pairzoo.tasks import Classification
 
 
@@ -21,4 +22,14 @@ class Snli(Benchmark):
     ]
 
     def read_rows(self, file: str) -> Iterator[Row]:
-        return file_rows(self.store.file(file))
+        path = self.store.file(file)
+        source = f"{path}, line"
+        for number, line in TextFile(path).lines():
+            if line.strip():
+                row = json_value(line, path, number)
+                try:
+                    yield Row(
+                        source, number, row["sentence1"], row["sentence2"], row["gold_label"], row.get("pairID", "")
+                    )
+                except (KeyError, TypeError) as error:
+                    raise UserError(f"{source} {number}: this is no row of SNLI. Fetch the file again.") from error

@@ -27,7 +27,9 @@ def _table(names: list[str]) -> str:
     arms: dict[tuple[str, str], list[Row]] = defaultdict(list)
     results = _read("results.csv")
     for row in results:
-        is_shown = row["data"] in names or (names == ["headline"] and _system(row) in _HEADLINE and row["data"] != "probe")
+        is_shown = row["data"] in names or (
+            names == ["headline"] and _system(row) in _HEADLINE and row["data"] != "probe"
+        )
         if is_shown and row["metric"] == _main_metric(row["data"], results):
             arms[row["data"], _system(row)].append(row)
     lines = sorted((_line(system, rows) for (_, system), rows in arms.items()), key=lambda x: x[2], reverse=True)

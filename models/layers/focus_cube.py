@@ -56,9 +56,10 @@ def greedy_matching(scores: Tensor, cells: Tensor) -> Tensor:
     scores = scores.masked_fill(~cells, -torch.inf)
     pair = torch.arange(pairs, device=scores.device)
     picked = torch.zeros_like(cells)
+    taken = scores.new_full((), -torch.inf)  # a Python number would be copied to a GPU in every round
     for _ in range(min(rows, columns)):
         best, cell = scores.flatten(1).max(1)
         row, column = cell // columns, cell % columns
         picked[pair, row, column] |= best > -torch.inf  # a short pair runs out of cells early
-        scores[pair, row] = scores[pair, :, column] = -torch.inf
+        scores[pair, row] = scores[pair, :, column] = taken
     return picked

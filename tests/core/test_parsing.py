@@ -29,6 +29,14 @@ def test_a_text_is_parsed_once(monkeypatch):
     assert SpacyParser(DEFAULT_PARSER).parse(texts[::-1]) == first[::-1]
 
 
+def test_several_processes_parse_as_one_does(monkeypatch):
+    monkeypatch.setattr("pairzoo.parsing.spacy_parser._TEXTS_PER_WORKER", 3)
+    monkeypatch.setattr("pairzoo.parsing.spacy_parser._CHUNK", 2)
+    texts, parser = [f"The worker saw {n} birds." for n in range(7)], SpacyParser(DEFAULT_PARSER)
+    assert parser.parse(texts) == SpacyParser(DEFAULT_PARSER, cached=False).parse(texts)
+    assert list(map(Parse.packed_words, parser.words_only(texts))) == list(map(Parse.packed_words, parser.parse(texts)))
+
+
 def test_a_missing_parser_gives_the_command_for_this_interpreter():
     with pytest.raises(UserError, match="not installed") as error:
         SpacyParser("de_core_news_nothing")

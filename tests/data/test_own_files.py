@@ -115,7 +115,7 @@ def test_whatever_a_csv_writer_writes_comes_back(seed):
 
 
 def test_labels_are_normalised_and_missing_ones_counted():
-    labels = ["Yes", " yes ", "NO", "-", "-1", ""]
+    labels = ["Ｙes", " yes ", "NO", "-", "-1", ""]
     data = own(
         written(
             "l.csv",
@@ -133,6 +133,7 @@ def test_labels_are_normalised_and_missing_ones_counted():
         ("long.csv", "a,b,label\nx,y,1\nx,y,z,0\n", r"long\.csv, line 3: 4 field"),
         ("key.jsonl", '{"a": "x", "b": "y", "label": 1}\n{"a": "x", "label": 0}\n', "line 2: 'b' is missing"),
         ("torn.jsonl", '{"a": "x", "b": "y", "label": 1}\n{"a": "x', "line 2: not valid JSON"),
+        ("note.jsonl", '# mine\n{"a": "x y", "b": "y z", "label": 1}\n', "line 1: not valid JSON"),
         ("names.csv", "foo,bar,label\nx,y,yes\n", "Its columns are 'foo', 'bar', 'label'. Name them"),
         ("two.csv", "a,b,label,score\nx,y,1,2\n", "could be 'label' or 'score'"),
         ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: the score 'high' is no number"),
@@ -229,3 +230,19 @@ def test_the_summary_counts_repeats_and_overlap(cli):
 )
 def test_texts_are_cleaned(given, expected):
     assert clean(given) == expected
+
+
+def test_glues_unlabelled_similarity_test_split_is_not_scored(pair_files):
+    frame = pd.read_csv(pair_files["similarity"])
+    data = own({"train": frame, "test": frame.assign(score=-1.0)})
+    assert min(pair.label for pair in data.pairs("test")) >= 1
+
+
+def test_ranking_refuses_a_group_of_several_questions():
+    with pytest.raises(UserError, match="line 3: the group 'x' has a second question"):
+        read(written("g.csv", "a,b,label,group\nwho,me,1,x\nwhy,so,0,x\n"), task="ranking")
+
+
+@pytest.mark.parametrize("name", ["packed.csv.gz", "columns.json", "lines.jsonl", "table.parquet", "book.xlsx"])
+def test_the_content_decides_the_format(name):
+    assert read(written("no-suffix", SAVED[name])) == EXPECTED

@@ -68,3 +68,20 @@ def test_all_rows_of_another_file_count_and_thresholds_are_shown(cli, trained, p
 def test_a_copy_of_the_training_file_is_scored_on_its_test_split_alone(cli, trained, pair_files):
     copy = written("copy.csv", pair_files["classification"].read_bytes())
     assert "test, 6 pairs" in cli("evaluate", trained("isg").path, "--data", copy).out
+
+
+def test_a_changed_training_file_is_refused_and_another_is_read_like_it(cli, pair_files):
+    text = (
+        pair_files["ranking"]
+        .read_text()
+        .replace("question,answer", "x,y")
+        .replace(",1\n", ",p\n")
+        .replace(",0\n", ",q\n")
+    )
+    options = {"data.columns": "a=x,b=y", "data.task": "ranking", "data.positive": "q", "data.batch_size": 4}
+    run = pairzoo.train("overlap", written("mine.csv", text), options=options)
+    assert (
+        cli("evaluate", run.path, "--data", written("other.csv", text.replace("The", "One")), "--json").json["map"] == 1
+    )
+    written("mine.csv", text + "new,row,p\n")
+    assert "has changed since the run was trained" in cli("evaluate", run.path, code=2).err

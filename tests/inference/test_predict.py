@@ -152,3 +152,10 @@ def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(traine
     assert (len(list(vocabulary)), len(vocabulary.strings)) == before
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
+
+
+def test_columns_by_number_lose_no_row_and_are_never_swapped_unasked(cli, pair_files):
+    run = pairzoo.train("overlap", pair_files["similarity"], options={"data.columns": "a=2,b=1,label=3"})
+    assert "--data.columns" in cli("predict", run.path, pair_files["similarity"], code=2).err
+    headless = written("in.csv", "p1,Red car,Blue car\np2,A dog,A cat\n")
+    assert len(cli("predict", run.path, headless, "--data.columns", "a=2,b=3").rows) == 2

@@ -1,4 +1,5 @@
 import csv
+import inspect
 import json
 import shlex
 import shutil
@@ -10,6 +11,7 @@ import pytest
 import pairzoo
 from pairzoo import Run
 from pairzoo.markup import csv_table, latex_text, markdown_text
+from pairzoo.training.provenance import matcher_fingerprint
 
 from support import tiny, written
 
@@ -119,3 +121,14 @@ def test_the_per_run_table_grows_and_its_command_repeats_a_row(cli, runs):
     assert Run(Path("again")).metrics["test"]["pearson"] == pytest.approx(float(rows[3]["value"]), abs=1e-6)
     other = written("other.csv", "my,own\n")
     assert "left as it is" in cli("compare", runs, "--per_run", "--out", other, code=2).err
+
+
+def test_the_source_fingerprint_covers_helper_functions(tiny_vectors, monkeypatch):
+    model, source = tiny.matcher("mpwim", encoder=tiny_vectors, hidden=4), inspect.getsource
+    before = matcher_fingerprint(model)
+    monkeypatch.setattr(inspect, "getsource", lambda module: source(module) + "# a comment")
+    assert matcher_fingerprint(model) == before
+    monkeypatch.setattr(
+        inspect, "getsource", lambda module: source(module).replace("_UNFOCUSED = 0.1", "_UNFOCUSED = 0")
+    )
+    assert matcher_fingerprint(model) != before

@@ -74,6 +74,12 @@ def test_the_same_command_resumes_from_any_step(steps, options, cli, train, monk
     assert ends[0]["lr_schedulers"] == ends[1]["lr_schedulers"]
 
 
+def test_sigterm_to_the_whole_process_group_spares_the_workers_until_it_has_saved(train):
+    command = [*PAIRZOO, *train, "--data.num_workers", 1, "--out", "run"]
+    run_process(*command, code=143, env=os.environ | {"FAULT": "group 8"}, start_new_session=True)
+    assert torch.load(RUN.last_checkpoint, weights_only=True)["global_step"] == 9
+
+
 def test_patience_and_workers_survive_a_break(cli, train, monkeypatch):
     words = [*train, "--optimizer.lr", 0, "--trainer.patience", 2, *EVERY_STEP]
     cli(*words, "--out", "unbroken")

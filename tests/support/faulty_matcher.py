@@ -25,6 +25,8 @@ class Faulty(Matcher):
                 torch.empty(2**50)
             elif fault == "crash":
                 raise ZeroDivisionError
+            elif fault == "group":
+                os.killpg(0, signal.SIGTERM)
             else:
                 signal.raise_signal(getattr(signal, fault))
         return MatcherOutput({"match": self.output(features)})

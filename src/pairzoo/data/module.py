@@ -1,8 +1,14 @@
 """The base of every data set."""
 
+import gc
 import hashlib
+import itertools
 import json
+import os
 import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
@@ -92,7 +98,8 @@ class PairDataModule(LightningDataModule):
         if name not in self.split_names:
             raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
         if name not in self._splits:
-            split = whole = self.read_split(name)
+            with _no_garbage_collection():
+                split = whole = self.read_split(name)
             if self.limit is not None and len(whole.pairs) > self.limit:
                 split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
                 split.dropped[_OVER_LIMIT] = len(whole.pairs) - len(split.pairs)
@@ -153,7 +160,7 @@ class PairDataModule(LightningDataModule):
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
         if needs_trees and self.parses:  # spaCy's always are
             self._check_trees(parses)
-        self.coverage = featurizer.coverage(word for packed in parses.values() for word in Parse.packed_words(packed))
+        self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
         for name, split in self.splits().items():
             packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
             targets = self.task.targets([pair.label for pair in split.pairs])
@@ -178,12 +185,12 @@ class PairDataModule(LightningDataModule):
         """Where training stands. Without it, Lightning would replay a resumed epoch's first batches."""
         assert self.trainer is not None
         batch = self.trainer.fit_loop.epoch_loop.batch_progress.current.completed
-        return {"start": (self.trainer.current_epoch, batch), "fingerprint": self.fingerprint}
+        return {"start": (self.trainer.current_epoch, batch), "inputs": [self.fingerprint, self.parser.identity]}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         require(
-            state_dict["fingerprint"] == self.fingerprint,
-            f"{self.name} has changed since the run began, so it cannot go on. Put the data back, or train anew.",
+            state_dict["inputs"] == [self.fingerprint, self.parser.identity],
+            f"{self.name} or its parser has changed since the run began. Put it back, or train anew.",
         )
         self._start = state_dict["start"]
 
@@ -215,11 +222,25 @@ class PairDataModule(LightningDataModule):
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
             pin_memory=bool(self.trainer and self.trainer.strategy.root_device.type == "cuda"),
-            worker_init_fn=_ignore_interrupts,
+            worker_init_fn=_shield_worker,
             generator=torch.Generator(),  # keeps the loader from drawing on dropout's random state
         )
 
 
-def _ignore_interrupts(worker: int) -> None:
-    """Ctrl-C reaches the workers too, but training needs them until it has saved."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """It would walk over all the rows read so far, again and again, and find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _shield_worker(worker: int) -> None:
+    """Ctrl-C and a scheduler's signals would reach the workers too, but training needs them until it has saved."""
+    if sys.platform != "win32":
+        os.setpgrp()
+        signal.signal(signal.SIGUSR1, signal.SIG_IGN)

@@ -1,6 +1,7 @@
 """Scores a trained run on a labelled split."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from .. import catalog
 from ..console import note, progress, silenced
 from ..data.module import PairDataModule
 from ..data.subsets import sample
-from ..errors import require
+from ..errors import UserError, require
 from ..reading.split_files import split_files
 from ..records import Pair, Prediction
 from ..tasks import Classification, Task
@@ -85,17 +86,33 @@ def evaluate(
 def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tuple[PairDataModule, bool]:
     """The data, and whether it is what the run was trained on, part of which is then no test."""
     config = read_config(predictor.run.config_file)
-    stored = options_of("data", config) | ({} if name is None else {"data.limit": None})
+    stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
     name = catalog.data_name(name or config["data.name"])
-    if name == config["data.name"]:
-        return configured_data(name, options, stored), True
     if name in catalog.data_sets():
-        return configured_data(name, options), False
-    if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"]:
-        name = str(files["test"][0]) if len(files["test"]) == 1 else name
-    data = configured_data(name, {"data.task": predictor.task.kind} | options)
-    with silenced():
-        is_copy = (
-            data.unsplit() is not None and data.fingerprint == predictor.run.metrics["protocol"]["data_fingerprint"]
-        )
-    return data, is_copy
+        is_own = name == config["data.name"]
+        return configured_data(name, options, stored | no_limit if is_own else {}), is_own
+    stored, is_own = {} if config["data.name"] in catalog.data_sets() else stored, False
+    with silenced(), suppress(UserError):
+        is_own = configured_data(name, {}, stored).fingerprint == predictor.run.metrics["protocol"]["data_fingerprint"]
+    if is_own:
+        return configured_data(name, options, stored | no_limit), True
+    require(
+        name != config["data.name"],
+        f"{name} has changed since the run was trained, so its test split may hold training rows. "
+        "Put the pairs to score in a file of their own.",
+    )
+    if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
+        name = str(files["test"][0])
+    return _like_the_runs(name, {"data.task": predictor.task.kind} | options, stored), False
+
+
+def _like_the_runs(name: str, options: dict[str, str], stored: Mapping[str, Any]) -> PairDataModule:
+    """Another file, read with the run's columns and positive label where those fit it."""
+    for keys in [("data.columns", "data.positive"), ("data.columns",), ("data.positive",)]:
+        inherited = {key: stored[key] for key in keys if stored.get(key)}
+        with silenced(), suppress(UserError):
+            if len(inherited) == len(keys) and configured_data(name, options, inherited).task:
+                break
+    else:
+        inherited = {}
+    return configured_data(name, options, inherited)

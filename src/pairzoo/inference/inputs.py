@@ -3,12 +3,12 @@
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..console import note
+from ..console import note, silenced
 from ..errors import UserError, require
 from ..reading.columns import ColumnChoice, Columns, described
 from ..reading.formats import open_table
@@ -28,15 +28,26 @@ def read_inputs(source: str, columns: Any, run_columns: Any, **options: str | No
     """Unless the user names columns, those that the run was trained on are tried first."""
     with _as_file(source) as path:
         if columns is None and run_columns:
-            trained = ColumnChoice.of(run_columns).given
-            with suppress(UserError):
-                known = {role: trained[role] for role in ("a", "b") if not trained.get(role, "1").isdecimal()}
-                _opened(path, known, options)
-                columns = known
+            columns = _as_trained(path, ColumnChoice.of(run_columns).given, options)
         table, found = _opened(path, columns, options)
         table.source = table.source.replace(str(path), "standard input" if source == "-" else source)
         note(f"{table.source}: columns {described(table, found)}")
         yield _inputs(table, found)
+
+
+def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str | None]) -> dict[str, str] | None:
+    """The run's text columns, if they fit this file. Numbers fit any file, so they must not contradict its names."""
+    texts, places = {role: trained[role] for role in "ab" if role in trained}, {}
+    for name, columns in [("trained", texts), ("recognised", None)]:
+        with silenced(), suppress(UserError):
+            found = _opened(path, columns, options)[1]
+            places[name] = found["a"], found["b"]
+    require(
+        len(set(places.values())) < 2 or not any(name.isdecimal() for name in texts.values()),
+        f"The run was trained on the columns {' and '.join(texts.values())}, by number, but this file's texts "
+        "seem to stand elsewhere. Name them with --data.columns.",
+    )
+    return texts if "trained" in places else None
 
 
 def _opened(path: Path, columns: Any, options: dict[str, str | None]) -> tuple[Table, Columns]:

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..console import progress
+from ..console import note, progress
 from ..errors import require
 from ..folders import cache_folder
 from .cache import ParseCache
@@ -82,7 +82,7 @@ class SpacyParser:
         with _LOCK:
             pipeline = _loaded(self.folder, self.fingerprint)
             with pipeline.memory_zone():  # or its vocabulary grows with every new word
-                parses = [self._convert(document).pack() for document in pipeline.pipe(texts, batch_size=128)]
+                parses = [self._convert(document).pack() for document in pipeline.pipe(texts, batch_size=256)]
         return dict(zip(texts, parses, strict=True))
 
     def words_only(self, texts: Sequence[str]) -> list[bytes]:
@@ -102,14 +102,18 @@ class SpacyParser:
 
         chunks = [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
         workers = min(len(texts) // _TEXTS_PER_WORKER, _MAX_WORKERS, loky.cpu_count())
-        if workers < 2:
-            yield from map(self.parse_afresh, chunks)
-            return
-        pool = loky.ProcessPoolExecutor(workers, timeout=30, env=_ONE_THREAD)
-        try:
-            yield from pool.map(self.parse_afresh, chunks)
-        finally:
-            pool.shutdown(kill_workers=True)
+        done = 0
+        if workers > 1:
+            pool = loky.ProcessPoolExecutor(workers, timeout=30, env=_ONE_THREAD)
+            try:
+                for parses in pool.map(self.parse_afresh, chunks):
+                    yield parses
+                    done += 1
+            except loky.BrokenProcessPool:
+                note("A parsing process died, perhaps for want of memory. Going on with one.")
+            finally:
+                pool.shutdown(kill_workers=True)
+        yield from map(self.parse_afresh, chunks[done:])
 
     def _convert(self, document: Any) -> Parse:
         tag_ids, entity_ids, relation_ids = self._ids

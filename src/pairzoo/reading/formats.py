@@ -20,6 +20,8 @@ from .text import TextFile
 SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", ".xlsm"}
 
 _CASTOR = {"a": "a.toks", "b": "b.toks", "label": "sim.txt", "group": "id.txt"}
+_JSON_LINES = (".jsonl", ".ndjson")
+_JSON = json.JSONDecoder(strict=False)
 _JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{\]]|$)')
 
 
@@ -38,9 +40,8 @@ def open_table(path: Path, choice: ColumnChoice, encoding: str | None = None, sh
     if magic == b"PK\x03\x04":
         return _workbook(path, choice, sheet)
     file = TextFile(path, encoding)
-    limit = {"limit": sys.maxsize - 2} if ".json" in path.suffixes else {}  # a JSON array may be one line
-    first = next((line.strip() for _, line in file.lines(**limit) if line.strip()), "")
-    return _json(file, first) if _JSON_START.match(first) else delimited_table(file, choice)
+    is_json = _JSON_START.match(file.start) or (file.start and path.suffix in _JSON_LINES and "\n{" in file.start)
+    return _json(file) if is_json else delimited_table(file, choice)
 
 
 def is_castor(folder: Path) -> bool:
@@ -81,25 +82,25 @@ def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
     head = list(itertools.islice(remaining, 100))
     require(bool(head), f"{source} is empty. Give a file of pairs.")
     keys = list(dict.fromkeys(key for _, value in head for key in value))
-    records = ((n, [value.get(key, MISSING) for key in keys]) for n, value in itertools.chain(head, remaining))
+    absent = [MISSING] * len(keys)
+    records = ((n, list(map(value.get, keys, absent))) for n, value in itertools.chain(head, remaining))
     return Table(source, [str(key) for key in keys], records, unit)
 
 
 def json_value(text: str, path: Path, line: int = 1) -> Any:
     try:
-        return json.loads(text, strict=False)
+        return _JSON.decode(text)
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
         raise UserError(f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). Mend it.") from error
 
 
-def _json(file: TextFile, first_line: str) -> Table:
+def _json(file: TextFile) -> Table:
     source = str(file.path)
-    is_json_lines = first_line.startswith("{") and len(first_line) > 1
-    if is_json_lines and ".json" in file.path.suffixes:  # then only if whole objects follow one another
-        filled = (line for _, line in file.lines(sys.maxsize - 2) if line.strip())
-        is_json_lines = first_line.endswith("}") and len(list(itertools.islice(filled, 2))) == 2
-    if is_json_lines:
+    filled = (line.strip() for _, line in file.lines(sys.maxsize - 2) if line.strip())  # a whole array may be one line
+    first, *second = itertools.islice(filled, 2)
+    is_named_lines = file.path.suffix in _JSON_LINES and first != "{" and not first.startswith("[")
+    if is_named_lines or (first.startswith("{") and first.endswith("}") and second):
         objects = ((n, json_value(line, file.path, n)) for n, line in file.lines() if line.strip())
         return _keyed(source, objects, "line")
     value = json_value("\n".join(line for _, line in file.lines(sys.maxsize - 2)), file.path)

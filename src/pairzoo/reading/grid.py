@@ -67,7 +67,11 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     first, cells = header or rows[0]
     if skipped := sum(number < first and not is_blank(above) for number, above in sample):
         note(f"{source}: skipped {skipped} line(s) above the table.")
-    if header or not _is_data(cells, [others for _, others in rows[1:]]):
+    numbered = [int(name) - 1 for role in "ab" if (name := choice.given.get(role, "")).isdecimal()]
+    has_texts = len(numbered) == 2 and all(" " in "".join(cells[n : n + 1]).strip() for n in numbered)
+    if header or not (has_texts or _is_data(cells, [others for _, others in rows[1:]])):
+        if not header and numbered:
+            note(f"{source}: taking line {first} as the header.")
         return _Layout(first, [cell.strip() for cell in cells], has_header=True)
     width = Counter(len(others) for _, others in rows).most_common(1)[0][0]
     used = max(index for _, others in rows for index, cell in enumerate(others[:width], 1) if cell.strip())

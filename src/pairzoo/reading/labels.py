@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -32,7 +33,7 @@ def normalised(label: str) -> str:
     """One spelling for each label: lower case, single spaces, and `1` for `1.0`."""
     number = as_number(label)
     if number is None:
-        return " ".join(label.split()).lower()
+        return " ".join(unicodedata.normalize("NFKC", label).split()).lower()
     return str(int(number) if number.is_integer() else number)
 
 

@@ -17,6 +17,7 @@ from .text import TextFile
 def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
     """A triplet gives two rows, labelled 1 and 0."""
     source = f"{table.source}, {table.unit}"
+    header = tuple(table.columns[columns[role]] for role in "ab") if table.has_header else None
     for number, cells in table.records:
         values = {role: cells[place] for role, place in columns.items()}
         if not all(isinstance(value, str) and value.strip() for value in values.values()):
@@ -26,7 +27,7 @@ def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
                 values[role] = checked_cell(value, role, table.columns[columns[role]], f"{source} {number}")
         a, b, label, id_ = values["a"], values["b"], values.get("label", ""), values.get("id", "").strip()
         row = Row(source, number, a, b, label, id_, values.get("group", "").strip() or None)
-        if table.has_header and [a.strip(), b.strip()] == [table.columns[columns[role]] for role in "ab"]:
+        if (a.strip(), b.strip()) == header:
             yield row._replace(dropped="repeated header")
         elif "negative" in values:
             yield row._replace(label="1", id=id_ and f"{id_}+", group=row.group or a.strip())

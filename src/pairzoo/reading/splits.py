@@ -35,7 +35,7 @@ def to_split(rows: Iterable[Row], task: Task, bounded: bool = True) -> Split:
 
 def _label(text: str, task: Task, bounded: bool) -> Label | None:
     if isinstance(task, Similarity):
-        return None if text in ("", "-") else _score(text, task, bounded)
+        return None if text in NO_LABEL and (text != "-1" or task.low >= 0) else _score(text, task, bounded)
     known = task.labels if isinstance(task, Classification) else ("0", "1")
     if text in known and isinstance(task, Classification):
         return text

@@ -28,13 +28,14 @@ _UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
 class TextFile:
-    """Can be read several times. A name that ends in `.gz` is unpacked on the way."""
+    """Can be read several times. A gzipped one is unpacked on the way."""
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         with self._open() as file:
             head = file.read(_BLOCK)
         self.encoding = _known(encoding) if encoding else _declared(head) or self._guessed()
+        self.start = head[:4096].decode(self.encoding, "ignore").lstrip("\ufeff \t\r\n")
         # A lone CR ends lines only in a file without LF: tweets hold stray ones.
         self._newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
 
@@ -50,7 +51,7 @@ class TextFile:
                     )
                 if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
                     raise UserError(
-                        f"{self.path}, line {number}: not {self.encoding} text. "
+                        f"{self.path}, line {number}: not {self.encoding} text, or it holds a NUL. "
                         "Save the file as UTF-8, or name its encoding with --data.encoding."
                     )
                 yield number, line
@@ -70,8 +71,8 @@ class TextFile:
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
         try:
-            with gzip.open(self.path) if self.path.suffix == ".gz" else self.path.open("rb") as file:
-                yield cast(IO[bytes], file)
+            with self.path.open("rb") as file:
+                yield cast(IO[bytes], gzip.open(file) if file.peek(2).startswith(b"\x1f\x8b") else file)  # noqa: SIM115
         except (OSError, EOFError, UnicodeError, zlib.error) as error:
             reason = getattr(error, "strerror", None) or error
             raise UserError(f"Cannot read {self.path}: {reason}. Check the path, or copy it again.") from error

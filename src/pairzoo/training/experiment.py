@@ -73,6 +73,9 @@ class Experiment:
         data.check_trainable()  # a fault in the data shows before any model is fetched
         torch.manual_seed(config.seed)
         self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
+        self.matcher_fingerprint = provenance.matcher_fingerprint(
+            self.matcher
+        )  # now: the files may be edited meanwhile
         self.matcher.optimization = config.optimization
         self.matcher.seed = config.seed
         data.parse(self.matcher.featurizer, self.matcher.needs_trees)
@@ -87,7 +90,7 @@ class Experiment:
                 return self._skipped(self.earlier)
             self.prepare()  # before the ranks wait on each other, since it may take longer than they would
             with quiet_lightning():
-                ranks.meet(self.group)
+                stack.enter_context(ranks.met(self.group))
             name = f"{self.config.model_name}-{self.data.name}"
             run = ranks.on_first_rank(self.group, lambda: stack.enter_context(claimed(name, self.config)))
             if self.group.strategy.broadcast(run.is_finished):  # by another process, meanwhile
@@ -111,6 +114,7 @@ class Experiment:
         def finish() -> None:
             self.matcher.to(fitted.trainer.strategy.root_device)
             record = results.save(run, self.matcher, self.data, self.config, fitted)
+            record["protocol"]["matcher_fingerprint"] = self.matcher_fingerprint
             record["seconds"] = round(fitted.earlier_seconds + time.monotonic() - self.started, 1)
             record["fit_seconds"] = round(fit_seconds, 1)
             write_json(run.metrics_file, record)

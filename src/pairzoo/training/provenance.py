@@ -1,10 +1,12 @@
 """What a reader needs in order to trust a run's figures: versions, hardware and the data's state."""
 
+import ast
 import hashlib
 import importlib.metadata
 import inspect
 import os
 import platform
+import re
 import sys
 from pathlib import Path
 from typing import Any
@@ -45,10 +47,17 @@ def parameters(matcher: Matcher) -> int:
 
 
 def matcher_fingerprint(matcher: Matcher) -> str:
-    """Of the source of the matcher and of all its layers that are not a library's."""
-    modules = {type(layer).__module__ for layer in matcher.modules()}
-    own = sorted(name for name in modules if name.startswith("pairzoo.models"))
-    return hashlib.sha256("".join(inspect.getsource(sys.modules[name]) for name in own).encode()).hexdigest()[:16]
+    """Of the matcher's code, and of all in `models/` that it draws on. Comments and layout do not count."""
+    sources: dict[str, str] = {}
+    waiting = {type(layer).__module__ for layer in matcher.modules()}
+    while waiting:
+        name = waiting.pop()
+        if name.startswith("pairzoo.models.") and name not in sources:
+            sources[name] = ast.unparse(ast.parse(inspect.getsource(sys.modules[name])))
+            waiting |= {
+                x.__module__ for x in vars(sys.modules[name]).values() if inspect.isfunction(x) or inspect.isclass(x)
+            }
+    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]
 
 
 def versions() -> dict[str, str]:
@@ -77,10 +86,11 @@ def peak_memory_mb() -> int | None:
     """Of this process, in main memory."""
     if sys.platform == "win32":
         return None
+    if (status := Path("/proc/self/status")).exists() and (peak := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
+        return int(peak[1]) // 2**10  # Linux's getrusage counts the parent's peak too
     import resource
 
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    return peak // (2**20 if sys.platform == "darwin" else 2**10)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def _processor() -> str:

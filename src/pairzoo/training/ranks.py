@@ -1,6 +1,8 @@
 """The processes of a run on several devices."""
 
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 import torch
@@ -22,16 +24,24 @@ def check_strategy(trainer: Trainer) -> None:
     )
 
 
-def meet(trainer: Trainer) -> None:
+@contextmanager
+def met(trainer: Trainer) -> Iterator[None]:
     """Starts the other ranks, unless torchrun or SLURM did, and waits for them.
 
     Lightning would do so within `fit`, but the ranks must agree on the run's folder before that.
     """
-    if trainer.strategy.launcher is not None:
+    launcher = trainer.strategy.launcher
+    if launcher is not None:
         try:
-            trainer.strategy.launcher.launch(trainer.strategy.setup_environment, trainer=trainer)
+            launcher.launch(trainer.strategy.setup_environment, trainer=trainer)
         except ValueError as error:
             raise UserError(f"The --trainer options do not fit the job: {error}") from error
+    try:
+        yield
+    except Exception:
+        if launcher is not None:  # the ranks that it started would wait for this one, holding their GPUs
+            launcher.kill(signal.SIGKILL)
+        raise
 
 
 def on_first_rank(trainer: Trainer, action: Callable[[], T]) -> T:

@@ -103,5 +103,5 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise UserError(f"Cannot read the config {path}: {error.strerror}. Check its path.") from error
     except yaml.YAMLError as error:
         raise UserError(f"The config {path} is not valid YAML. Mend it:\n{error}") from error
-    require(isinstance(content, dict), f"The config {path} must map options to values, as --print_config does.")
+    require(isinstance(content, dict), f"The config {path} must map names to values, as in `seed: 1`.")
     return content

@@ -48,7 +48,6 @@ def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitte
             "group_name": data.group_name,
             "parser": data.parser.identity,
             "vector_coverage": data.coverage,
-            "matcher_fingerprint": provenance.matcher_fingerprint(matcher),
             "data_fingerprint": data.fingerprint,
             "full_sizes": data.partial_splits(),
             "dropped": {name: dict(split.dropped) for name, split in data.splits().items()},
