@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from .read_only import allow_imports
+
 __version__ = "0.1.0"
+
+allow_imports()
 
 if TYPE_CHECKING:
     from .data.batch import PairBatch as PairBatch

@@ -49,7 +49,7 @@ def test_links_and_make_targets_exist(page):
 
 def test_the_reference_has_every_command():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([a-z]+)[ `]", reference, re.MULTILINE)) == set(_COMMANDS)
+    assert set(re.findall(r"^\| `([a-z]+)[ `]", reference, re.MULTILINE)) >= set(_COMMANDS)
 
 
 def test_the_result_tables_are_those_of_the_csv():

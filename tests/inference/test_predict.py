@@ -1,6 +1,7 @@
 import itertools
 import json
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import pairzoo
 from pairzoo import UserError
 
-from support import written
+from support import run_process, written
 
 PAIRS = [(f"The dog eats {n} stones", "A cat " + "never " * n + "sees it") for n in range(9)]
 
@@ -152,6 +153,18 @@ def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(traine
     assert (len(list(vocabulary)), len(vocabulary.strings)) == before
     assert capfd.readouterr() == ("", "")
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="read-only systems are Linux containers")
+def test_it_needs_no_home_and_no_temporary_folder(trained):
+    script = """
+import sys, tempfile
+tempfile._candidate_tempdir_list = list
+import pairzoo
+print(*pairzoo.load(sys.argv[1]).predict([("a dog", "a cat")])[0])
+"""
+    nowhere = {"HOME": str(written("no-folder", ""))}
+    assert run_process(sys.executable, "-c", script, trained("isg").path, env=nowhere) == ("label probabilities\n", "")
 
 
 def test_columns_by_number_lose_no_row_and_are_never_swapped_unasked(cli, pair_files):

@@ -39,7 +39,7 @@ def notes(comparison: Comparison) -> list[str]:
         for arm in arms
         for record in arm.records
         for text in record["caveats"]
-        if not text.startswith("A control")  # the row's name says so
+        if not text.startswith(("A control", f"{arm.record['data']} is synthetic"))  # the names say so
     )
     return found + list(dict.fromkeys(caveats))
 

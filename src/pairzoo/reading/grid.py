@@ -4,7 +4,6 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..console import note
@@ -62,7 +61,7 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     require(bool(rows), f"{source} has one column. Separate the texts and the label by tabs or commas.")
     header = next((row for row in rows if choice.is_header(row[1])), None)
     if not header and not choice.needs_label and all(len(cells) == 2 for _, cells in rows):
-        note(f"{Path(source).name}: no usual header, so every line counts as a pair.")
+        note("Two columns and no usual header: every line counts as a pair.")
         return _Layout(next(n for n, cells in sample if len(cells) > 1), ["1", "2"], has_header=False)
     first, cells = header or rows[0]
     if skipped := sum(number < first and not is_blank(above) for number, above in sample):
