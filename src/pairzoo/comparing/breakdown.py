@@ -1,7 +1,7 @@
 """Where on a benchmark the matchers differ: by length, by word overlap, and pair by pair."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -80,8 +80,8 @@ def _test_pairs(arm: Arm) -> list[Pair] | None:
     config = read_config(arm.runs[0].config_file)
     try:
         with silenced():
-            data: Any = configured_data(catalog.data_name(config["data.name"]), {}, options_of("data", config))
-            data.downloads, data.mirrors = (), list  # a comparison fetches nothing
+            data = configured_data(catalog.data_name(config["data.name"]), {}, options_of("data", config))
+            data.may_download = False
             return data.pairs("test") if data.fingerprint == arm.record["protocol"]["data_fingerprint"] else None
     except UserError:
         return None

@@ -59,7 +59,8 @@ class Benchmark(PairDataModule):
 
     @cached_property
     def store(self) -> BenchmarkStore:
-        return BenchmarkStore(self.name, self.identify, [*self.downloads, *self.mirrors()], self.how_to_get)
+        downloads = [*self.downloads, *self.mirrors()] if self.may_download else []
+        return BenchmarkStore(self.name, self.identify, downloads, self.how_to_get)
 
     def mirrors(self) -> list[Download]:
         table = (resources.files("pairzoo.datamodules") / "mirrors.tsv").read_text(encoding="utf-8")

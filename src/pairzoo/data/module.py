@@ -75,7 +75,7 @@ class PairDataModule(LightningDataModule):
         self.batch_size, self.max_words, self.limit = batch_size, max_words, limit
         self.parser_name, self.num_workers = parser, num_workers
         self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
-        self.seed = 0
+        self.seed, self.may_download = 0, True
         self.coverage: dict[str, float] | None = None
         self.datasets: dict[str, ParsedPairs] = {}
         self._splits: dict[str, Split] = {}

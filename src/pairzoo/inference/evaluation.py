@@ -88,6 +88,7 @@ def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tu
     config = read_config(predictor.run.config_file)
     stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
     name = catalog.data_name(name or config["data.name"])
+    require(name != catalog.IN_MEMORY, "This run's data was given in memory. Name a file with --data.")
     if name in catalog.data_sets():
         is_own = name == config["data.name"]
         return configured_data(name, options, stored | no_limit if is_own else {}), is_own
