@@ -62,6 +62,7 @@ def large_data() -> Rows:
         for split, numbers in {"train": range(550_000), "dev": range(10_000), "test": range(10_000)}.items():
             with Path(folder, "snli", f"snli_1.0_{split}.jsonl").open("w") as file:
                 file.writelines(json.dumps(_snli_row(texts[n // 3], texts[-n - 1], n)) + "\n" for n in numbers)
+        os.sync()  # or the start would compete with the writing of those files
         results: list[bytes] = []
         command = [sys.executable, "-c", _WARM_START]
         time = seconds(lambda: results.append(subprocess.check_output(command, stderr=subprocess.DEVNULL)))

@@ -34,6 +34,18 @@ from .subsets import sample
 _OVER_LIMIT = "over --data.limit"
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """It would walk over all the rows read so far, again and again, and find nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class PairDataModule(LightningDataModule):
     """A subclass gives `task` and `read_split`; this parses, cuts and batches the pairs."""
 
@@ -160,11 +172,12 @@ class PairDataModule(LightningDataModule):
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
         if needs_trees and self.parses:  # spaCy's always are
             self._check_trees(parses)
-        self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
-        for name, split in self.splits().items():
-            packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
-            targets = self.task.targets([pair.label for pair in split.pairs])
-            self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets)
+        with _no_garbage_collection():
+            self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
+            for name, split in self.splits().items():
+                packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
+                targets = self.task.targets([pair.label for pair in split.pairs])
+                self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets)
 
     def setup(self, stage: str) -> None:
         if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
@@ -225,18 +238,6 @@ class PairDataModule(LightningDataModule):
             worker_init_fn=_shield_worker,
             generator=torch.Generator(),  # keeps the loader from drawing on dropout's random state
         )
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """It would walk over all the rows read so far, again and again, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _shield_worker(worker: int) -> None:

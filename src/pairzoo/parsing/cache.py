@@ -22,7 +22,7 @@ class ParseCache:
 
     def get(self, texts: Sequence[str]) -> dict[str, bytes]:
         """The packed parses of those texts that the cache holds."""
-        text_of = {_key(text): text for text in texts}
+        text_of = dict(zip(map(_key, texts), texts, strict=True))
         keys = sorted(text_of)  # the table's own order, so each page is read once
         found = {}
         with self._connect() as database:
