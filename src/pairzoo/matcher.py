@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from .data.batch import Featurizer, PairBatch
 from .encoder import WordEncoder
 from .schema import Schema
+from .tasks import Ranking
 from .training.optimization import Optimization
 
 
@@ -62,14 +63,16 @@ class Matcher(LightningModule):
         return any(getattr(layer, "needs_trees", False) for layer in self.modules() if layer is not self)
 
     def losses(self, output: MatcherOutput, batch: PairBatch) -> dict[str, Tensor]:
-        assert batch.targets is not None
-        branches = {
-            name: self.schema.task.loss(_at_least_float32(logits), batch.targets)
-            for name, logits in output.logits.items()
-        }
+        branches = {name: self._task_loss(_at_least_float32(x), batch) for name, x in output.logits.items()}
         if shared := branches.keys() & output.losses.keys():
             raise ValueError(f"{shared.pop()!r} names both a branch and an extra loss: rename one.")
         return branches | output.losses
+
+    def _task_loss(self, logits: Tensor, batch: PairBatch) -> Tensor:
+        """A ranking loss comes on top, since it alone would leave the scores of two questions on no common scale."""
+        assert batch.targets is not None
+        loss = self.schema.task.loss(logits, batch.targets)
+        return loss + Ranking.list_loss(logits, batch.list_size) if batch.list_size > 1 else loss
 
     def setup(self, stage: str) -> None:
         if self.word_encoder is not None and self.optimization.encoder_lr == 0:

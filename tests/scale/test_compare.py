@@ -123,6 +123,16 @@ def test_the_per_run_table_grows_and_its_command_repeats_a_row(cli, runs):
     assert "left as it is" in cli("compare", runs, "--per_run", "--out", other, code=2).err
 
 
+def test_the_per_run_table_has_every_test_split_and_names_a_gpu(cli):
+    run = pairzoo.train("overlap", "probe", options={"data.limit": 16, "trainer.max_epochs": 1})
+    record = run.metrics
+    record["hardware"]["device"] = "Some GPU"
+    run.metrics_file.write_text(json.dumps(record))
+    rows = {row["metric"]: row for row in table(cli, run.path, "--per_run")}
+    assert float(rows["hard/accuracy"]["value"]) == pytest.approx(record["hard"]["accuracy"])
+    assert rows["accuracy"]["processor"] == "Some GPU"
+
+
 def test_the_source_fingerprint_covers_helper_functions(tiny_vectors, monkeypatch):
     model, source = tiny.matcher("mpwim", encoder=tiny_vectors, hidden=4), inspect.getsource
     before = matcher_fingerprint(model)

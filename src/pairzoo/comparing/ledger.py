@@ -1,8 +1,9 @@
 """A CSV with a row for each run and test metric, which outlives the runs' folders."""
 
 import csv
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..errors import require
 from ..markup import csv_table
@@ -23,8 +24,21 @@ def as_ledger(runs: Sequence[Run], earlier: Path | None = None) -> str:
         )
         rows = {(line[-1], line[COLUMNS.index("metric")]): list(line) for line in lines}
     for record in (run.metrics for run in runs):
-        for metric, value in record["test"].items():
-            figures = {"metric": metric, "value": round(value, 6), "dev": round(record["dev"][metric], 6)}
-            row = record | figures | {"train_pairs": record["pairs"]["train"], **record["hardware"]}
-            rows[record["command"], metric] = [row[column] for column in COLUMNS]
+        for row in _rows(record):
+            rows[record["command"], row["metric"]] = [row[column] for column in COLUMNS]
     return csv_table(COLUMNS, sorted(rows.values(), key=lambda row: (str(row[1]), str(row[-1]))))
+
+
+def _rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The metric of a further test split is named after it, as in `hard/accuracy`."""
+    hardware = record["hardware"]
+    processor = hardware["processor" if hardware["device"] == "cpu" else "device"]
+    for split in (name for name in record["pairs"] if name not in ("train", "dev")):
+        for metric, value in record[split].items():
+            yield record | {
+                "metric": metric if split == "test" else f"{split}/{metric}",
+                "value": round(value, 6),
+                "dev": round(record["dev"][metric], 6),
+                "train_pairs": record["pairs"]["train"],
+                "processor": processor,
+            }

@@ -70,6 +70,8 @@ class PairBatch:
     rows: Tensor
     """[B]: the place of each pair in its split."""
     targets: Tensor | None = None
+    list_size: int = 1
+    """Above 1, the pairs form lists of this size for a ranking loss: a right answer, then wrong ones."""
 
     def __len__(self) -> int:
         return len(self.rows)

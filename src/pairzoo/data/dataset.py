@@ -24,6 +24,7 @@ class ParsedPairs(Dataset[PairBatch]):
         self.targets = None if targets is None else targets.numpy()
         self.featurizer = featurizer
         self.max_words = max_words
+        self.list_size = 1
         uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
         longer, both = uncut.clip(max=max_words).max(1), uncut.clip(max=max_words).sum(1)
         self.lengths = np.c_[both, longer] if featurizer.joins_texts else np.c_[longer, both]  # for the sampler
@@ -42,6 +43,6 @@ class ParsedPairs(Dataset[PairBatch]):
     def __getitem__(self, rows: list[int]) -> PairBatch:
         a, b = zip(*map(self.parses, rows), strict=True)
         batch = PairBatch.collate(a, b, self.featurizer)
-        batch.rows = torch.tensor(rows)
+        batch.rows, batch.list_size = torch.tensor(rows), self.list_size
         batch.targets = None if self.targets is None else torch.from_numpy(self.targets[rows])
         return batch

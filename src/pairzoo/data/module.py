@@ -25,8 +25,9 @@ from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
 from ..records import Pair, Split
 from ..schema import Schema
-from ..tasks import Task
+from ..tasks import Ranking, Task
 from .batch import Featurizer, PairBatch
+from .candidate_lists import CandidateLists
 from .dataset import ParsedPairs
 from .sampler import TrainingBatches, scoring_batches
 from .subsets import sample
@@ -69,6 +70,7 @@ class PairDataModule(LightningDataModule):
         arcs: Arcs = "auto",
         random_syntax: bool = False,
         num_workers: int = 0,
+        ranking_negatives: int = 0,
     ) -> None:
         """
         Args:
@@ -80,10 +82,13 @@ class PairDataModule(LightningDataModule):
             arcs: Which of that file's arcs to read: `tree` is HEAD, `graph` is DEPS, and `auto` is DEPS if filled.
             random_syntax: Replace trees, tags and entity types by seeded random ones, as a control.
             num_workers: Processes that build batches. With 0 the training process does.
+            ranking_negatives: Above 0, adds a ranking loss: each right answer against this many wrong ones.
         """
         super().__init__()
         require_positive("data", batch_size=batch_size, max_words=max_words, limit=limit)
         require(num_workers >= 0, f"--data.num_workers must be 0 or more, not {num_workers}.")
+        require(ranking_negatives >= 0, f"--data.ranking_negatives must be 0 or more, not {ranking_negatives}.")
+        self.ranking_negatives = ranking_negatives
         self.batch_size, self.max_words, self.limit = batch_size, max_words, limit
         self.parser_name, self.num_workers = parser, num_workers
         self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
@@ -143,6 +148,18 @@ class PairDataModule(LightningDataModule):
                 "`pairzoo data` shows how many were dropped, and why.",
             )
         require(self.task.outputs > 1, f"{self.name} has only one label. Add pairs of another class.")
+        self._check_batch_size(ranks=1)
+
+    @cached_property
+    def candidate_lists(self) -> CandidateLists | None:
+        if not self.ranking_negatives:
+            return None
+        require(
+            isinstance(self.task, Ranking),
+            f"--data.ranking_negatives needs a ranking task, and {self.name} is {self.task.kind}. "
+            "Set it to 0, or read a file of your own with --data.task ranking.",
+        )
+        return CandidateLists(self.pairs("train"), self.ranking_negatives)
 
     def splits(self) -> dict[str, Split]:
         return {name: self.split(name) for name in self.split_names}
@@ -178,6 +195,7 @@ class PairDataModule(LightningDataModule):
                 packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
                 targets = self.task.targets([pair.label for pair in split.pairs])
                 self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets)
+        self.datasets["train"].list_size = 1 + self.ranking_negatives
 
     def setup(self, stage: str) -> None:
         if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
@@ -186,11 +204,8 @@ class PairDataModule(LightningDataModule):
 
     def train_dataloader(self) -> DataLoader[PairBatch]:
         rank, ranks = self._place()
-        require(
-            self.batch_size >= ranks,
-            f"--data.batch_size {self.batch_size} is the total over all devices, so it must be {ranks} or more.",
-        )
-        batches = TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks)
+        self._check_batch_size(ranks)
+        batches = TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks, self.candidate_lists)
         batches.start_at(*self._start)
         return self._loader("train", batches)
 
@@ -212,6 +227,15 @@ class PairDataModule(LightningDataModule):
 
     def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> DataLoader[PairBatch]:
         return self._loader(name, scoring_batches(self._lengths(name), rank, ranks))
+
+    def _check_batch_size(self, ranks: int) -> None:
+        lists = self.candidate_lists
+        least = ranks * (lists.size if lists else 1)
+        each = f", and each needs a right answer and {self.ranking_negatives} wrong ones" if lists else ""
+        require(
+            self.batch_size >= least,
+            f"--data.batch_size {self.batch_size} is the total over all devices{each}, so it must be {least} or more.",
+        )
 
     def _check_trees(self, parses: dict[str, bytes]) -> None:
         for text, packed in parses.items():

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 import numpy as np
 from torch.utils.data import Sampler
 
+from .candidate_lists import CandidateLists
+
 _BATCHES_PER_POOL = 100  # larger pools pad less, but shuffle less
 _WORDS_PER_SCORING_BATCH = 1600  # padding included
 _PAIRS_PER_SCORING_BATCH = 128
@@ -18,10 +20,20 @@ class TrainingBatches(Sampler[list[int]]):
     """Shuffled batches that depend on (seed, epoch, rank) and on nothing else.
 
     `batch_size` is global: the ranks divide each batch, so all take the same number of steps.
+    An example is one pair, or else one of the `lists`, which stays whole.
     """
 
-    def __init__(self, lengths: np.ndarray, batch_size: int, seed: int, rank: int = 0, ranks: int = 1) -> None:
-        self.lengths, self.batch_size, self.seed = lengths, batch_size, seed
+    def __init__(
+        self,
+        lengths: np.ndarray,
+        batch_size: int,
+        seed: int,
+        rank: int = 0,
+        ranks: int = 1,
+        lists: CandidateLists | None = None,
+    ) -> None:
+        self.lengths, self.lists, self.seed = lengths, lists, seed
+        self.examples_per_batch = batch_size // (lists.size if lists else 1)
         self.rank, self.ranks = rank, ranks
         self.epoch = self.start = 0
 
@@ -34,16 +46,17 @@ class TrainingBatches(Sampler[list[int]]):
         self.epoch, self.start = epoch, batch
 
     def __len__(self) -> int:
-        return math.ceil(len(self.lengths) / self.batch_size)
+        return math.ceil(len(self.lists or self.lengths) / self.examples_per_batch)
 
     def __iter__(self) -> Iterator[list[int]]:
         random = np.random.default_rng([self.seed, self.epoch])
-        pools = _chunks(random.permutation(len(self.lengths)), self.batch_size * _BATCHES_PER_POOL)
-        order = np.concatenate([pool[_by_length(self.lengths[pool])] for pool in pools])
-        batches = _chunks(order, self.batch_size)
+        examples = self.lists.draw(random) if self.lists else np.arange(len(self.lengths))[:, None]
+        pools = _chunks(examples[random.permutation(len(examples))], self.examples_per_batch * _BATCHES_PER_POOL)
+        order = np.concatenate([pool[_by_length(self.lengths[pool].max(1))] for pool in pools])
+        batches = _chunks(order, self.examples_per_batch)
         for index in random.permutation(len(batches))[self.start :]:
-            batch = batches[index].tolist()
-            yield batch[self.rank :: self.ranks] or batch[:1]  # a last batch may be too small to divide
+            batch = batches[index]  # a last one may be too small to divide
+            yield batch[self.rank :: self.ranks].ravel().tolist() or batch[0].tolist()
 
 
 def scoring_batches(

@@ -31,6 +31,12 @@ class Ranking(Task):
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         return F.cross_entropy(logits, targets)
 
+    @staticmethod
+    def list_loss(logits: Tensor, list_size: int) -> Tensor:
+        """-log softmax(s)[0] over each list, whose right answer is first; s is the log-odds of being right."""
+        scores = (logits[:, 1] - logits[:, 0]).view(-1, list_size)
+        return -scores.log_softmax(1)[:, 0].mean()
+
     def decode(self, probabilities: Tensor) -> list[Prediction]:
         return [{"score": score} for score in probabilities[:, 1].tolist()]
 

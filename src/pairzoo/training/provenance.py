@@ -34,6 +34,8 @@ def caveats(data: PairDataModule, matcher: Matcher) -> list[str]:
     ]
     if data.random_syntax:
         found.append("A control: the trees, tags and entity types are random.")
+    if (lists := data.candidate_lists) and lists.unused:
+        found.append(f"The ranking loss leaves out {lists.unused:,} training pairs: their question has one label only.")
     return found + encoder_caveats(matcher.word_encoder.name if matcher.word_encoder else "", data.name)
 
 

@@ -1,0 +1,39 @@
+"""Training batches for a ranking loss, which needs a right answer and its rivals side by side."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..errors import require
+from ..records import Pair
+from ..tasks.task import rows_by_group
+
+
+class CandidateLists:
+    """One list for each right answer: its row, then the rows of `negatives` wrong answers to its question."""
+
+    def __init__(self, pairs: Sequence[Pair], negatives: int) -> None:
+        self.size = 1 + negatives
+        self.rivals: dict[int, list[int]] = {}
+        self.unused = 0
+        for rows in rows_by_group(pairs).values():
+            right, wrong = ([row for row in rows if bool(pairs[row].label) == kind] for kind in (True, False))
+            if right and wrong:
+                self.rivals |= dict.fromkeys(right, wrong)
+            else:
+                self.unused += len(rows)
+        require(
+            bool(self.rivals),
+            "No training question has both a right and a wrong answer. Add some, or set --data.ranking_negatives 0.",
+        )
+
+    def __len__(self) -> int:
+        return len(self.rivals)
+
+    def draw(self, random: np.random.Generator) -> np.ndarray:
+        """[lists, size]. A wrong answer is repeated only if its question has too few."""
+        negatives = self.size - 1
+        lists = [
+            [right, *np.resize(random.permutation(wrong), negatives).tolist()] for right, wrong in self.rivals.items()
+        ]
+        return np.array(lists)
