@@ -19,8 +19,10 @@ class BiLSTM(nn.Module):
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         """[B, T, width] to [B, T, 2 * hidden], forward states first. Zero on padding."""
-        onward, _ = self.onward(words)
-        backward, _ = self.backward(_reversed(words, mask))
+        words = words.to(self.onward.weight_ih_l0.dtype)
+        with torch.autocast("cpu", enabled=False):  # oneDNN has no bfloat16 LSTM for a processor without AVX-512
+            onward, _ = self.onward(words)
+            backward, _ = self.backward(_reversed(words, mask))
         return torch.cat([onward, _reversed(backward, mask)], -1) * mask[..., None]
 
 
