@@ -57,3 +57,12 @@ def test_the_result_tables_are_those_of_the_csv():
         text = page.read_text(encoding="utf-8")
         assert "<!-- results" in text
         assert results_page.updated(text) == text, "run python -m pairzoo.experiments.results_page"
+
+
+def test_every_result_is_shown_and_the_comparisons_are_of_those_runs():
+    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    assert all(f"<!-- results: {row['data']} -->" in page for row in results_page.read("results.csv"))
+    assert results_page.comparisons()
+    for _, row in results_page.comparisons():
+        means = [system.mean() for system in results_page.systems(row["data"])]
+        assert pytest.approx(float(row["mean"]), abs=1e-5) in means, f"compare {row['data']} again"
