@@ -19,7 +19,7 @@ class BiLSTM(nn.Module):
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         """[B, T, width] to [B, T, 2 * hidden], forward states first. Zero on padding."""
-        words = words.to(self.onward.weight_ih_l0.dtype)
+        words = words.to(next(self.parameters()).dtype)
         with torch.autocast("cpu", enabled=False):  # oneDNN has no bfloat16 LSTM for a processor without AVX-512
             onward, _ = self.onward(words)
             backward, _ = self.backward(_reversed(words, mask))
