@@ -8,6 +8,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
+from pairzoo.comparing.published import published_figure
 from pairzoo.markup import markdown_table
 
 _FOLDER = Path(__file__).parent
@@ -49,9 +50,9 @@ class System:
 
     @property
     def published(self) -> str:
-        """None for a changed recipe, whose name is longer than the matcher's."""
-        key = (self.name, self.data, _METRICS[self.data][0])
-        return next((x["value"] for x in read("published.csv") if (x["model"], x["data"], x["metric"]) == key), "")
+        """Empty for a changed recipe, whose name is longer than the matcher's."""
+        figure = published_figure(self.name, self.data, _METRICS[self.data][0])
+        return "" if figure is None else f"{figure:.3f}"
 
     @property
     def partial(self) -> str:

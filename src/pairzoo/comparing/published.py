@@ -11,13 +11,18 @@ _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
 
 
 def published(arm: Arm) -> float | None:
-    """For the arm's encoder, or else the first listed; none for an ablation, another protocol or a user's file."""
+    """None for an ablation, another protocol or a user's file."""
     record = arm.record
     changes = record["changes"].keys() - {"model.encoder"}
     if not record["protocol"]["is_public"] or any(key.startswith(_OTHER_SYSTEM) for key in changes):
         return None
-    figures = _figures().get((record["model"], record["data"], arm.task.main_metric), {})
-    own = (value for encoder, value in figures.items() if Path(record["encoder"] or "").name.startswith(encoder))
+    return published_figure(record["model"], record["data"], arm.task.main_metric, record["encoder"] or "")
+
+
+def published_figure(model: str, data: str, metric: str, encoder: str = "") -> float | None:
+    """For that encoder, or else the first listed."""
+    figures = _figures().get((model, data, metric), {})
+    own = (value for listed, value in figures.items() if Path(encoder).name.startswith(listed))
     return next(own, next(iter(figures.values()), None))
 
 
