@@ -13,7 +13,7 @@ from .encoders import word_encoder
 from .layers.bilstm import ShortcutBiLSTM
 from .layers.cube_cnn import CubeCNN
 from .layers.focus_cube import CHANNEL_NAMES, CHANNELS, SUMMED_COSINE, focus_cube
-from .layers.sides import stacked, stacked_texts, unstacked
+from .layers.sides import read_both, stacked, stacked_texts
 from .layers.tree_lstm import TreeLSTM
 
 _DRAWN = (4, 7, 11, 0, 1, 2, 3, 5, 6, 8, 9)  # the cube's other channels, the most telling first
@@ -56,16 +56,15 @@ class MPWIM(Matcher):
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         encoded = self.encoder(batch)
-        words, texts = stacked(encoded.a, encoded.b), stacked_texts(batch)  # [2B, T, width]
         output = MatcherOutput(logits={})
         if self.use_sequence:
-            a, b = unstacked(self.bilstm(words, texts.mask), batch)  # [B, Ta, 2H], [B, Tb, 2H]
+            a, b = read_both(self.bilstm, encoded.a, encoded.b, batch)  # [B, Ta, 2H], [B, Tb, 2H]
             cube = focus_cube(a, b, batch.cells)  # [B, 13, Ta, Tb]
             output.logits["sequence"] = self.cnn(cube, batch.cells)
             output.alignment = cube[:, SUMMED_COSINE]
             output.maps = {f"focused {CHANNEL_NAMES[n]}": cube[:, n] for n in _DRAWN}
         if self.use_tree:
-            _, roots = self.tree_lstm(words, texts)
+            _, roots = self.tree_lstm(stacked(encoded.a, encoded.b), stacked_texts(batch))
             a, b = roots.chunk(2)  # [B, H] each
             output.logits["tree"] = self.tree_classifier(torch.cat([a * b, (a - b).abs()], -1))
         return output

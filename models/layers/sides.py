@@ -1,7 +1,7 @@
 """The two texts of each pair as one batch of 2B, for layers that read both with the same weights."""
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pairzoo.data.batch import PairBatch, Texts
@@ -20,3 +20,11 @@ def stacked_texts(batch: PairBatch) -> Texts:
 def unstacked(both: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
     a, b = both.chunk(2)
     return a[:, : batch.a.mask.shape[1]], b[:, : batch.b.mask.shape[1]]
+
+
+def read_both(layer: nn.Module, a: Tensor, b: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+    """`layer(words, mask)` of each side. One call is faster, unless a CPU would pad questions to their answers."""
+    shorter, longer = sorted([a.shape[1], b.shape[1]])
+    if a.is_cpu and 2 * shorter <= longer:
+        return layer(a, batch.a.mask), layer(b, batch.b.mask)
+    return unstacked(layer(stacked(a, b), stacked(batch.a.mask, batch.b.mask)), batch)

@@ -62,6 +62,15 @@ def test_mpwim_equals_loops_recursion_and_the_whole_square(tiny_vectors, seed, r
     assert_same(model, torch.cat([fast["sequence"], fast["tree"]], 1), torch.stack(slow), tolerance=1e-5)
 
 
+def test_short_questions_are_not_padded_to_their_answers_and_score_the_same(tiny_vectors):
+    model, widths = tiny.matcher("mpwim-seq", encoder=tiny_vectors, hidden=6).double(), []
+    model.bilstm.register_forward_pre_hook(lambda _, inputs: widths.append(inputs[0].shape[1]))
+    pairs = random_pairs([(2, 9), (3, 7), (9, 9)])
+    apart, together = (model(batch_of(model, some)).logits["sequence"] for some in (pairs[:2], pairs))
+    assert widths == [3, 9, 9]
+    assert_same(model, apart, together[:2], tolerance=1e-5)
+
+
 def test_distances_stay_exact_near_zero():
     a = torch.randn(1, 4, 512, generator=torch.Generator().manual_seed(0))
     b = a + 1e-4

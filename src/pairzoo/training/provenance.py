@@ -96,7 +96,9 @@ def peak_memory_mb() -> int | None:
 
 
 def _processor() -> str:
+    """With its family and model, since a virtual machine gives processors of very different speeds one name."""
     info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(":")[2].strip() for line in lines if line.startswith("model name"))
-    return next(names, platform.processor() or platform.machine())
+    found = dict(re.findall(r"^(.+?)\t+: (.*)", info.read_text() if info.exists() else "", re.MULTILINE))
+    name = found.get("model name") or platform.processor() or platform.machine()
+    family, model = found.get("cpu family"), found.get("model")
+    return f"{name} (family {family}, model {model})" if family and model else name
