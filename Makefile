@@ -14,7 +14,7 @@ READY = $(VENV)/.ready
 # One shell word, whatever spaces or quotes the value holds.
 quote = '$(subst ','\'',$(1))'
 
-.PHONY: experiment sweep compare test lint bench setup
+.PHONY: experiment sweep compare results test lint bench setup
 
 experiment: $(READY)
 	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) --data $(call quote,$(DATA)) \
@@ -25,6 +25,9 @@ sweep: $(READY)
 
 compare: $(READY)
 	@$(BIN)/pairzoo compare $(ARGS)
+
+results: $(READY)
+	@$(BIN)/python -m pairzoo.experiments.results_page $(ARGS)
 
 bench: $(VENV)/.bench
 	@$(BIN)/python -m benchmarks $(ARGS)

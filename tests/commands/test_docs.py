@@ -7,7 +7,6 @@ from pathlib import Path
 import pytest
 
 from pairzoo.cli import _COMMANDS
-from pairzoo.experiments import results_page
 
 from support import ROOT
 
@@ -50,19 +49,3 @@ def test_links_and_make_targets_exist(page):
 def test_the_reference_has_every_command():
     reference = (ROOT / "docs/reference.md").read_text(encoding="utf-8")
     assert set(re.findall(r"^\| `([a-z]+)[ `]", reference, re.MULTILINE)) >= set(_COMMANDS)
-
-
-def test_the_result_tables_are_those_of_the_csv():
-    for page in (ROOT / "README.md", ROOT / "docs/results.md"):
-        text = page.read_text(encoding="utf-8")
-        assert "<!-- results" in text
-        assert results_page.updated(text) == text, "run python -m pairzoo.experiments.results_page"
-
-
-def test_every_result_is_shown_and_the_comparisons_are_of_those_runs():
-    page = (ROOT / "docs/results.md").read_text(encoding="utf-8")
-    assert all(f"<!-- results: {row['data']} -->" in page for row in results_page.read("results.csv"))
-    assert results_page.comparisons()
-    for _, row in results_page.comparisons():
-        means = [system.mean() for system in results_page.systems(row["data"])]
-        assert pytest.approx(float(row["mean"]), abs=1e-5) in means, f"compare {row['data']} again"

@@ -1,0 +1,60 @@
+"""The recorded results, and the tables made from them."""
+
+import pytest
+
+import pairzoo
+from pairzoo import UserError, catalog
+from pairzoo.comparing.arms import arms_of
+from pairzoo.comparing.comparison import Comparison
+from pairzoo.comparing.statistics import estimate
+from pairzoo.experiments import results_page
+from pairzoo.experiments.recorded import Recorded
+
+from support import ROOT
+
+DATA = sorted({row["data"] for row in Recorded().rows()})
+
+
+def overlap_run(seed, **options):
+    return pairzoo.train("overlap", "probe", seed=seed, options={"data.limit": 64, "trainer.max_epochs": 1} | options)
+
+
+def test_runs_recorded_one_by_one_are_tested_as_compare_tests_them(tmp_path):
+    runs = [overlap_run(seed, **{"optimizer.lr": rate}) for rate in (0, 0.5) for seed in range(2)]
+    recorded = Recorded(tmp_path / "recorded")
+    for run in [*runs, runs[0]]:
+        recorded.add([run])
+    still, moved = recorded.systems("probe").values()
+    assert (len(still.commands), len(moved.commands)) == (2, 2)
+    (expected,) = Comparison(arms_of(runs)).differences
+    assert expected.estimate.low < expected.estimate.high
+    assert estimate(recorded.resampled(still), recorded.resampled(moved)) == pytest.approx(expected.estimate, abs=2e-3)
+
+
+def test_a_run_on_other_test_pairs_is_refused_and_nothing_is_written(tmp_path):
+    recorded = Recorded(tmp_path / "recorded")
+    recorded.add([overlap_run(0)])
+    before = recorded.rows()
+    with pytest.raises(UserError, match="differ in their test pairs"):
+        recorded.add([overlap_run(0, **{"data.limit": 32})])
+    assert recorded.rows() == before
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/results.md"])
+def test_the_tables_are_those_of_the_record(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    assert "<!-- results" in text
+    assert results_page.updated(text, Recorded()) == text, "run make results"
+
+
+@pytest.mark.parametrize("data", DATA)
+def test_every_result_is_shown_and_its_resamples_are_of_that_run(data):
+    assert f"<!-- results: {data} -->" in (ROOT / "docs/results.md").read_text(encoding="utf-8")
+    for system in Recorded().systems(data).values():
+        scores = system.values(results_page.METRICS[data][0])
+        assert Recorded().resampled(system)[:, 0] == pytest.approx(scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("data", results_page.METRICS)
+def test_a_table_leads_with_the_metric_that_dev_selects_on(data):
+    assert results_page.METRICS[data][0] == catalog.data_module(data, {}).task.main_metric
