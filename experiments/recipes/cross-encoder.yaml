@@ -29,4 +29,4 @@ on_data:
   snli: {small: {trainer.max_epochs: 1}}
   trecqa: {small: {trainer.max_epochs: 1}}
   twitter: {small: {trainer.max_epochs: 1}}
-  wikiqa: {small: {trainer.max_epochs: 2}}
+  wikiqa: {small: {trainer.max_epochs: 2, data.ranking_negatives: 3}}

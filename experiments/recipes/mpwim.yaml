@@ -22,4 +22,4 @@ on_data:
   sts2014: {small: {trainer.max_epochs: 6}}
   trecqa: {small: {trainer.max_epochs: 1}}
   twitter: {small: {trainer.max_epochs: 2}}
-  wikiqa: {small: {trainer.max_epochs: 3}}
+  wikiqa: {small: {trainer.max_epochs: 6, data.ranking_negatives: 3}}

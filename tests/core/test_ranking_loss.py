@@ -79,3 +79,9 @@ def test_a_run_learns_to_rank_counts_what_it_leaves_out_and_loads(pair_files):
 def test_a_ranking_loss_that_cannot_work_is_refused(cli, pair_files, kind, negatives, message):
     options = ["--data.ranking_negatives", negatives, "--data.batch_size", 8]
     assert message in cli("train", "--model", "overlap", "--data", pair_files[kind], *options, code=2).err
+
+
+@pytest.mark.parametrize("data", ["wikiqa", "trecqa"])
+def test_a_quick_try_works_where_the_preset_has_a_ranking_loss(cli, real_data, tiny_vectors, data):
+    options = ["--model.encoder", tiny_vectors, "--data.limit", 24, "--trainer.max_epochs", 1]
+    assert "lists of a right answer" in cli("train", "--model", "mpwim", "--data", data, *options).err
