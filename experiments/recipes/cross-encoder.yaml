@@ -27,6 +27,6 @@ on_data:
   quora: {small: {trainer.max_epochs: 1}}
   scitail: {small: {trainer.max_epochs: 2}}
   snli: {small: {trainer.max_epochs: 1}}
-  trecqa: {small: {trainer.max_epochs: 1}}
+  trecqa: {small: {trainer.max_epochs: 1, data.ranking_negatives: 1}}
   twitter: {small: {trainer.max_epochs: 1}}
   wikiqa: {small: {trainer.max_epochs: 2, data.ranking_negatives: 3}}

@@ -195,7 +195,8 @@ class PairDataModule(LightningDataModule):
                 packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
                 targets = self.task.targets([pair.label for pair in split.pairs])
                 self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets)
-        self.datasets["train"].list_size = 1 + self.ranking_negatives
+        if lists := self.candidate_lists:
+            self.datasets["train"].list_size = lists.size
 
     def setup(self, stage: str) -> None:
         if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
@@ -231,7 +232,7 @@ class PairDataModule(LightningDataModule):
     def _check_batch_size(self, ranks: int) -> None:
         lists = self.candidate_lists
         least = ranks * (lists.size if lists else 1)
-        each = f", and each needs a right answer and {self.ranking_negatives} wrong ones" if lists else ""
+        each = f", and each needs {lists.contents}" if lists else ""
         require(
             self.batch_size >= least,
             f"--data.batch_size {self.batch_size} is the total over all devices{each}, so it must be {least} or more.",

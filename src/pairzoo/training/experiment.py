@@ -140,7 +140,7 @@ class Experiment:
             parts += [f"{count:,} dropped ({reason})" for reason, count in split.dropped.items()]
             note(f"  {name}: {', '.join(parts)}")
         if lists := self.data.candidate_lists:
-            note(f"  An epoch is {len(lists):,} lists of a right answer and {lists.size - 1} wrong ones, drawn anew.")
+            note(f"  An epoch is {len(lists):,} lists of {lists.contents}, drawn anew.")
         if any(dataset.is_cut.any() for dataset in self.data.datasets.values()):
             note(f"  Texts are cut at {self.data.max_words} words (--data.max_words) and at the encoder's limit.")
         if coverage := self.data.coverage:
