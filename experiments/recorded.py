@@ -1,11 +1,13 @@
 """The recorded results, which outlive the runs' folders.
 
 `results.csv` has each run's scores. `resamples/<data>.csv` has its main metric on the bootstrap resamples
-that `pairzoo compare` draws, so that a new run can be tested against those recorded before it.
+that `pairzoo compare` draws, so that a new run can be tested against those recorded before it, and a
+digest of its recipe.
 """
 
 import csv
 import hashlib
+import json
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,12 +16,15 @@ from pathlib import Path
 
 import numpy as np
 
-from pairzoo.comparing.arms import arms_of
+from pairzoo import recipes
+from pairzoo.comparing.arms import Arm, arms_of
 from pairzoo.comparing.ledger import as_ledger
 from pairzoo.comparing.resampling import main_metric, resample
 from pairzoo.errors import require
 from pairzoo.markup import csv_table
 from pairzoo.runs import Run, write_text
+from pairzoo.training.config import resolve
+from pairzoo.training.request import Request
 
 Row = dict[str, str]
 
@@ -37,6 +42,10 @@ class System:
     @property
     def commands(self) -> list[str]:
         return list(dict.fromkeys(row["command"] for row in self.rows))
+
+    @property
+    def changes(self) -> dict[str, str]:
+        return _changes(self.rows[0])
 
 
 @dataclass
@@ -60,24 +69,27 @@ class Recorded:
             require(command in scores, f"results.csv has a run with no resamples. Record it again: {command}")
         return np.array([scores[command].split() for command in system.commands], dtype=float)
 
+    def outdated(self) -> list[str]:
+        """The commands whose recipe has changed since they were recorded, and that no longer repeat their rows."""
+        rows = (row for file in sorted(self.folder.glob("resamples/*.csv")) for row in _read(file))
+        return [row["command"] for row in rows if row["recipe"] != _recipe_digest(row["command"])]
+
     def add(self, runs: Sequence[Run]) -> None:
         """A run takes the place of an earlier one with the same command. If any is refused, nothing is written."""
-        files = {self.folder / "results.csv": as_ledger(runs, self.folder / "results.csv")}
-        resamples: dict[Path, dict[str, Row]] = {}
+        commands = {run.path: _command_today(run) for run in runs}
+        records = (run.metrics | {"command": commands[run.path]} for run in runs)
+        files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
+        resamples: dict[Path, list[Row]] = defaultdict(list)
         for arm in arms_of(runs):
-            file, counts = self._resamples(arm.record["data"]), resample(arm.task, arm.pairs)
-            rows = resamples.setdefault(file, {row["command"]: row for row in _read(file)})
-            draws = hashlib.sha256(repr(arm.pairs).encode() + counts.tobytes()).hexdigest()[:8]
-            for record, predictions in zip(arm.records, arm.predictions, strict=True):
-                scores = " ".join(f"{x:.4f}" for x in main_metric(arm.task, arm.pairs, predictions, counts))
-                rows[record["command"]] = {"command": record["command"], "draws": draws, "scores": scores}
-        for file, rows in resamples.items():
+            resamples[self._resamples(arm.record["data"])] += _resample_rows(arm, [commands[x.path] for x in arm.runs])
+        for file, new in resamples.items():
+            rows = {row["command"]: row for row in _read(file) + new}
             require(
                 len({row["draws"] for row in rows.values()}) == 1,
                 f"The runs for {file} would differ in their test pairs or resamples, and could not be compared. "
                 "Record only runs on the whole test split, or record all of that data set's runs again.",
             )
-            files[file] = csv_table(["command", "draws", "scores"], (list(rows[x].values()) for x in sorted(rows)))
+            files[file] = csv_table(list(new[0]), (list(rows[command].values()) for command in sorted(rows)))
         for file, text in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             write_text(file, text)
@@ -90,9 +102,45 @@ def _read(file: Path) -> list[Row]:
     return list(csv.DictReader(file.read_text("utf-8").splitlines())) if file.exists() else []
 
 
+def _command_today(run: Run) -> str:
+    """A command names what differs from the recipe, and the recipe may have changed since the run."""
+    return resolve(Request.of({}, [run.config_file])).command
+
+
+def _resample_rows(arm: Arm, commands: list[str]) -> list[Row]:
+    counts = resample(arm.task, arm.pairs)
+    draws = _digest(repr(arm.pairs).encode() + counts.tobytes())
+    return [
+        {
+            "command": command,
+            "recipe": _recipe_digest(command),
+            "draws": draws,
+            "scores": " ".join(f"{x:.4f}" for x in main_metric(arm.task, arm.pairs, predictions, counts)),
+        }
+        for command, predictions in zip(commands, arm.predictions, strict=True)
+    ]
+
+
+def _recipe_digest(command: str) -> str:
+    options = _options(command)
+    recipe = recipes.options(options["model"], options["data"], options["preset"])
+    return _digest(json.dumps(recipe, sort_keys=True).encode())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:8]
+
+
+def _options(command: str) -> dict[str, str]:
+    words = shlex.split(command)[2:]
+    return {key.removeprefix("--"): value for key, value in zip(words[::2], words[1::2], strict=True)}
+
+
+def _changes(row: Row) -> dict[str, str]:
+    return {key: value for key, value in _options(row["command"]).items() if "." in key}
+
+
 def _name(row: Row) -> str:
-    """The matcher, with its preset unless that is `small`, and the options that follow the seed."""
-    words = shlex.split(row["command"])
-    options = words[words.index("--seed") + 2 :]
-    changes = [f"{key.partition('.')[2]}={Path(x).name}" for key, x in zip(options[::2], options[1::2], strict=True)]
+    """The matcher, with its preset unless that is `small`, and what differs from its recipe."""
+    changes = [f"{key.partition('.')[2]}={Path(value).name}" for key, value in _changes(row).items()]
     return ", ".join([row["model"], *[row["preset"]] * (row["preset"] != "small"), *changes])

@@ -5,12 +5,15 @@ Records these runs, and rewrites the tables of README.md and docs/results.md. Ru
 
 import re
 import sys
+from collections import defaultdict
 from pathlib import Path
 from statistics import mean, stdev
+from string import ascii_uppercase
 
 from pairzoo.comparing.arms import find_runs
-from pairzoo.comparing.published import published_figure
+from pairzoo.comparing.published import is_other_system, published_figure
 from pairzoo.comparing.statistics import estimate, holm
+from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.markup import markdown_table
 
@@ -29,16 +32,22 @@ METRICS = {  # the one that dev selects on, and a second
     "probe": ("accuracy", "hard/accuracy"),
 }
 _HEADLINE = ("isg", "cross-encoder", "mpwim")
-_TESTED = [("isg", "cross-encoder"), ("isg", "mpwim"), ("mpwim", "mpwim-seq"), ("mpwim-seq", "pwim")]
+_QUESTIONS = {  # the systems that each sets against each other, on all data that has both
+    "graph": [("isg", "cross-encoder")],
+    "matchers": [("isg", "mpwim")],
+}
 _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def updated(page: str, recorded: Recorded) -> str:
-    """A block names `headline`, `differences`, or a data set."""
+    """A block names `headline`, `processors`, a question or a data set."""
 
     def table(name: str) -> str:
-        across_data = {"headline": _headline, "differences": _differences}
-        return across_data[name](recorded) if name in across_data else _scores(recorded, name)
+        if name == "headline":
+            return _headline(recorded)
+        if name == "processors":
+            return markdown_table(["processor", "letter"], [list(x) for x in _letters(recorded).items()])
+        return _differences(recorded, _QUESTIONS[name]) if name in _QUESTIONS else _scores(recorded, name)
 
     return _BLOCK.sub(lambda block: f"{block[1]}{table(block[2])}\n{block[3]}", page)
 
@@ -54,7 +63,7 @@ def _headline(recorded: Recorded) -> str:
 
 
 def _scores(recorded: Recorded, data: str) -> str:
-    main, *others = METRICS[data]
+    (main, *others), letters = METRICS[data], _letters(recorded)
     lines = [
         [
             system.name,
@@ -64,32 +73,26 @@ def _scores(recorded: Recorded, data: str) -> str:
             f"{mean(system.values(main, 'dev')):.3f}",
             len(system.commands),
             f"{int(system.rows[0]['train_pairs']):,}{_partial(system)}",
-            f"{mean(system.values(main, 'seconds')) / 60:.1f}",
+            _minutes(system, letters),
         ]
         for system in sorted(recorded.systems(data).values(), key=lambda system: -mean(system.values(main, "dev")))
     ]
     return markdown_table(["matcher", main, "published", *others, "dev", "seeds", "train pairs", "minutes"], lines)
 
 
-def _differences(recorded: Recorded) -> str:
-    lines = []
-    for data in METRICS:
-        systems = recorded.systems(data)
-        pairs = [(systems[a], systems[b]) for a, b in _TESTED if a in systems and b in systems]
-        tests = [estimate(recorded.resampled(a), recorded.resampled(b)) for a, b in pairs]
-        lines += [
-            [
-                data,
-                a.name,
-                b.name,
-                f"{test.value:+.3f}",
-                f"{test.low:+.3f} to {test.high:+.3f}",
-                f"{p:.3f}" if p >= 0.001 else "under 0.001",
-                "yes" if min(len(a.commands), len(b.commands)) > 1 else "no",
-            ]
-            for (a, b), test, p in zip(pairs, tests, holm([test.p for test in tests]), strict=True)
-        ]
-    return markdown_table(["data", "matcher", "against", "difference", "95% interval", "p", "counts seeds"], lines)
+def _differences(recorded: Recorded, names: list[tuple[str, str]]) -> str:
+    pairs = [
+        (systems[a], systems[b])
+        for systems in map(recorded.systems, METRICS)
+        for a, b in names
+        if a in systems and b in systems
+    ]
+    tests = [estimate(recorded.resampled(a), recorded.resampled(b)) for a, b in pairs]
+    lines = [
+        [a.rows[0]["data"], a.name, b.name, *difference_cells(test, p, digits=3), min(len(a.commands), len(b.commands))]
+        for (a, b), test, p in zip(pairs, tests, holm([test.p for test in tests]), strict=True)
+    ]
+    return markdown_table(["data", "matcher", "against", "difference", "95% interval", "p", "seeds"], lines)
 
 
 def _score(system: System, metric: str) -> str:
@@ -98,9 +101,21 @@ def _score(system: System, metric: str) -> str:
 
 
 def _published(system: System, metric: str) -> str:
-    """Empty for a changed recipe, whose name goes on after the matcher's and the preset's."""
-    figure = published_figure(system.name.removesuffix(", paper"), system.rows[0]["data"], metric)
-    return "" if figure is None else f"{figure:.3f}"
+    row = system.rows[0]
+    figure = published_figure(row["model"], row["data"], metric, row["encoder"])
+    return "" if figure is None or is_other_system(system.changes) else f"{figure:.3f}"
+
+
+def _letters(recorded: Recorded) -> dict[str, str]:
+    return dict(zip(sorted({row["processor"] for row in recorded.rows()}), ascii_uppercase, strict=False))
+
+
+def _minutes(system: System, letters: dict[str, str]) -> str:
+    """A mean for each processor, since their speeds differ."""
+    minutes = defaultdict(list)
+    for row in system.rows:
+        minutes[letters[row["processor"]]].append(float(row["seconds"]) / 60)
+    return ", ".join(f"{mean(own):.1f} {letter}" for letter, own in sorted(minutes.items()))
 
 
 def _partial(system: System) -> str:

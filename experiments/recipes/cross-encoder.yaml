@@ -12,6 +12,7 @@ small:
   model.encoder: sentence-transformers/all-MiniLM-L6-v2
   optimizer.encoder_lr: 1.0e-4
   optimizer.freeze_word_pieces: true
+  optimizer.encoder_dropout: false
   trainer.max_epochs: 3
 
 on_data:

@@ -5,6 +5,7 @@ all:
   optimizer.name: rmsprop
   optimizer.lr: 5.0e-4
   optimizer.weight_decay: 6.25e-7
+  optimizer.encoder_dropout: false  # for a transformer in place of the static vectors
   trainer.gradient_clip_val: 3.125
 paper:
   optimizer.schedule: plateau

@@ -27,6 +27,10 @@ class WordEncoder(nn.Module):
     def freeze_word_pieces(self) -> None:
         """Stops training the input embeddings, if it trains any."""
 
+    def disable_dropout(self) -> None:
+        """Through eval mode, since some models' dropout is no layer, and at each call, since Lightning sets modes."""
+        self.register_forward_pre_hook(_to_eval_mode)
+
     @property
     def fingerprint(self) -> str | None:
         """Of what it reads from outside the run, if anything."""
@@ -35,3 +39,7 @@ class WordEncoder(nn.Module):
     def save(self, folder: Path) -> dict[str, str | None]:
         """Writes what a run must carry beside the weights. Returns what names the rest."""
         return {"name": self.name, "fingerprint": self.fingerprint}
+
+
+def _to_eval_mode(encoder: nn.Module, _: object) -> None:
+    encoder.eval()

@@ -75,10 +75,14 @@ class Matcher(LightningModule):
         return loss + Ranking.list_loss(logits, batch.list_size) if batch.list_size > 1 else loss
 
     def setup(self, stage: str) -> None:
-        if self.word_encoder is not None and self.optimization.encoder_lr == 0:
-            self.word_encoder.requires_grad_(False)
-        if self.word_encoder is not None and self.optimization.freeze_word_pieces:
-            self.word_encoder.freeze_word_pieces()
+        if (encoder := self.word_encoder) is None:
+            return
+        if self.optimization.encoder_lr == 0:
+            encoder.requires_grad_(False)
+        if self.optimization.freeze_word_pieces:
+            encoder.freeze_word_pieces()
+        if not self.optimization.encoder_dropout:
+            encoder.disable_dropout()
 
     def on_train_batch_start(self, batch: PairBatch, batch_idx: int) -> None:
         # Lightning saves no random state, so dropout is made a function of where training stands.

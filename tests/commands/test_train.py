@@ -47,23 +47,23 @@ def test_the_same_seed_gives_the_same_run_and_its_config_repeats_it(name, tiny_b
     assert again.predictions_file().read_text() == first.predictions_file().read_text()
 
 
-def test_the_encoders_dropout_is_on_in_every_training_step(tiny_bert, pair_files):
-    modes = []
+@pytest.mark.parametrize(
+    ("name", "preset", "has_dropout"),
+    [("isg", "paper", True), ("isg", "small", False), ("cross-encoder", "small", False), ("pwim", "small", False)],
+)
+def test_the_encoder_has_its_recipes_dropout_in_every_training_step(name, preset, has_dropout, tiny_bert, pair_files):
+    """Dropout lowers the cosines that a matcher learns from, and not those that it is scored on."""
+    varies = []
 
     class Watch(Callback):
-        def on_train_batch_start(self, trainer, matcher, *_):
-            modes.append(all(module.training for module in matcher.encoder.modules()))
+        def on_train_batch_start(self, trainer, matcher, batch, _):
+            varies.append(not torch.equal(matcher.encoder(batch).a, matcher.encoder(batch).a))
 
-    options = {
-        "model": "isg",
-        "data": str(pair_files["ranking"]),
-        "model.encoder": tiny_bert,
-        "trainer.max_epochs": "2",
-    }
-    config = resolve(Request.of(options))
+    options = {"model": name, "data": str(pair_files["ranking"]), "preset": preset, "model.encoder": tiny_bert}
+    config = resolve(Request.of(options | {"trainer.max_epochs": "2", "data.batch_size": "32"}))
     config.trainer_options["callbacks"] = [Watch()]
     Experiment(config).run()
-    assert modes == [True] * 4
+    assert varies == [has_dropout] * 4
 
 
 def test_dev_chooses_the_checkpoint_and_stops_training(cli):

@@ -3,7 +3,7 @@
 import pytest
 
 import pairzoo
-from pairzoo import UserError, catalog
+from pairzoo import UserError, catalog, recipes
 from pairzoo.comparing.arms import arms_of
 from pairzoo.comparing.comparison import Comparison
 from pairzoo.comparing.statistics import estimate
@@ -38,6 +38,28 @@ def test_a_run_on_other_test_pairs_is_refused_and_nothing_is_written(tmp_path):
     with pytest.raises(UserError, match="differ in their test pairs"):
         recorded.add([overlap_run(0, **{"data.limit": 32})])
     assert recorded.rows() == before
+
+
+def test_a_recipe_that_changes_outdates_its_rows_and_adopts_the_trial_that_equals_it(tmp_path, monkeypatch):
+    plain, trial = overlap_run(0), overlap_run(0, **{"optimizer.lr": 0.5})
+    recorded = Recorded(tmp_path / "recorded")
+    recorded.add([plain])
+    assert recorded.outdated() == []
+
+    tuned = recipes.options("overlap", "probe", "small") | {"optimizer.lr": 0.5}
+    monkeypatch.setattr(recipes, "options", lambda *_: tuned)
+    assert recorded.outdated() == [plain.metrics["command"]]
+    recorded.add([plain, trial])
+    assert recorded.outdated() == []
+    systems = recorded.systems("probe").values()
+    assert {system.changes.get("optimizer.lr"): system.values("accuracy") for system in systems} == {
+        "0.05": [pytest.approx(plain.metrics["test"]["accuracy"], abs=1e-6)],
+        None: [pytest.approx(trial.metrics["test"]["accuracy"], abs=1e-6)],
+    }
+
+
+def test_every_recorded_command_has_the_recipe_that_it_ran_with():
+    assert Recorded().outdated() == [], "run these again and record them, or remove their rows"
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/results.md"])

@@ -36,7 +36,7 @@ def main(words: list[str]) -> None:
     runs = find_runs(arguments.positional or ["lightning_logs"])
     if "per_run" in arguments.switches:
         require(out is None or suffix == ".csv", "--per_run writes CSV. End the name of --out with .csv.")
-        text = ledger.as_ledger(runs, out)
+        text = ledger.as_ledger((run.metrics for run in runs), out)
     else:
         formats = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
         text = formats[suffix](Comparison(arms_of(runs), arguments.options.get("baseline")))

@@ -1,19 +1,18 @@
 """A CSV with a row for each run and test metric, which outlives the runs' folders."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from ..errors import require
 from ..markup import csv_table
-from ..runs import Run
 
 COLUMNS = "model data preset encoder seed metric value dev train_pairs partial seconds processor command".split()
 
 
-def as_ledger(runs: Sequence[Run], earlier: Path | None = None) -> str:
-    """Keeps the rows of `earlier`, except those of a command that one of `runs` repeats."""
+def as_ledger(records: Iterable[dict[str, Any]], earlier: Path | None = None) -> str:
+    """Of runs' `metrics`. Keeps the rows of `earlier`, except those of a command that one of these repeats."""
     rows: dict[tuple[str, str], list[object]] = {}
     if earlier and earlier.exists():
         with earlier.open(encoding="utf-8-sig", newline="") as file:
@@ -23,7 +22,7 @@ def as_ledger(runs: Sequence[Run], earlier: Path | None = None) -> str:
             f"{earlier} is no table from `pairzoo compare --per_run`, and is left as it is. Choose another --out.",
         )
         rows = {(line[-1], line[COLUMNS.index("metric")]): list(line) for line in lines}
-    for record in (run.metrics for run in runs):
+    for record in records:
         for row in _rows(record):
             rows[record["command"], row["metric"]] = [row[column] for column in COLUMNS]
     return csv_table(COLUMNS, sorted(rows.values(), key=lambda row: (str(row[1]), str(row[-1]))))

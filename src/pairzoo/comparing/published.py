@@ -1,6 +1,7 @@
 """The papers' figures, from `experiments/published.csv`."""
 
 import csv
+from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 from pathlib import Path
@@ -13,10 +14,14 @@ _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
 def published(arm: Arm) -> float | None:
     """None for an ablation, another protocol or a user's file."""
     record = arm.record
-    changes = record["changes"].keys() - {"model.encoder"}
-    if not record["protocol"]["is_public"] or any(key.startswith(_OTHER_SYSTEM) for key in changes):
+    if not record["protocol"]["is_public"] or is_other_system(record["changes"]):
         return None
     return published_figure(record["model"], record["data"], arm.task.main_metric, record["encoder"] or "")
+
+
+def is_other_system(changed_options: Iterable[str]) -> bool:
+    """Another encoder or way of training is still the paper's system."""
+    return any(key.startswith(_OTHER_SYSTEM) for key in changed_options if key != "model.encoder")
 
 
 def published_figure(model: str, data: str, metric: str, encoder: str = "") -> float | None:

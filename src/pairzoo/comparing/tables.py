@@ -8,6 +8,7 @@ from ..markup import csv_table, latex_table, latex_text, markdown_table, markdow
 from .arms import Arm
 from .comparison import Comparison, Difference
 from .published import published
+from .statistics import Estimate
 
 
 class Table(NamedTuple):
@@ -72,6 +73,12 @@ def as_csv(comparison: Comparison) -> str:
     return csv_table(header + more, rows)
 
 
+def difference_cells(difference: Estimate, p: float, digits: int = 4) -> list[str]:
+    """Its size, its interval and its p."""
+    value, low, high = (f"{x:+.{digits}f}" for x in difference[:3])
+    return [value, f"{low} to {high}", f"{p:.3f}" if p >= 0.001 else "under 0.001"]
+
+
 def _matrix(comparison: Comparison) -> Table:
     against, cells = _against_baseline(comparison), {}
     for arm in comparison.arms:
@@ -107,9 +114,7 @@ def _differences(comparison: Comparison) -> Table:
             test.first.benchmark,
             test.first.matcher,
             test.second.matcher,
-            f"{test.estimate.value:+.4f}",
-            f"{test.estimate.low:+.4f} to {test.estimate.high:+.4f}",
-            f"{test.corrected_p:.3f}" if test.corrected_p >= 0.001 else "under 0.001",
+            *difference_cells(test.estimate, test.corrected_p),
             test.verdict,
         ]
         for test in comparison.differences

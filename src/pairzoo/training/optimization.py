@@ -18,6 +18,8 @@ class Optimization:
         encoder_lr: The learning rate of a pretrained encoder. 0 freezes it.
         freeze_word_pieces: Whether to freeze a pretrained encoder's table of word pieces, which is half
             of a small encoder's parameters.
+        encoder_dropout: Whether a pretrained encoder trains with its own dropout. That lowers the cosine of
+            two words in training only, which misleads a matcher that compares them.
         weight_decay: Decoupled for AdamW, and an L2 penalty for the others.
         schedule: `linear` warms up and then falls to zero; `plateau` takes 0.3 of the rate after two
             epochs in which dev did not improve.
@@ -28,6 +30,7 @@ class Optimization:
     lr: float = 1e-3
     encoder_lr: float = 3e-5
     freeze_word_pieces: bool = False
+    encoder_dropout: bool = True
     weight_decay: float = 0.0
     schedule: Literal["linear", "plateau", "constant"] = "linear"
     warmup: float = 0.1
