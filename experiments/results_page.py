@@ -34,7 +34,9 @@ METRICS = {  # the one that dev selects on, and a second
 _HEADLINE = ("isg", "cross-encoder", "mpwim")
 _QUESTIONS = {  # the systems that each sets against each other, on all data that has both
     "graph": [("isg", "cross-encoder")],
+    "trees": [("isg", "isg, random_syntax=true")],
     "matchers": [("isg", "mpwim")],
+    "inputs": [("isg", "mpwim, encoder=all-MiniLM-L6-v2"), ("isg, encoder=spacy", "mpwim")],
 }
 _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
