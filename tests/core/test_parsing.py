@@ -37,6 +37,22 @@ def test_several_processes_parse_as_one_does(monkeypatch):
     assert list(map(Parse.packed_words, parser.words_only(texts))) == list(map(Parse.packed_words, parser.parse(texts)))
 
 
+def test_the_parsing_processes_end_when_their_run_is_killed():
+    script = """
+import loky
+from pairzoo.parsing import DEFAULT_PARSER, spacy_parser
+
+spacy_parser._TEXTS_PER_WORKER, spacy_parser._CHUNK, loky.cpu_count = 2, 2, lambda: 2
+chunks = spacy_parser.SpacyParser(DEFAULT_PARSER)._in_chunks([f"We saw {n} birds." for n in range(4)])
+print(len(next(chunks)), flush=True)
+input()
+"""
+    with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
+        assert run.stdout.readline() == b"2\n"
+        run.kill()
+        assert run.communicate(timeout=25)[0] == b""  # the workers share this pipe, so it closes with the last
+
+
 def test_a_missing_parser_gives_the_command_for_this_interpreter():
     with pytest.raises(UserError, match="not installed") as error:
         SpacyParser("de_core_news_nothing")

@@ -3,8 +3,10 @@
 import hashlib
 import importlib.metadata
 import json
+import os
 import re
 import threading
+import time
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -104,7 +106,9 @@ class SpacyParser:
         workers = min(len(texts) // _TEXTS_PER_WORKER, _MAX_WORKERS, loky.cpu_count())
         done = 0
         if workers > 1:
-            pool = loky.ProcessPoolExecutor(workers, timeout=30, env=_ONE_THREAD)
+            pool = loky.ProcessPoolExecutor(
+                workers, timeout=30, env=_ONE_THREAD, initializer=_end_with_parent, initargs=(os.getpid(),)
+            )
             try:
                 for parses in pool.map(self.parse_afresh, chunks):
                     yield parses
@@ -126,6 +130,17 @@ class SpacyParser:
             entities=np.array([entity_ids.get(word.ent_type_, 0) for word in document]),
             arcs=np.array(arcs, dtype=np.int64).reshape(-1, 3),
         )
+
+
+def _end_with_parent(parent: int) -> None:
+    """Or the worker of a killed run waits for ever to hand over its parses, and holds its gigabyte."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 @lru_cache(maxsize=2)
