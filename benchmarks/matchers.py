@@ -54,7 +54,7 @@ def mpwim() -> Rows:
 
 def isg_over_its_encoder() -> Rows:
     """The same batches through ISG and through the cross-encoder, with the optimiser's step."""
-    for (preset, steps), name in itertools.product([("small", 6), ("paper", 2)], ["sick", "scitail"]):
+    for (preset, steps, rounds), name in itertools.product([("small", 6, 15), ("paper", 2, 3)], ["sick", "scitail"]):
         experiments = [prepared(model, name, preset, data__limit=32 * steps) for model in ("isg", "cross-encoder")]
         matchers, data = [experiment.matcher for experiment in experiments], experiments[0].data
         for matcher in matchers:
@@ -65,7 +65,7 @@ def isg_over_its_encoder() -> Rows:
             ("training", training, [partial(_train, *two, training) for two in zip(matchers, optimizers, strict=True)]),
             ("prediction", scoring, [partial(score, matcher, scoring) for matcher in matchers]),
         ]:
-            isg, bare = medians(*actions, rounds=3)
+            isg, bare = medians(*actions, rounds=rounds)
             rate = sum(map(len, batches)) / isg
             share = _share(matchers[0], batches, what == "training", rate)
             yield (
