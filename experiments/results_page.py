@@ -35,6 +35,7 @@ _HEADLINE = ("isg", "cross-encoder", "mpwim")
 _QUESTIONS = {  # the systems that each sets against each other, on all data that has both
     "graph": [("isg", "cross-encoder")],
     "trees": [("isg", "isg, random_syntax=true")],
+    "variants": [("mpwim-seq", "pwim"), ("mpwim", "mpwim-seq")],
     "matchers": [("isg", "mpwim")],
     "inputs": [("isg", "mpwim, encoder=all-MiniLM-L6-v2"), ("isg, encoder=spacy", "mpwim")],
 }
