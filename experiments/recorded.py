@@ -18,7 +18,7 @@ import numpy as np
 
 from pairzoo import recipes
 from pairzoo.comparing.arms import Arm, arms_of
-from pairzoo.comparing.ledger import as_ledger
+from pairzoo.comparing.ledger import as_ledger, processor_key
 from pairzoo.comparing.resampling import main_metric, resample
 from pairzoo.errors import require
 from pairzoo.markup import csv_table
@@ -27,6 +27,7 @@ from pairzoo.training.config import resolve
 from pairzoo.training.request import Request
 
 Row = dict[str, str]
+SHARED = ", shared"  # after the name of a processor that had other work too: its seconds time nothing
 
 
 @dataclass
@@ -74,10 +75,13 @@ class Recorded:
         rows = (row for file in sorted(self.folder.glob("resamples/*.csv")) for row in _read(file))
         return [row["command"] for row in rows if row["recipe"] != _recipe_digest(row["command"])]
 
-    def add(self, runs: Sequence[Run]) -> None:
+    def add(self, runs: Sequence[Run], shared: bool = False) -> None:
         """A run takes the place of an earlier one with the same command. If any is refused, nothing is written."""
         commands = {run.path: _command_today(run) for run in runs}
-        records = (run.metrics | {"command": commands[run.path]} for run in runs)
+        records = [run.metrics | {"command": commands[run.path]} for run in runs]
+        if shared:
+            for hardware in (record["hardware"] for record in records):
+                hardware[processor_key(hardware)] += SHARED
         files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
         resamples: dict[Path, list[Row]] = defaultdict(list)
         for arm in arms_of(runs):

@@ -1,6 +1,8 @@
-"""usage: python -m pairzoo.experiments.results_page [RUN_OR_FOLDER]...
+"""usage: python -m pairzoo.experiments.results_page [--shared] [RUN_OR_FOLDER]...
 
 Records these runs, and rewrites the tables of README.md and docs/results.md. Run it from the checkout's root.
+
+  --shared    the runs had their machine with other work, so the tables give no minutes for them
 """
 
 import re
@@ -17,7 +19,7 @@ from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.markup import markdown_table
 
-from .recorded import Recorded, System
+from .recorded import SHARED, Recorded, System
 
 METRICS = {  # the one that dev selects on, and a second
     "sick": ("pearson", "spearman"),
@@ -117,17 +119,20 @@ def _minutes(system: System, letters: dict[str, str]) -> str:
     """A mean for each processor, since their speeds differ."""
     minutes = defaultdict(list)
     for row in system.rows:
-        minutes[letters[row["processor"]]].append(float(row["seconds"]) / 60)
-    return ", ".join(f"{mean(own):.1f} {letter}" for letter, own in sorted(minutes.items()))
+        minutes[row["processor"]].append(float(row["seconds"]) / 60)
+    return ", ".join(
+        letters[name] if name.endswith(SHARED) else f"{mean(own):.1f} {letters[name]}"
+        for name, own in sorted(minutes.items())
+    )
 
 
 def _partial(system: System) -> str:
     return " (partial)" * (system.rows[0]["partial"] == "True")
 
 
-def main(folders: list[str]) -> None:
+def main(words: list[str]) -> None:
     recorded = Recorded()
-    recorded.add(find_runs(folders))
+    recorded.add(find_runs(word for word in words if word != "--shared"), shared="--shared" in words)
     for page in map(Path, ["README.md", "docs/results.md"]):
         page.write_text(updated(page.read_text(encoding="utf-8"), recorded), encoding="utf-8")
 

@@ -58,6 +58,15 @@ def test_a_recipe_that_changes_outdates_its_rows_and_adopts_the_trial_that_equal
     }
 
 
+def test_a_run_on_a_shared_machine_is_scored_but_not_timed(tmp_path):
+    recorded, block = Recorded(tmp_path / "recorded"), "<!-- results: probe -->\n<!-- end -->"
+    alone = overlap_run(0)
+    recorded.add([alone])
+    recorded.add([overlap_run(1)], shared=True)
+    row = results_page.updated(block, recorded).splitlines()[-2]
+    assert row.endswith(f"| 2 | 64 (partial) | {alone.metrics['seconds'] / 60:.1f} A, B |")
+
+
 def test_every_recorded_command_has_the_recipe_that_it_ran_with():
     assert Recorded().outdated() == [], "run these again and record them, or remove their rows"
 

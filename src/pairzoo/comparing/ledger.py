@@ -28,10 +28,14 @@ def as_ledger(records: Iterable[dict[str, Any]], earlier: Path | None = None) ->
     return csv_table(COLUMNS, sorted(rows.values(), key=lambda row: (str(row[1]), str(row[-1]))))
 
 
+def processor_key(hardware: dict[str, Any]) -> str:
+    """Where a run's `hardware` names what it trained on."""
+    return "processor" if hardware["device"] == "cpu" else "device"
+
+
 def _rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
     """The metric of a further test split is named after it, as in `hard/accuracy`."""
-    hardware = record["hardware"]
-    processor = hardware["processor" if hardware["device"] == "cpu" else "device"]
+    processor = record["hardware"][processor_key(record["hardware"])]
     for split in (name for name in record["pairs"] if name not in ("train", "dev")):
         for metric, value in record[split].items():
             yield record | {
