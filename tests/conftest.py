@@ -18,12 +18,27 @@ from support import ROOT, Result, tiny  # noqa: E402
 _REAL_DATA = (ROOT / os.environ.get("PAIRZOO_DATA", "../shared/data")).resolve()
 
 
+def pytest_addoption(parser):
+    parser.addoption("--cuda", action="store_true", help="Run the tests that need a CUDA GPU, in place of the others.")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The two kinds cannot share a process: the others hide the GPU, which would change their defaults."""
+    on_gpu = [item for item in items if item.get_closest_marker("cuda")]
+    if config.getoption("cuda"):
+        items[:] = on_gpu
+    else:
+        for item in on_gpu:
+            item.add_marker(pytest.mark.skip(reason="needs a GPU: make test ARGS=--cuda"))
+
+
 @pytest.fixture(scope="session", autouse=True)
-def _own_folders(tmp_path_factory):
+def _own_folders(tmp_path_factory, pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PAIRZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("WANDB_MODE", "disabled")
-        patch.setenv("CUDA_VISIBLE_DEVICES", "")
+        if not pytestconfig.getoption("cuda"):
+            patch.setenv("CUDA_VISIBLE_DEVICES", "")
         yield
 
 
