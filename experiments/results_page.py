@@ -34,12 +34,14 @@ METRICS = {  # the one that dev selects on, and a second
     "probe": ("accuracy", "hard/accuracy"),
 }
 _HEADLINE = ("isg", "cross-encoder", "mpwim")
+_STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
 _QUESTIONS = {  # the systems that each sets against each other, on all data that has both
     "graph": [("isg", "cross-encoder")],
     "trees": [("isg", "isg, random_syntax=true")],
     "variants": [("mpwim-seq", "pwim"), ("mpwim", "mpwim-seq")],
     "matchers": [("isg", "mpwim")],
     "inputs": [("isg", "mpwim, encoder=all-MiniLM-L6-v2"), ("isg, encoder=spacy", "mpwim")],
+    "baselines": [("isg", "isg-gcn"), *(("mpwim", name) for name in _STATIC_BASELINES)],
 }
 _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
