@@ -14,13 +14,13 @@ paper:
 small:
   trainer.max_epochs: 8
 
-# Set by the time that a run takes on two cores. Dev chose for sts2014 and wikiqa: see docs/results.md.
+# Set by the time that a run takes on two cores. Dev chose for sts2014, trecqa and wikiqa: see docs/results.md.
 on_data:
   pit2015: {small: {trainer.max_epochs: 4}}
   quora: {small: {trainer.max_epochs: 3}}
   scitail: {small: {trainer.max_epochs: 4}}
   snli: {small: {trainer.max_epochs: 3}}
   sts2014: {small: {trainer.max_epochs: 6}}
-  trecqa: {small: {trainer.max_epochs: 2, data.ranking_negatives: 1}}
+  trecqa: {small: {trainer.max_epochs: 4, data.ranking_negatives: 1}}
   twitter: {small: {trainer.max_epochs: 2}}
   wikiqa: {small: {trainer.max_epochs: 6, data.ranking_negatives: 3}}
