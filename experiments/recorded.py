@@ -13,6 +13,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -78,10 +79,7 @@ class Recorded:
     def add(self, runs: Sequence[Run], shared: bool = False) -> None:
         """A run takes the place of an earlier one with the same command. If any is refused, nothing is written."""
         commands = {run.path: _command_today(run) for run in runs}
-        records = [run.metrics | {"command": commands[run.path]} for run in runs]
-        if shared:
-            for hardware in (record["hardware"] for record in records):
-                hardware[processor_key(hardware)] += SHARED
+        records = [run.metrics | {"command": commands[run.path], "hardware": _hardware(run, shared)} for run in runs]
         files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
         resamples: dict[Path, list[Row]] = defaultdict(list)
         for arm in arms_of(runs):
@@ -104,6 +102,13 @@ class Recorded:
 
 def _read(file: Path) -> list[Row]:
     return list(csv.DictReader(file.read_text("utf-8").splitlines())) if file.exists() else []
+
+
+def _hardware(run: Run, shared: bool) -> dict[str, Any]:
+    hardware = dict(run.metrics["hardware"])
+    if shared:
+        hardware[processor_key(hardware)] += SHARED
+    return hardware
 
 
 def _command_today(run: Run) -> str:
