@@ -79,7 +79,7 @@ class Recorded:
     def add(self, runs: Sequence[Run], shared: bool = False) -> None:
         """A run takes the place of an earlier one with the same command. If any is refused, nothing is written."""
         commands = {run.path: _command_today(run) for run in runs}
-        records = [run.metrics | {"command": commands[run.path], "hardware": _hardware(run, shared)} for run in runs]
+        records = [_record(run, commands[run.path], shared) for run in runs]
         files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
         resamples: dict[Path, list[Row]] = defaultdict(list)
         for arm in arms_of(runs):
@@ -104,11 +104,11 @@ def _read(file: Path) -> list[Row]:
     return list(csv.DictReader(file.read_text("utf-8").splitlines())) if file.exists() else []
 
 
-def _hardware(run: Run, shared: bool) -> dict[str, Any]:
-    hardware = dict(run.metrics["hardware"])
+def _record(run: Run, command: str, shared: bool) -> dict[str, Any]:
+    record = run.metrics
     if shared:
-        hardware[processor_key(hardware)] += SHARED
-    return hardware
+        record["hardware"][processor_key(record["hardware"])] += SHARED
+    return record | {"command": command}
 
 
 def _command_today(run: Run) -> str:
