@@ -35,8 +35,10 @@ METRICS = {  # the one that dev selects on, and a second
 }
 _HEADLINE = ("isg", "cross-encoder", "mpwim")
 _STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
+_BERT = "encoder=bert-base-uncased"
 _QUESTIONS = {  # the systems that each sets against each other, on all data that has both
     "graph": [("isg", "cross-encoder")],
+    "bert": [(f"isg, {_BERT}", f"cross-encoder, {_BERT}"), (f"isg, {_BERT}", "isg")],
     "trees": [("isg", "isg, random_syntax=true")],
     "variants": [("mpwim-seq", "pwim"), ("mpwim", "mpwim-seq")],
     "matchers": [("isg", "mpwim")],
