@@ -14,7 +14,7 @@ paper:
 small:
   trainer.max_epochs: 8
 
-# Set by the time that a run takes on two cores. Dev chose for sts2014, trecqa and wikiqa: see docs/results.md.
+# Set by the time that a run takes on two cores. Dev chose for sts2014, trecqa, twitter and wikiqa: see docs/results.md.
 on_data:
   pit2015: {small: {trainer.max_epochs: 4}}
   quora: {small: {trainer.max_epochs: 3}}
@@ -22,5 +22,5 @@ on_data:
   snli: {small: {trainer.max_epochs: 3}}
   sts2014: {small: {trainer.max_epochs: 6}}
   trecqa: {small: {trainer.max_epochs: 4, data.ranking_negatives: 1}}
-  twitter: {small: {trainer.max_epochs: 2}}
+  twitter: {small: {trainer.max_epochs: 2, optimizer.lr: 2.5e-4}}
   wikiqa: {small: {trainer.max_epochs: 6, data.ranking_negatives: 3}}
