@@ -9,20 +9,46 @@ from typing import Any
 from tqdm import tqdm
 
 _SILENT = ContextVar("silent", default=False)
+_OTHER_RANK = ContextVar("other_rank", default=False)
 
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """No notes and no progress from this thread."""
-    token = _SILENT.set(True)
+    """Hides all notes and progress from this thread, even within `shown_on_any_rank`."""
+    with _set(_SILENT, True):
+        yield
+
+
+@contextmanager
+def other_rank() -> Iterator[None]:
+    """Hides the notes and progress of a rank after the first, except within `shown_on_any_rank`."""
+    with _set(_OTHER_RANK, True):
+        yield
+
+
+@contextmanager
+def shown_on_any_rank() -> Iterator[None]:
+    """Marks work that one process does for all ranks, such as a download, so that `other_rank` does not hide it."""
+    with _set(_OTHER_RANK, False):
+        yield
+
+
+@contextmanager
+def _set(variable: ContextVar[bool], value: bool) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _SILENT.reset(token)
+        variable.reset(token)
+
+
+def is_hidden() -> bool:
+    """Says whether notes and progress are hidden here, for libraries that draw their own bars."""
+    return _SILENT.get() or _OTHER_RANK.get()
 
 
 def note(message: str) -> None:
-    if _SILENT.get():
+    if is_hidden():
         return
     text = "\n".join(map(printable, message.split("\n")))
     (tqdm.write if sys.stderr.isatty() else print)(text, file=sys.stderr)
@@ -30,8 +56,8 @@ def note(message: str) -> None:
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
     """A tqdm bar on a terminal; in a log file, a line every half minute."""
-    if _SILENT.get():
-        return tqdm(items, disable=True)
+    if is_hidden():
+        return tqdm(items, **options | {"disable": True})
     if sys.stderr.isatty():
         return tqdm(items, file=sys.stderr, leave=False, **options)
     return _LogLines(items, file=sys.stderr, leave=False, delay=30, mininterval=30, maxinterval=60, **options)
