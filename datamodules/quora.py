@@ -20,5 +20,6 @@ class Quora(Benchmark):
 
     def read_rows(self, file: str) -> Iterator[Row]:
         for source, line, (label, a, b, id_) in tab_separated(self.store.file(file), 4):
-            if line > 1 or label.strip().isdigit():  # the mirror adds a header
+            # A mirror adds a header, which each part of its train file may repeat.
+            if label.strip().isdigit() or (line > 1 and label != "is_duplicate"):
                 yield Row(source, line, a, b, label, id_.strip())

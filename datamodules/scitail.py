@@ -6,6 +6,8 @@ from pairzoo import Benchmark, Download, Row
 from pairzoo.reading.rows import tab_separated
 from pairzoo.tasks import Classification
 
+_CHECKSUM = "sha256:3fccd37350a94ca280b75998568df85fc2fc62843a3198d644fcbf858e6943d5"
+
 
 class SciTail(Benchmark):
     name = "scitail"
@@ -14,10 +16,8 @@ class SciTail(Benchmark):
     files = {split: [f"scitail_1.0_{split}.tsv"] for split in ("train", "dev", "test")}
     sizes = {"train": [23_596], "dev": [1304], "test": [2126]}
     downloads = [
-        Download(
-            "https://ai2-public-datasets.s3.amazonaws.com/scitail/SciTailV1.1.zip",
-            "sha256:3fccd37350a94ca280b75998568df85fc2fc62843a3198d644fcbf858e6943d5",
-        )
+        Download("https://ai2-public-datasets.s3.amazonaws.com/scitail/SciTailV1.1.zip", _CHECKSUM),
+        Download("http://data.allenai.org.s3.amazonaws.com/downloads/SciTailV1.1.zip", _CHECKSUM),
     ]
 
     def read_rows(self, file: str) -> Iterator[Row]:

@@ -17,6 +17,7 @@ class Sick(Benchmark):
     files = {"train": ["SICK_train.txt"], "dev": ["SICK_trial.txt"], "test": ["SICK_test_annotated.txt"]}
     sizes = {"train": [4500], "dev": [500], "test": [4927]}
     downloads = [Download(f"{_UPLOADS}/{Path(file).stem.lower()}.zip", holds=[file]) for (file,) in files.values()]
+    mirrors_first = True
 
     def __init__(self, task: Literal["relatedness", "entailment"] = "relatedness", **kwargs: Any) -> None:
         """

@@ -7,6 +7,8 @@ from pairzoo.reading.formats import json_value
 from pairzoo.reading.text import TextFile
 from pairzoo.tasks import Classification
 
+_CHECKSUM = "sha256:afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e"
+
 
 class Snli(Benchmark):
     name = "snli"
@@ -15,10 +17,8 @@ class Snli(Benchmark):
     files = {split: [f"snli_1.0_{split}.jsonl"] for split in ("train", "dev", "test")}
     sizes = {"train": [549_367], "dev": [9842], "test": [9824]}
     downloads = [
-        Download(
-            "https://nlp.stanford.edu/projects/snli/snli_1.0.zip",
-            "sha256:afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e",
-        )
+        Download("https://nlp.stanford.edu/projects/snli/snli_1.0.zip", _CHECKSUM),
+        Download("https://archive.nyu.edu/bitstream/2451/41728/2/snli_1.0.zip", _CHECKSUM),
     ]
 
     def read_rows(self, file: str) -> Iterator[Row]:

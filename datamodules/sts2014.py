@@ -30,6 +30,7 @@ class Sts2014(Benchmark):
     }
     sizes = {"train": [6842], "test": [3750]}  # all that is public; the papers had 7,592 training pairs
     downloads = [Download("http://alt.qcri.org/semeval2014/task10/data/uploads/sts-en-gs-2014.zip")]
+    mirrors_first = True
 
     def identify(self, path: PurePosixPath) -> str | None:
         folders = [part.lower() for part in reversed(path.parent.parts)] or ["2014"]

@@ -11,6 +11,9 @@ from pairzoo.tasks import Ranking
 
 _BLOCK = re.compile(r"<QApairs id=['\"](.*)['\"]>")
 _LABELS = {"<positive>": "1", "<negative>": "0"}
+_ARCHIVE = "jacana-qa-naacl2013-data-results.tar.bz2"
+_CASTORINI = "https://raw.githubusercontent.com/castorini/data/056cbbcbf997cc0b35032430110c5e5e5525700a"
+_CHECKSUM = "md5:11f0275e95691594cd74825e0c341b7a"
 
 
 class TrecQA(Benchmark):
@@ -24,10 +27,8 @@ class TrecQA(Benchmark):
     }
     sizes = {"train": [53_417], "dev": [1148], "test": [1517]}
     downloads = [
-        Download(
-            "http://cs.jhu.edu/~xuchen/packages/jacana-qa-naacl2013-data-results.tar.bz2",
-            "md5:11f0275e95691594cd74825e0c341b7a",
-        )
+        Download(f"http://cs.jhu.edu/~xuchen/packages/{_ARCHIVE}", _CHECKSUM),
+        Download(f"{_CASTORINI}/TrecQA/{_ARCHIVE}", _CHECKSUM),
     ]
 
     def __init__(self, clean: bool = False, **kwargs: Any) -> None:

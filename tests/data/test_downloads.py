@@ -4,15 +4,19 @@ import gzip
 import hashlib
 import io
 import json
+import sys
 import tarfile
 import threading
 import zipfile
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import requests
 
 from pairzoo import Download, UserError, catalog
+from pairzoo.console import other_rank, silenced
 from pairzoo.fetching import download
 
 from support import written
@@ -51,7 +55,7 @@ SNLI = "".join(json.dumps({"gold_label": x, "sentence1": "A", "sentence2": "B"})
 PIT = "1\ttopic\tOne\tTwo\t{}\ttags\ttags\n"
 TREC = "<QApairs id='1.4'>\n<question>\nWho\t?\nWP\t.\n</question>\n<positive>\nA\t&\tB\nNN\n</positive>\n</QApairs>\n"
 
-# The archives in the order of the benchmark's `downloads`, and the pairs in train, dev and test.
+# The archives of the benchmark's first `downloads`, and the pairs in train, dev and test.
 PUBLISHED = {
     "scitail": ([SCITAIL], [2, 2, 2]),
     "sick": (
@@ -111,36 +115,78 @@ PUBLISHED = {
 }
 
 
+@pytest.fixture(autouse=True)
+def pauses(monkeypatch):
+    """The seconds that the downloader would have slept."""
+    seconds = []
+    monkeypatch.setattr(download, "sleep", seconds.append)
+    return seconds
+
+
 @pytest.fixture
-def serve():
-    """Gives the address of a body, or of a fault: `missing`, `stall` or `break`."""
-    bodies, released = {}, threading.Event()
+def asked(monkeypatch):
+    """The addresses requested, in order. Only an answer that stalls has a short timeout, so no test races a clock."""
+    urls, get = [], requests.get
+
+    def recorded(url, timeout, **options):
+        assert timeout == download.STALL_SECONDS
+        urls.append(url)
+        return get(url, timeout=0.05 if "/stall/" in url else 300, **options)
+
+    monkeypatch.setattr(requests, "get", recorded)
+    return urls
+
+
+@contextmanager
+def host():
+    """Gives a function that takes an answer, or a list of answers in turn, and returns its address.
+
+    An answer is a body, a status, a status with its `Retry-After`, or a fault: `drop`, `break` or `stall`.
+    """
+    answers, released = {}, threading.Event()
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
-            body = bodies[self.path]
-            serve.requests += 1
-            self.send_response(404 if body == "missing" else 200)
-            self.send_header("Content-Length", str(len(body) if isinstance(body, bytes) else 1000))
+            left = answers[self.path]
+            answer = left.pop(0) if len(left) > 1 else left[0]
+            if answer == "drop":
+                return
+            status, *wait = answer if isinstance(answer, tuple) else [answer if isinstance(answer, int) else 200]
+            self.send_response(status)
+            self.send_header("Content-Length", str(len(answer) if isinstance(answer, bytes) else 1000))
+            if wait:
+                self.send_header("Retry-After", wait[0])
             self.end_headers()
-            self.wfile.write(body if isinstance(body, bytes) else b"PK")
-            if body == "stall":
+            self.wfile.write(answer if isinstance(answer, bytes) else b"PK")
+            if answer == "stall":
                 released.wait()
 
         def log_message(self, *_):
             pass
 
-    def serve(body, name="archive.zip"):
-        path = f"/{len(bodies)}/{name}"
-        bodies[path] = body
+    def serve(answer, name="archive.zip"):
+        path = f"/{len(answers)}/{'stall/' if answer == 'stall' else ''}{name}"
+        answers[path] = list(answer) if isinstance(answer, list) else [answer]
         return f"http://127.0.0.1:{server.server_port}{path}"
 
-    serve.requests = 0
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield serve
         released.set()
         server.shutdown()
+
+
+@pytest.fixture
+def serve(asked):
+    with host() as serve:
+        yield serve
+
+
+@pytest.fixture
+def elsewhere(asked):
+    """A second host."""
+    with host() as serve:
+        yield serve
 
 
 def benchmark(name, *downloads):
@@ -154,15 +200,15 @@ def sizes(data):
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
-def test_a_missing_benchmark_downloads_itself_once(name, serve):
+def test_a_missing_benchmark_downloads_itself_once(name, serve, asked):
     archives, expected = PUBLISHED[name]
     downloads = [
         replace(real, url=serve(archive, real.file_name), checksum=f"sha256:{hashlib.sha256(archive).hexdigest()}")
-        for real, archive in zip(catalog.data_class(name).downloads, archives, strict=True)
+        for real, archive in zip(catalog.data_class(name).downloads, archives, strict=False)
     ]
     data = benchmark(name, *downloads)
     assert sizes(data) == sizes(benchmark(name, *downloads)) == expected
-    assert serve.requests == len(archives)
+    assert len(asked) == len(archives)
     assert data.partial_splits()["test"] == data.sizes["test"][0]
 
 
@@ -175,28 +221,143 @@ def test_an_archive_put_there_by_hand_works(name):
 
 
 @pytest.mark.parametrize(
-    ("body", "checksum", "reason"),
+    ("body", "checksum", "reason", "attempts"),
     [
-        ("missing", None, "the server answered 404"),
-        (b"<!DOCTYPE html><p>Sign in", None, "a web page"),
-        (SCITAIL[: len(SCITAIL) // 2], None, "damaged or incomplete"),
-        ("break", None, "the connection broke off"),
-        ("stall", None, "nothing came for 0.3 s"),
-        (SCITAIL, "sha256:" + "0" * 64, "checksum"),
-        (zipped({"scitail_1.0_train.tsv": "a\tb\tentails\n", "../../outside.txt": "x"}), None, "points outside"),
-        (zipped({"other.txt": "x"}), None, "does not hold"),
+        (404, None, "the server answered 404", 1),
+        (503, None, "the server answered 503", 3),
+        ("drop", None, "no connection", 3),
+        (b"<!DOCTYPE html><p>Sign in", None, "a web page", 1),
+        (SCITAIL[: len(SCITAIL) // 2], None, "damaged or incomplete", 1),
+        ("break", None, "the connection broke off", 3),
+        ("stall", None, "nothing came for 30 s", 3),
+        (SCITAIL, "sha256:" + "0" * 64, "checksum", 1),
+        (zipped({"scitail_1.0_train.tsv": "a\tb\tentails\n", "../../outside.txt": "x"}), None, "points outside", 1),
+        (zipped({"other.txt": "x"}), None, "does not hold", 1),
     ],
-    ids=["404", "html", "half", "break", "stall", "checksum", "escape", "other"],
+    ids=["404", "503", "drop", "html", "half", "break", "stall", "checksum", "escape", "other"],
 )
-def test_a_bad_download_leaves_nothing_and_says_what_to_do(body, checksum, reason, serve, tmp_path, monkeypatch):
-    monkeypatch.setattr(download, "STALL_SECONDS", 0.3 if body == "stall" else 30)
+def test_a_bad_download_leaves_nothing_and_says_what_to_do(body, checksum, reason, attempts, serve, asked, tmp_path):
     bad = Download(serve(body), checksum)
     with pytest.raises(UserError, match=reason) as error:
         benchmark("scitail", bad).pairs("train")
+    assert asked == [bad.url] * attempts
     assert f"Fetch {bad.url}" in str(error.value)
     assert str(tmp_path / "benchmarks/scitail") in str(error.value)
     assert not [path for path in tmp_path.rglob("*") if path.is_file()]
     assert sizes(benchmark("scitail", bad, Download(serve(SCITAIL)))) == [2, 2, 2]  # a second address
+
+
+@pytest.mark.parametrize(
+    ("failures", "expected"),
+    [
+        (["drop", "break"], [2, 8]),
+        ([500, 429], [2, 8]),
+        ([(429, "20"), (503, "86400")], [20, 60]),
+        ([(503, "Fri, 31 Dec 1999 23:59:59 GMT")], [2]),
+    ],
+)
+def test_a_passing_failure_is_retried_after_a_pause(failures, expected, serve, pauses, capsys):
+    assert sizes(benchmark("scitail", Download(serve([*failures, SCITAIL])))) == [2, 2, 2]
+    assert pauses == expected
+    assert f"Trying again in {expected[-1]} s" in capsys.readouterr().err
+
+
+def single_files(serve, answers):
+    files = [f"scitail_1.0_{split}.tsv" for split in SPLITS]
+    return [Download(serve(answer, file), holds=[file]) for file, answer in zip(files, answers, strict=True)]
+
+
+ROW = b"One\tTwo\tentails\n"
+
+
+def test_a_failed_host_is_not_asked_for_the_other_files(serve, elsewhere, asked):
+    down, up = single_files(serve, [503] * 3), single_files(elsewhere, [ROW] * 3)
+    assert sizes(benchmark("scitail", *down, *up)) == [1, 1, 1]
+    assert asked == [source.url for source in [down[0]] * 3 + up]
+
+
+def test_a_failed_host_is_asked_again_for_a_file_that_no_other_gives(serve, elsewhere, asked):
+    first, second = single_files(serve, [503, ROW, ROW]), single_files(elsewhere, [ROW, 404, ROW])
+    assert sizes(benchmark("scitail", *first, *second)) == [1, 1, 1]
+    assert asked[3:] == [source.url for source in (second[0], second[1], first[1], second[2])]
+
+
+def test_a_404_does_not_rule_out_the_other_files_of_its_host(serve, elsewhere, asked):
+    first, second = single_files(serve, [404, ROW, ROW]), single_files(elsewhere, [ROW] * 3)
+    assert sizes(benchmark("scitail", *first, *second)) == [1, 1, 1]
+    assert asked == [source.url for source in (first[0], second[0], first[1], first[2])]
+
+
+@pytest.mark.parametrize(("answer", "attempts"), [(404, 1), (b"<html>", 1), ("stall", 3)])
+def test_a_failed_archive_is_not_asked_for_each_file(answer, attempts, serve, elsewhere, asked):
+    archive, mirrors = Download(serve(answer)), single_files(elsewhere, [ROW] * 3)
+    assert sizes(benchmark("scitail", archive, *mirrors)) == [1, 1, 1]
+    assert asked.count(archive.url) == attempts
+
+
+def test_the_remedy_names_the_archive_though_a_mirror_comes_first(serve):
+    mirrors, archive = single_files(serve, [404] * 3), Download(serve(404))
+    with pytest.raises(UserError, match=f"Fetch {archive.url}"):
+        benchmark("scitail", *mirrors, archive).pairs("train")
+
+
+HEADER = b"is_duplicate\tquestion1\tquestion2\tpair_id\r\n"
+
+
+@pytest.mark.parametrize("end", [b"", b"\n", b"\r\n"])
+@pytest.mark.parametrize("header", [b"", HEADER, b"\xef\xbb\xbf" + HEADER], ids=["none", "header", "bom"])
+def test_quoras_train_arrives_whole_from_two_parts(end, header, serve):
+    (real,) = [mirror for mirror in catalog.data_module("quora", {}).mirrors() if mirror.more_parts]
+    assert [real.holds, real.more_parts] == [["train.tsv"], (real.url.replace("_train", "_train2"),)]
+    first = serve(HEADER + b"1\tWhy ?\tHow ?\t7" + end, "_train.tsv")
+    second = serve(header + b"0\tWho ?\tWhen ?\t8\n", "_train2.tsv")
+    pairs = benchmark("quora", replace(real, url=first, more_parts=[second])).pairs("train")
+    assert [(pair.id, pair.a) for pair in pairs] == [("7", "Why ?"), ("8", "Who ?")]
+
+
+def test_a_file_is_not_kept_without_its_second_part(serve, tmp_path):
+    parts = Download(serve(b"1\tWhy ?\tHow ?\t7\n", "train.tsv"), holds=["train.tsv"], more_parts=[serve(404, "2.tsv")])
+    with pytest.raises(UserError, match=f"answered 404 for its part {parts.more_parts[0]}"):
+        benchmark("quora", parts).pairs("train")
+    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+
+
+@pytest.mark.parametrize("name", PUBLISHED)
+def test_every_file_has_two_sources_and_the_first_is_https_or_has_a_checksum(name):
+    data = catalog.data_module(name, {})
+    files = {file for names in data.files.values() for file in names}
+    for file in files | {file.replace(".input.", ".gs.") for file in files}:
+        first, *others = [source for source in data.store.downloads if file in (source.holds or [file])]
+        assert {source.url for source in others} - {first.url}, file
+        assert first.url.startswith("https:") or first.checksum, file
+
+
+@pytest.mark.parametrize(
+    ("outer", "inner", "shown"),
+    [
+        (nullcontext, nullcontext, True),
+        (other_rank, nullcontext, True),
+        (silenced, nullcontext, False),
+        (silenced, other_rank, False),
+    ],
+)
+def test_a_download_shows_on_any_rank_unless_silenced(outer, inner, shown, serve, capsys, monkeypatch):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    url = serve([503, SCITAIL])
+    with outer(), inner():
+        assert sizes(benchmark("scitail", Download(url))) == [2, 2, 2]
+    err = capsys.readouterr().err
+    assert all(part in err for part in (f"Downloading {url}", "Trying again", "archive.zip: ")) if shown else not err
+
+
+def test_the_terms_are_not_used_up_by_a_rank_that_hides_them(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("PAIRZOO_CACHE", str(tmp_path / "cache"))
+    written("benchmarks/scitail/SciTailV1.1.zip", SCITAIL)
+    with other_rank():
+        benchmark("scitail").pairs("train")
+    assert not capsys.readouterr().err
+    benchmark("scitail").pairs("train")
+    assert "Cite Khot" in capsys.readouterr().err
 
 
 def test_a_mirror_gives_one_gzipped_file(serve):

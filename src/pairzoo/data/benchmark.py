@@ -6,7 +6,7 @@ from functools import cached_property
 from importlib import resources
 from pathlib import Path, PurePosixPath
 
-from ..console import note
+from ..console import is_hidden, note
 from ..errors import UserError
 from ..fetching import BenchmarkStore, Download
 from ..folders import cache_folder
@@ -29,7 +29,9 @@ class Benchmark(PairDataModule):
     sizes: Mapping[str, Sequence[int]]
     """The pairs in each published split, after the protocol. Any other number marks a run as partial."""
     downloads: Sequence[Download] = ()
-    """The publisher's addresses. Second ones for single files are in `datamodules/mirrors.tsv`."""
+    """The publisher's addresses, then copies of its archive. Those of single files are in `datamodules/mirrors.tsv`."""
+    mirrors_first: bool = False
+    """Whether the mirrors are tried before `downloads`, because only they have checksums."""
     how_to_get: str | None = None
 
     def read_rows(self, file: str) -> Iterable[Row]:
@@ -59,15 +61,17 @@ class Benchmark(PairDataModule):
 
     @cached_property
     def store(self) -> BenchmarkStore:
-        downloads = [*self.downloads, *self.mirrors()] if self.may_download else []
+        first, second = (self.mirrors(), self.downloads) if self.mirrors_first else (self.downloads, self.mirrors())
+        downloads = [*first, *second] if self.may_download else []
         return BenchmarkStore(self.name, self.identify, downloads, self.how_to_get)
 
     def mirrors(self) -> list[Download]:
+        """The benchmark's rows of `mirrors.tsv`. A file in several parts has a further column for each."""
         table = (resources.files("pairzoo.datamodules") / "mirrors.tsv").read_text(encoding="utf-8")
         rows = (line.split("\t") for line in table.splitlines()[1:])
         return [
-            Download(url, holds=[file], unpacked_checksum=f"sha256:{sha256}" if sha256 != "-" else None)
-            for benchmark, file, sha256, url in rows
+            Download(url, None, [file], f"sha256:{sha256}" if sha256 != "-" else None, tuple(more_parts))
+            for benchmark, file, sha256, url, *more_parts in rows
             if benchmark == self.name
         ]
 
@@ -90,6 +94,8 @@ class Benchmark(PairDataModule):
 
     def _show_terms(self) -> None:
         """Once per cache folder, or every time if that cannot be written."""
+        if is_hidden():  # or they would count as shown, though nobody saw them
+            return
         with contextlib.suppress(UserError, OSError):
             marker = cache_folder("terms") / self.name
             if marker.exists():

@@ -1,18 +1,29 @@
-"""One download, with progress and a checksum."""
+"""One download, with progress, retries and a checksum."""
 
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
+from time import sleep
 from urllib.parse import urlsplit
 
-from ..console import progress
+from ..console import note, progress
 
 STALL_SECONDS = 30.0
+_PAUSES = (2, 8)  # seconds before the second and the third attempt
+_LONGEST_PAUSE = 60  # whatever a server asks for
 
 
 class BadSource(Exception):
     """Why an address or an archive did not give the files. Another one still may."""
+
+
+class Unavailable(BadSource):
+    """A failure of the host or the network, which may pass, rather than of one address."""
+
+    def __init__(self, reason: str, retry_after: int = 0) -> None:
+        super().__init__(reason)
+        self.retry_after = retry_after
 
 
 @dataclass(frozen=True)
@@ -24,30 +35,67 @@ class Download:
     """The files that it gives, if not all of the benchmark's."""
     unpacked_checksum: str | None = None
     """Of its one file, where that of the compressed form is not known."""
+    more_parts: Sequence[str] = ()
+    """The addresses of its further lines, if it is one text file that was split between lines."""
 
     @property
     def file_name(self) -> str:
         return PurePosixPath(urlsplit(self.url).path).name or "download"
 
-    def fetch(self, folder: Path) -> Path:
-        import pooch
-        import requests
+    @property
+    def host(self) -> str:
+        return urlsplit(self.url).netloc
 
-        pooch.get_logger().setLevel("WARNING")
-        with progress(desc=self.file_name, unit="B", unit_scale=True, total=sys.maxsize) as bar:
-            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=STALL_SECONDS)
-            try:
-                path = Path(pooch.retrieve(self.url, None, self.file_name, folder, downloader=downloader))
-            except requests.HTTPError as error:
-                raise BadSource(f"the server answered {error.response.status_code}") from error
-            except requests.RequestException as error:
-                raise BadSource(_reason(error)) from error
+    def fetch(self, folder: Path) -> Path:
+        """Downloads the file, with all its parts, into `folder`."""
+        path = self._retrieve_patiently(folder)
         with path.open("rb") as file:
             start = file.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
         if not start or start.startswith((b"<!doctype", b"<html", b"<head", b"<body", b"<?xml", b"<!--")):
             raise BadSource("it gave a web page, not the file" if start else "it gave an empty file")
         check(path, self.checksum)
+        for number, url in enumerate(self.more_parts, 2):
+            try:
+                part = Download(url).fetch(folder / f"part-{number}")
+            except BadSource as error:
+                error.args = (f"{error} for its part {url}",)
+                raise
+            path.write_bytes(path.read_bytes().removesuffix(b"\n") + b"\n" + part.read_bytes())
         return path
+
+    def _retrieve_patiently(self, folder: Path) -> Path:
+        # pooch's own retries repeat a 404, and urllib3's do not cover a body that breaks off.
+        for pause in _PAUSES:
+            try:
+                return self._retrieve(folder)
+            except Unavailable as error:
+                seconds = min(max(pause, error.retry_after), _LONGEST_PAUSE)
+                note(f"{self.host}: {error}. Trying again in {seconds} s.")
+                sleep(seconds)
+        return self._retrieve(folder)
+
+    def _retrieve(self, folder: Path) -> Path:
+        import pooch
+        import requests
+
+        pooch.get_logger().setLevel("WARNING")
+        # pooch sets the true total, but only on a bar that already has one.
+        with progress(desc=self.file_name, unit="B", unit_scale=True, total=sys.maxsize) as bar:
+            downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=STALL_SECONDS)
+            try:
+                return Path(pooch.retrieve(self.url, None, self.file_name, folder, downloader=downloader))
+            except requests.HTTPError as error:
+                status, wait = error.response.status_code, error.response.headers.get("Retry-After", "")
+                reason = f"the server answered {status}"
+                if status in (408, 429) or status >= 500:
+                    raise Unavailable(reason, int(wait) if wait.isdecimal() else 0) from error
+                raise BadSource(reason) from error
+            except requests.exceptions.ChunkedEncodingError as error:
+                raise Unavailable("the connection broke off") from error
+            except (requests.ConnectionError, requests.Timeout) as error:
+                raise Unavailable(_reason(error)) from error
+            except requests.RequestException as error:
+                raise BadSource(str(error)) from error
 
 
 def check(path: Path, checksum: str | None) -> None:
@@ -61,4 +109,4 @@ def check(path: Path, checksum: str | None) -> None:
 def _reason(error: Exception) -> str:
     if "timed out" in str(error).lower():
         return f"nothing came for {STALL_SECONDS:g} s"
-    return "the connection broke off" if "IncompleteRead" in str(error) else "no connection"
+    return "its certificate is not trusted" if "CERTIFICATE_VERIFY_FAILED" in str(error) else "no connection"

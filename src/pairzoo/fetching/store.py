@@ -3,16 +3,16 @@
 import os
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
-from ..console import note
+from ..console import note, shown_on_any_rank
 from ..errors import UserError
 from ..folders import cache_folder, data_folder
 from .archives import ARCHIVE_SUFFIXES, Identify, unpack
-from .download import BadSource, Download, check
+from .download import BadSource, Download, Unavailable, check
 
 
 @dataclass
@@ -23,6 +23,8 @@ class BenchmarkStore:
     """In the order in which they are tried."""
     how_to_get: str | None = None
     """What a person must do, where the first address is not enough."""
+    _failed: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
+    """Hosts that were unavailable and addresses that were bad. They are asked again only if all others fail."""
 
     @property
     def folder(self) -> Path:
@@ -32,7 +34,8 @@ class BenchmarkStore:
         if found := self._find(self.folder, wanted):
             return found
         home = self.folder if _is_writable(self.folder) else cache_folder("data") / self.name
-        with FileLock(cache_folder("locks") / f"{self.name}.lock"):  # so that several ranks fetch it once
+        # Of several ranks, whichever gets the lock first fetches the file, and the others then find it.
+        with FileLock(cache_folder("locks") / f"{self.name}.lock"), shown_on_any_rank():
             return self._find(home, wanted) or self._obtain(wanted, home)
 
     def _find(self, folder: Path, wanted: str) -> Path | None:
@@ -44,16 +47,26 @@ class BenchmarkStore:
         downloads = [download for download in self.downloads if wanted in (download.holds or [wanted])]
         sources: list[Path | Download] = [*archives, *downloads]
         failures = []
-        for source in sources:
+        while sources:
+            source = min(sources, key=self._has_failed)
+            sources.remove(source)
             try:
                 self._take(source, wanted, home)
                 return home / wanted
             except (BadSource, OSError) as error:
                 reason = getattr(error, "strerror", None) or error
                 failures.append(f"  {source if isinstance(source, Path) else source.url}: {reason}")
+                if isinstance(source, Download):
+                    self._failed.add(source.host if isinstance(error, Unavailable) else source.url)
+                    if sources:
+                        note(f"{source.host}: {reason}. Trying another address.")
+        downloads.sort(key=lambda download: bool(download.holds))  # by hand, one archive is easier than many files
         how = self.how_to_get or (f"Fetch {downloads[0].url}" if downloads else f"Get {wanted}")
         remedy = f"{how}\nand put it, packed or unpacked, in {self.folder} (or set PAIRZOO_DATA)."
         raise UserError("\n".join([f"{self.name} lacks its file {wanted}.", *failures, remedy]))
+
+    def _has_failed(self, source: Path | Download) -> bool:
+        return isinstance(source, Download) and not self._failed.isdisjoint([source.host, source.url])
 
     def _take(self, source: Path | Download, wanted: str, home: Path) -> None:
         """Files reach `home` only after their source has passed every check."""

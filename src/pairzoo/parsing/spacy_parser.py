@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..console import note, progress
+from ..console import note, progress, shown_on_any_rank
 from ..errors import require
 from ..folders import cache_folder
 from .cache import ParseCache
@@ -72,12 +72,12 @@ class SpacyParser:
             job = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:2]
             with FileLock(cache_folder("locks") / f"parsing-{job}.lock"):
                 parses |= cache.get(missing)
-                missing = [text for text in missing if text not in parses]
-                with progress(total=len(missing), desc="Parsing", unit=" texts") as bar:
-                    for fresh in self._in_chunks(missing):
-                        cache.put(fresh)
-                        parses |= fresh
-                        bar.update(len(fresh))
+                if missing := [text for text in missing if text not in parses]:
+                    with shown_on_any_rank(), progress(total=len(missing), desc="Parsing", unit=" texts") as bar:
+                        for fresh in self._in_chunks(missing):
+                            cache.put(fresh)
+                            parses |= fresh
+                            bar.update(len(fresh))
         return [parses[text] for text in texts]
 
     def parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
