@@ -16,7 +16,7 @@ from .layers.attention import soft_alignment
 from .layers.bilstm import BiLSTM
 from .layers.pooling import masked_max, masked_mean
 from .layers.sides import stacked, stacked_texts, unstacked
-from .layers.tree_lstm import TreeLSTM
+from .layers.tree_lstm import Levels, TreeLSTM, stacked_levels
 
 
 class ESIM(Matcher):
@@ -42,6 +42,8 @@ class ESIM(Matcher):
         require_positive("model", hidden=hidden)
         require_share("model", dropout=dropout)
         self.reads_syntax = use_tree
+        if use_tree:
+            self.structure_builders = {"levels": stacked_levels}
         self.encoder = word_encoder(encoder, schema)
         self.branches = nn.ModuleDict(
             {
@@ -73,19 +75,19 @@ class _Branch(nn.Module):
         )
 
     def forward(self, words: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
-        texts = stacked_texts(batch)
-        states, _ = self._read(self.encode, words, texts)  # [2B, T, S]
+        texts, levels = stacked_texts(batch), batch.structures.get("levels")
+        states, _ = self._read(self.encode, words, texts, levels)  # [2B, T, S]
         a, b = unstacked(states, batch)
         for_a, for_b, attention = soft_alignment(a @ b.mT, a, b, batch.cells)
         aligned = stacked(for_a, for_b)
         enhanced = torch.cat([states, aligned, states - aligned, states * aligned], -1)  # [2B, T, 4S]
-        composed, roots = self._read(self.compose, self.project(enhanced), texts)
+        composed, roots = self._read(self.compose, self.project(enhanced), texts, levels)
         pooled = torch.cat([masked_mean(composed, texts.mask), masked_max(composed, texts.mask), *roots], -1)
         return self.classifier(torch.cat(pooled.chunk(2), -1)), attention
 
-    def _read(self, reader: nn.Module, inputs: Tensor, texts: Texts) -> tuple[Tensor, list[Tensor]]:
+    def _read(self, reader: nn.Module, inputs: Tensor, texts: Texts, levels: Levels | None) -> tuple[Tensor, list[Tensor]]:
         """Each word's state, and the roots' if there are trees."""
         if isinstance(reader, BiLSTM):
             return reader(self.dropout(inputs), texts.mask), []
-        states, roots = reader(self.dropout(inputs), texts)
+        states, roots = reader(self.dropout(inputs), texts, levels)
         return states, [roots]

@@ -3,6 +3,7 @@
 B pairs; Ta and Tb words. Equation and table numbers are the paper's.
 """
 
+from functools import partial
 from typing import Any, Literal
 
 import torch
@@ -14,7 +15,7 @@ from pairzoo.errors import require, require_positive, require_share
 
 from .encoders import MINILM, word_encoder
 from .layers.affinity import LabelAffinity, WordAffinity
-from .layers.association_graph import GraphLayer, association_graph, lift
+from .layers.association_graph import GraphLayer, association_graph, lift, pair_links
 from .layers.classifier import classifier
 from .layers.readout import FlattenedSquare, PooledMatches
 
@@ -40,6 +41,7 @@ class ISG(Matcher):
         use_relations: bool = True,
         hidden: int = 256,
         dropout: float = 0.1,
+        diagonal: bool = True,
     ) -> None:
         """
         Args:
@@ -59,6 +61,9 @@ class ISG(Matcher):
             use_relations: False removes the arcs, and with them the edges (table 2, WRS).
             hidden: Units in the classifier.
             dropout: On the classifier's input.
+            diagonal: Whether a node starts from the whole diagonal of K, as in the paper, or from its affinity
+                alone, as in the authors' code. With loops, K's diagonal also sums R over all pairs of the two
+                words' arcs. That sum is several times the affinity, and the graph then fails to learn.
         """
         super().__init__(schema)
         require_share("model", alpha=alpha)
@@ -68,7 +73,10 @@ class ISG(Matcher):
             "--model.gamma, lambda_a, graph_layers and graph_lr must be 0 or more.",
         )
         self.alpha, self.gamma, self.lambda_a, self.loops = alpha, gamma, lambda_a, loops
-        self.word_attribute, self.graph_lr = word_attribute, graph_lr
+        self.word_attribute, self.graph_lr, self.diagonal = word_attribute, graph_lr, diagonal
+        if use_relations:
+            links = partial(pair_links, relations=len(schema.inventory.relations), loops=loops)
+            self.structure_builders = {"links": links}
 
         self.encoder = word_encoder(encoder, schema) if use_semantics else None
         self.word_affinity = WordAffinity(self.encoder.width) if self.encoder else None
@@ -117,8 +125,9 @@ class ISG(Matcher):
         """Equations 3 and 4: the last layer's nodes [B, Ta, Tb, width], and the graph's density [B]."""
         if not self.relation_affinity:
             return self.lift(affinity[..., None]), affinity.new_zeros(len(batch))
-        graph = association_graph(batch.a, batch.b, self.relation_affinity(), self.gamma, self.loops)
-        nodes = self.lift((affinity + graph.diagonal).reshape(-1, 1))  # v⁰ is the diagonal of K
+        links = batch.structures.get("links")
+        graph = association_graph(batch.a, batch.b, self.relation_affinity(), self.gamma, self.loops, links)
+        nodes = self.lift((affinity + graph.diagonal if self.diagonal else affinity).reshape(-1, 1))  # v⁰
         for layer in self.layers:
             nodes = layer(nodes, graph.edges, graph.weights)
         return nodes.unflatten(0, affinity.shape), graph.density

@@ -14,7 +14,7 @@ from .layers.bilstm import ShortcutBiLSTM
 from .layers.cube_cnn import CubeCNN
 from .layers.focus_cube import CHANNEL_NAMES, CHANNELS, SUMMED_COSINE, focus_cube
 from .layers.sides import read_both, stacked, stacked_texts
-from .layers.tree_lstm import TreeLSTM
+from .layers.tree_lstm import TreeLSTM, stacked_levels
 
 _DRAWN = (4, 7, 11, 0, 1, 2, 3, 5, 6, 8, 9)  # the cube's other channels, the most telling first
 
@@ -49,6 +49,7 @@ class MPWIM(Matcher):
             self.bilstm = ShortcutBiLSTM(self.encoder.width, [hidden] * lstm_layers)  # section 2.3
             self.cnn = CubeCNN(CHANNELS, schema.task.outputs, residual)  # sections 2.1 and 2.2
         if use_tree:
+            self.structure_builders = {"levels": stacked_levels}
             self.tree_lstm = TreeLSTM(self.encoder.width, hidden)  # section 2.4
             self.tree_classifier = nn.Sequential(
                 nn.Linear(2 * hidden, hidden), nn.Sigmoid(), nn.Linear(hidden, schema.task.outputs)
@@ -64,7 +65,8 @@ class MPWIM(Matcher):
             output.alignment = cube[:, SUMMED_COSINE]
             output.maps = {f"focused {CHANNEL_NAMES[n]}": cube[:, n] for n in _DRAWN}
         if self.use_tree:
-            _, roots = self.tree_lstm(stacked(encoded.a, encoded.b), stacked_texts(batch))
+            words = stacked(encoded.a, encoded.b)
+            _, roots = self.tree_lstm(words, stacked_texts(batch), batch.structures.get("levels"))
             a, b = roots.chunk(2)  # [B, H] each
             output.logits["tree"] = self.tree_classifier(torch.cat([a * b, (a - b).abs()], -1))
         return output

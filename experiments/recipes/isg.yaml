@@ -1,4 +1,6 @@
 extends: cross-encoder
+paper:
+  model.diagonal: false  # as in the authors' code; docs/matchers.md says why
 small:
   model.readout: pool
   model.loops: false

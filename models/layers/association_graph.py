@@ -11,7 +11,17 @@ from torch import Tensor, nn
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import to_dense_batch
 
-from pairzoo.data.batch import Texts
+from pairzoo.data.batch import PairBatch, Texts
+
+
+class Links(NamedTuple):
+    """The ordered pairs of words that the arcs of a batch of texts link. They depend on the parses alone."""
+
+    ends: Tensor  # [B, links, 2]: each distinct ordered pair of linked words
+    counts: Tensor  # [B, links, relations]: how many arcs of each relation make that link
+    mask: Tensor  # [B, links]
+    is_loop: Tensor  # [B, links]
+    loop_counts: Tensor  # [B, T, relations]: `counts` of the link from each word to itself
 
 
 class AssociationGraph(NamedTuple):
@@ -21,13 +31,25 @@ class AssociationGraph(NamedTuple):
     density: Tensor  # [B]: edges over the square of the nodes, as in the paper's figure 4
 
 
-def association_graph(x: Texts, y: Texts, relation_affinity: Tensor, threshold: float, loops: bool) -> AssociationGraph:
-    """The second term of equation 3, which sums R over all pairs of arcs that link the same two nodes.
+def association_graph(
+    x: Texts,
+    y: Texts,
+    relation_affinity: Tensor,
+    threshold: float,
+    loops: bool,
+    links: tuple[Links, Links] | None = None,
+) -> AssociationGraph:
+    """Build the second term of equation 3, which sums R over all pairs of arcs that link the same two nodes.
 
     If c counts the relations on a link, that sum is c(i, j)ᵀ R c(a, b): a batched matrix product.
+    With `links` from the loader, the host waits for a GPU only once, to learn the number of edges.
     """
-    links_x, links_y = (_links(texts, relation_affinity, loops) for texts in (x, y))
-    weights = links_x.counts @ relation_affinity @ links_y.counts.mT  # [B, links of x, links of y]
+
+    def summed(counts_x: Tensor, counts_y: Tensor) -> Tensor:
+        return counts_x.to(relation_affinity.dtype) @ relation_affinity @ counts_y.to(relation_affinity.dtype).mT
+
+    links_x, links_y = links or (_links(texts, len(relation_affinity), loops) for texts in (x, y))
+    weights = summed(links_x.counts, links_y.counts)  # [B, links of x, links of y]
     on_diagonal = links_x.is_loop[:, :, None] & links_y.is_loop[:, None]
     kept = links_x.mask[:, :, None] & links_y.mask[:, None] & ~on_diagonal & (weights >= threshold)  # A
 
@@ -37,27 +59,24 @@ def association_graph(x: Texts, y: Texts, relation_affinity: Tensor, threshold: 
     return AssociationGraph(
         edges=edges.T,
         weights=weights.flatten().index_select(0, (pair * kept.shape[1] + link_x) * kept.shape[2] + link_y),
-        diagonal=links_x.loop_counts @ relation_affinity @ links_y.loop_counts.mT,
+        diagonal=summed(links_x.loop_counts, links_y.loop_counts),
         density=kept.sum((1, 2)) / (x.lengths * y.lengths).square(),
     )
 
 
-class _Links(NamedTuple):
-    ends: Tensor  # [B, links, 2]: each distinct ordered pair of linked words
-    counts: Tensor  # [B, links, relations]: how many arcs of each relation make that link
-    mask: Tensor  # [B, links]
-    is_loop: Tensor  # [B, links]
-    loop_counts: Tensor  # [B, T, relations]: `counts` of the link from each word to itself
+def pair_links(batch: PairBatch, relations: int, loops: bool) -> tuple[Links, Links]:
+    """Return the links of both texts. ISG lists this function in its `structure_builders`."""
+    return _links(batch.a, relations, loops), _links(batch.b, relations, loops)
 
 
-def _links(texts: Texts, relation_affinity: Tensor, loops: bool) -> _Links:
+def _links(texts: Texts, relations: int, loops: bool) -> Links:
     """Each arc links its words in both directions and, with `loops`, each of them to itself (section 4.1)."""
     count, length = texts.mask.shape
     text = texts.arc_mask.nonzero()[:, 0]
     head, dependent, relation = texts.arcs[texts.arc_mask].unbind(1)
     ends = [(head, dependent), (dependent, head)] + ([(head, head), (dependent, dependent)] if loops else [])
     keys, link = torch.cat([(text * length + i) * length + j for i, j in ends]).unique(return_inverse=True)
-    counts = relation_affinity.new_zeros(len(keys), len(relation_affinity))
+    counts = keys.new_zeros(len(keys), relations, dtype=torch.int32)
     counts.index_put_((link, relation.repeat(len(ends))), counts.new_ones(()), accumulate=True)
 
     text, i, j = keys // length**2, keys // length % length, keys % length
@@ -66,7 +85,7 @@ def _links(texts: Texts, relation_affinity: Tensor, loops: bool) -> _Links:
     dense_ends, mask = to_dense_batch(torch.stack([i, j], 1), text, batch_size=count)
     dense_counts, _ = to_dense_batch(counts, text, batch_size=count)
     is_loop = dense_ends[..., 0] == dense_ends[..., 1]
-    return _Links(dense_ends, dense_counts, mask, is_loop, loop_counts.unflatten(0, (count, length)))
+    return Links(dense_ends, dense_counts, mask, is_loop, loop_counts.unflatten(0, (count, length)))
 
 
 @torch.no_grad()

@@ -20,7 +20,8 @@ class BiLSTM(nn.Module):
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         """[B, T, width] to [B, T, 2 * hidden], forward states first. Zero on padding."""
         words = words.to(next(self.parameters()).dtype)
-        with torch.autocast("cpu", enabled=False):  # oneDNN has no bfloat16 LSTM for a processor without AVX-512
+        # Under bf16 autocast cuDNN's LSTM would run in fp16, with no loss scaler, and oneDNN's needs AVX-512.
+        with torch.autocast(words.device.type, enabled=False):
             onward, _ = self.onward(words)
             backward, _ = self.backward(_reversed(words, mask))
         return torch.cat([onward, _reversed(backward, mask)], -1) * mask[..., None]

@@ -1,10 +1,22 @@
 """The child-sum dependency TreeLSTM (Tai et al., 2015), one tree level at a time over a whole batch."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 
-from pairzoo.data.batch import Texts
+from pairzoo.data.batch import PairBatch, Texts
 from pairzoo.errors import UserError
+
+from .sides import stacked_texts
+
+
+class Levels(NamedTuple):
+    """The words of a batch of trees, ordered by their depth."""
+
+    nodes: Tensor  # [words]: each real word, as a place in B·T
+    parents: Tensor  # [words]: each one's parent, as a place in the level above
+    sizes: list[int]  # the number of words at each depth
 
 
 class TreeLSTM(nn.Module):
@@ -17,9 +29,12 @@ class TreeLSTM(nn.Module):
         self.from_children = nn.Linear(hidden, 3 * hidden, bias=False)
         self.from_child = nn.Linear(hidden, hidden, bias=False)  # a forget gate for each child
 
-    def forward(self, words: Tensor, texts: Texts) -> tuple[Tensor, Tensor]:
-        """[B, T, width] to each word's state [B, T, hidden] and each root's [B, hidden]."""
-        nodes, parents, sizes = _levels(texts)
+    def forward(self, words: Tensor, texts: Texts, levels: Levels | None = None) -> tuple[Tensor, Tensor]:
+        """Map [B, T, width] to each word's state [B, T, hidden] and each root's [B, hidden].
+
+        Without `levels` from the loader they are computed here, which makes the host wait for a GPU.
+        """
+        nodes, parents, sizes = levels or _levels(texts)
         inputs = self.from_word(words.flatten(0, 1).index_select(0, nodes))
         states: list[Tensor] = []
         h = c = inputs.new_zeros(0, self.hidden)  # of the level below. The deepest has no children.
@@ -36,8 +51,12 @@ class TreeLSTM(nn.Module):
         return by_word.unflatten(0, texts.mask.shape), states[0]
 
 
-def _levels(texts: Texts) -> tuple[Tensor, Tensor, list[int]]:
-    """The real words, as places in B·T, by depth; each one's parent, as a place in its level; level sizes."""
+def stacked_levels(batch: PairBatch) -> Levels:
+    """Return the levels of `stacked_texts(batch)`. A matcher lists this function in its `structure_builders`."""
+    return _levels(stacked_texts(batch))
+
+
+def _levels(texts: Texts) -> Levels:
     count, length = texts.mask.shape
     places = torch.arange(count * length, device=texts.mask.device)
     heads, dependents = (texts.arcs[..., :2] + places[::length, None, None])[texts.arc_mask].unbind(-1)
@@ -58,4 +77,4 @@ def _levels(texts: Texts) -> tuple[Tensor, Tensor, list[int]]:
     node_depth, order = depth[real].sort(stable=True)
     nodes, sizes = real[order], node_depth.bincount()
     place_in_level = places.index_copy(0, nodes, places[: len(nodes)] - (sizes.cumsum(0) - sizes)[node_depth])
-    return nodes, place_in_level[parent[nodes]], sizes.tolist()
+    return Levels(nodes, place_in_level[parent[nodes]], sizes.tolist())

@@ -8,7 +8,7 @@ import torch
 from lightning.pytorch import LightningModule
 from torch import Tensor, nn
 
-from .data.batch import Featurizer, PairBatch
+from .data.batch import Featurizer, PairBatch, StructureBuilders
 from .encoder import WordEncoder
 from .schema import Schema
 from .tasks import Ranking
@@ -40,6 +40,8 @@ class Matcher(LightningModule):
 
     reads_syntax = True
     """False promises that it uses no tag and no arc, which lets prediction skip the parser."""
+    structure_builders: StructureBuilders = {}
+    """Work that depends on the parses alone. The loader does it, and puts the results in `batch.structures`."""
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()
@@ -56,7 +58,8 @@ class Matcher(LightningModule):
 
     @property
     def featurizer(self) -> Featurizer:
-        return Featurizer() if self.word_encoder is None else self.word_encoder.featurizer
+        featurizer = Featurizer() if self.word_encoder is None else self.word_encoder.featurizer
+        return featurizer.with_structures(self.structure_builders) if self.structure_builders else featurizer
 
     @property
     def needs_trees(self) -> bool:

@@ -1,8 +1,10 @@
 """What a matcher's `forward` receives."""
 
+import copy
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -10,6 +12,9 @@ from lightning_utilities import apply_to_collection
 from torch import Tensor
 
 from ..parsing import Parse
+
+StructureBuilders = Mapping[str, Callable[["PairBatch"], Any]]
+"""Picklable functions of a batch's parses, by name. The loader runs them on the CPU, so that no GPU has to wait."""
 
 
 @dataclass
@@ -48,6 +53,7 @@ class Featurizer:
     """The most word pieces that it passes on for one pair."""
     joins_texts = False
     """Whether the two texts form one sequence, whose length then sizes a batch."""
+    structure_builders: StructureBuilders = {}
 
     def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
         return {}
@@ -59,6 +65,12 @@ class Featurizer:
     def coverage(self, words: Iterable[str]) -> dict[str, float] | None:
         """The shares of these words that have a vector of their own, if some may have none."""
         return None
+
+    def with_structures(self, builders: StructureBuilders) -> "Featurizer":
+        """Return a copy whose batches also hold the results of these builders, in `PairBatch.structures`."""
+        featurizer = copy.copy(self)
+        featurizer.structure_builders = builders
+        return featurizer
 
 
 @dataclass
@@ -72,6 +84,8 @@ class PairBatch:
     targets: Tensor | None = None
     list_size: int = 1
     """Above 1, the pairs form lists of this size for a ranking loss: a right answer, then wrong ones."""
+    structures: dict[str, Any] = field(default_factory=dict)
+    """What the matcher's `structure_builders` made of the parses, such as the levels of the trees."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -87,7 +101,9 @@ class PairBatch:
 
     @classmethod
     def collate(cls, a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> "PairBatch":
-        return cls(Texts.collate(a), Texts.collate(b), featurizer(a, b), rows=torch.arange(len(a)))
+        batch = cls(Texts.collate(a), Texts.collate(b), featurizer(a, b), rows=torch.arange(len(a)))
+        batch.structures = {name: build(batch) for name, build in featurizer.structure_builders.items()}
+        return batch
 
 
 def padded(arrays: Sequence[np.ndarray], fill: int = 0) -> Tensor:

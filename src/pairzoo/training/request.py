@@ -29,6 +29,11 @@ _CIRCUMSTANCES = (
     "wandb.",
 )
 
+# A run's config lists every option, so one that it lacks was added later. Such a run had the value given here,
+# whatever today's recipe says. A hand-written config lists only a few options, and follows the recipe.
+_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}}
+_WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
+
 
 @dataclass
 class Request:
@@ -92,7 +97,11 @@ def options_of(group: str, options: Options) -> Options:
 
 
 def read_config(path: Path) -> Options:
-    return flattened(read_yaml(path))
+    """Read a config file as flat options. A run's config from an earlier release keeps its meaning."""
+    options = flattened(read_yaml(path))
+    if options.keys() >= _WRITTEN_BY_A_RUN:
+        return _ADDED_OPTIONS.get(str(options["model.name"]), {}) | options
+    return options
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
