@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -12,19 +13,21 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..console import note
+from ..console import is_hidden, note, shown_on_any_rank
 from ..errors import UserError, python_command
 
 DEFAULT_PARSER = "en_core_web_lg"
 _CONDA_PACKAGE = f"spacy-model-{DEFAULT_PARSER}=3.8"
 _CONDA_CLIENTS = ("micromamba", "mamba", "conda")
+_STDERR = 2
 
 
 def pipeline_folder(name: str) -> Path:
     """The folder of a pipeline given as a package or a path. The default is installed if it is missing."""
     folder = find_pipeline(name)
     if folder is None and name == DEFAULT_PARSER:
-        _install_default()
+        with shown_on_any_rank():
+            _install_default()
         folder = find_pipeline(name)
     if folder is None:
         raise UserError(
@@ -67,7 +70,10 @@ def _install_with_conda(site_packages: Path) -> bool:
     with tempfile.TemporaryDirectory(dir=site_packages, prefix=".parser-") as scratch:
         prefix = Path(scratch, "env")
         command = [client, "create", "--yes", "--no-deps", "--prefix", str(prefix)]
-        if not _succeeds([*command, "--override-channels", "--channel", "conda-forge", _CONDA_PACKAGE]):
+        command += ["--override-channels", "--channel", "conda-forge", _CONDA_PACKAGE]
+        if Path(client).name != "micromamba":
+            command.append("python")  # conda finds site-packages only in an environment that has a Python
+        if not _succeeds(command):
             return False
         package = next((path.parent for path in prefix.glob(f"**/{DEFAULT_PARSER}/meta.json")), None)
         if package is None:
@@ -79,8 +85,17 @@ def _install_with_conda(site_packages: Path) -> bool:
 
 
 def _succeeds(command: list[str]) -> bool:
-    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=False)
+    """Runs an installer. It draws its progress on stdout, which is kept for results, so that goes to stderr."""
+    result = subprocess.run(
+        command,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.DEVNULL if is_hidden() else _STDERR,
+        stderr=subprocess.PIPE,
+        env=os.environ | {"CONDA_REGISTER_ENVS": "false"},  # the scratch environment stays off the user's list
+        text=True,
+        check=False,
+    )
     if result.returncode:
-        last_line = (result.stderr or result.stdout or "no output").strip().rpartition("\n")[2]
+        last_line = result.stderr.strip().rpartition("\n")[2] or f"exit code {result.returncode}"
         note(f"{Path(command[0]).name} failed: {last_line[:200]}")
     return result.returncode == 0
