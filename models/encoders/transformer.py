@@ -1,6 +1,5 @@
 """A Hugging Face model as a word encoder: it reads the pair jointly, and its pieces are pooled to words."""
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,10 +10,11 @@ from torch import Tensor
 
 from pairzoo.data.batch import Featurizer, PairBatch, padded
 from pairzoo.encoder import Encoded, WordEncoder
-from pairzoo.errors import UserError, python_command, require
+from pairzoo.errors import require
 from pairzoo.parsing import Parse
 
 from .cpu_layers import speed_up
+from .pretrained import load_pretrained as _load
 
 _NO_WORD = -1
 
@@ -77,10 +77,10 @@ class TransformerEncoder(WordEncoder):
         self.reads_segments = getattr(self.model.config, "type_vocab_size", 0) > 1
         self.width = self.pair_width = self.model.config.hidden_size
 
-        capacity = min(tokenizer.model_max_length, getattr(self.model.config, "max_position_embeddings", 512))
+        capacity = min(tokenizer.model_max_length, _positions(self.model))
         longest = (capacity - tokenizer.num_special_tokens_to_add(pair=True)) // 2
         require(
-            max_words <= longest,
+            max_words <= longest or not pretrained,  # a stored run's limit is past changing
             f"{name} reads {capacity} word pieces at most. Set --data.max_words to {longest} or less.",
         )
         self.featurizer = WordPieces(tokenizer, capacity)
@@ -108,40 +108,8 @@ def _mean_by_word(pieces: Tensor, word_of_piece: Tensor, words: int) -> Tensor:
     return (members.to(pieces.dtype) / members.sum(-1, keepdim=True).clamp(min=1)) @ pieces
 
 
-def _load(name: str, pretrained: bool) -> tuple[Any, Any]:
-    """From the disk if it is there, so that a prepared run needs no network."""
-    from transformers import AutoConfig, AutoModel, AutoTokenizer
-    from transformers.utils import logging
-
-    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads would compete with torch's
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
-
-    def load(**where: bool) -> tuple[Any, Any]:
-        safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
-        if pretrained:
-            model = AutoModel.from_pretrained(name, **safely, **where)
-        else:  # a run's checkpoint brings the weights
-            model = AutoModel.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
-        # RoBERTa needs a space before each split word. A "[SEP]" in a user's text stays text.
-        options = {"add_prefix_space": True, "split_special_tokens": True, "trust_remote_code": False}
-        tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
-        if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers builds from no files
-            raise OSError("it has no tokenizer files")
-        return tokenizer, model
-
-    try:
-        return load(local_files_only=True)
-    except (OSError, ValueError):
-        if not pretrained:
-            raise
-    try:
-        return load()
-    except (OSError, ValueError) as error:
-        prepare = ["pairzoo", "prepare", "--model", "isg", "--data", "probe", "--model.encoder", name]
-        raise UserError(
-            f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}\n"
-            "Check the name on huggingface.co, or give a model's folder with --model.encoder. "
-            "For an offline run, fetch it first, with a network:\n"
-            f"  {python_command(*prepare)}"
-        ) from error
+def _positions(model: Any) -> int:
+    """Counts the pieces that the model has positions for. RoBERTa and its kind start after the padding's row."""
+    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
+    padding = getattr(table, "padding_idx", None)
+    return getattr(model.config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)

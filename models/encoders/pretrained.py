@@ -1,0 +1,101 @@
+"""Loading a Hugging Face model and its tokenizer, from the disk or from the hub."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from pairzoo.console import is_hidden, note, shown_on_any_rank
+from pairzoo.errors import UserError, python_command
+
+# A key of the tokenizer's saved configuration. A run without it was trained without the added spaces.
+_SPACED_WORDS = "pairzoo_spaced_words"
+
+
+def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any]:
+    """Returns the tokenizer and the model, from the disk if they are there, so that a prepared run needs no network."""
+    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads would compete with torch's
+    try:
+        with _quiet_transformers(download_bars=False):
+            return _read(name, pretrained, local_files_only=True)
+    except (OSError, ValueError):
+        if not pretrained:
+            raise
+    try:
+        with shown_on_any_rank(), _quiet_transformers(download_bars=not is_hidden()):
+            if not Path(name).is_dir():
+                note(f"Downloading the encoder {name}")
+            return _read(name, pretrained)
+    except (OSError, ValueError) as error:
+        prepare = ["pairzoo", "prepare", "--model", "isg", "--data", "probe", "--model.encoder", name]
+        raise UserError(
+            f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}\n"
+            "Check the name on huggingface.co, or give a model's folder with --model.encoder. "
+            "For an offline run, fetch it first, with a network:\n"
+            f"  {python_command(*prepare)}"
+        ) from error
+
+
+def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any]:
+    from transformers import AutoConfig, AutoModel, AutoTokenizer
+
+    safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
+    if pretrained:
+        model = AutoModel.from_pretrained(name, **safely, **where)
+    else:  # a run's checkpoint brings the weights
+        model = AutoModel.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
+    # RoBERTa needs a space before each split word. A "[SEP]" in a user's text stays text.
+    options = {"add_prefix_space": True, "split_special_tokens": True, "trust_remote_code": False}
+    tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers builds from no files
+        raise OSError("it has no tokenizer files")
+    if pretrained or tokenizer.init_kwargs.get(_SPACED_WORDS):
+        _space_words(tokenizer)
+    return tokenizer, model
+
+
+def _space_words(tokenizer: Any) -> None:
+    """Makes a byte-level tokenizer read a space before each word. Many ignore the option `add_prefix_space`."""
+    from tokenizers.pre_tokenizers import ByteLevel, Metaspace, Sequence
+
+    def steps_of(step: Any) -> list[Any]:
+        return [inner for part in step for inner in steps_of(part)] if isinstance(step, Sequence) else [step]
+
+    backend = getattr(tokenizer, "backend_tokenizer", None)
+    if backend is None:
+        return
+    steps = steps_of(backend.pre_tokenizer)
+    if not any(isinstance(step, ByteLevel) and not step.add_prefix_space for step in steps):
+        return
+    if isinstance(steps[0], ByteLevel):
+        steps[0].add_prefix_space = True
+    elif not isinstance(steps[0], Metaspace):
+        # After a step that splits, ByteLevel would put a space before every part of a word, as in "2 0 2 4".
+        backend.pre_tokenizer = Sequence([Metaspace(" ", prepend_scheme="always", split=False), *steps])
+    tokenizer.init_kwargs[_SPACED_WORDS] = True
+
+
+@contextmanager
+def _quiet_transformers(download_bars: bool) -> Iterator[None]:
+    """Hides transformers' warnings and its bar for loading weights, and then restores the caller's settings."""
+    from huggingface_hub import utils as hub
+    from transformers.utils import logging
+
+    def set_bars(loading: bool, downloading: bool) -> None:
+        if loading != logging.is_progress_bar_enabled():  # each of these switches the hub's bars too
+            (logging.enable_progress_bar if loading else logging.disable_progress_bar)()
+        if downloading == hub.are_progress_bars_disabled():
+            (hub.enable_progress_bars if downloading else hub.disable_progress_bars)()
+
+    level = logging.get_verbosity()
+    loading, downloading = logging.is_progress_bar_enabled(), not hub.are_progress_bars_disabled()
+    logging.set_verbosity_error()
+    set_bars(False, downloading and download_bars)
+    try:
+        yield
+    finally:
+        logging.set_verbosity(level)
+        set_bars(loading, downloading)
