@@ -14,7 +14,7 @@ READY = $(VENV)/.ready
 # One shell word, whatever spaces or quotes the value holds.
 quote = '$(subst ','\'',$(1))'
 
-.PHONY: experiment sweep compare results test lint bench setup
+.PHONY: experiment sweep compare results test lint bench gpu-check setup
 
 experiment: $(READY)
 	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) --data $(call quote,$(DATA)) \
@@ -32,6 +32,9 @@ results: $(READY)
 bench: $(VENV)/.bench
 	@$(BIN)/python -m benchmarks $(ARGS)
 
+gpu-check: $(READY)
+	@$(BIN)/python -m benchmarks.gpu_check $(ARGS)
+
 test: $(READY)
 	$(BIN)/python -m pytest $(ARGS)
 
@@ -43,13 +46,15 @@ lint: $(READY)
 setup: $(READY)
 
 # Installers write to stderr here, so that stdout holds results only.
-$(READY): setup.cfg pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("pairzoo needs Python 3.11 or newer. Name one, as in: make PYTHON=python3.12")'
-	@test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+$(READY): setup.cfg pyproject.toml constraints.txt $(if $(realpath $(BIN)/python),,python-is-gone)
+	@sh scripts/ensure_venv.sh $(VENV) $(if $(filter file,$(origin PYTHON)),default,named) $(PYTHON)
+	@rm -f $@
 	@echo "Installing pairzoo and its dependencies into $(VENV)" >&2
 	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]' >&2
 	@$(BIN)/pairzoo prepare
 	@touch $@
+
+python-is-gone:
 
 $(VENV)/.bench: $(READY)
 	@$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]' >&2
