@@ -1,5 +1,6 @@
 name: headline
 description: "The README's table: both matchers and ISG's control, cheapest benchmark first. Add --seed for more."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

@@ -1,5 +1,6 @@
 name: isg-ablations
 description: "ISG's table 2. With all three signals off, it is the majority baseline."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

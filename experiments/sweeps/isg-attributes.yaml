@@ -1,5 +1,6 @@
 name: isg-attributes
 description: "ISG's table 3: tags against entity types. Add --data.parses for its semantic dependencies."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

@@ -1,5 +1,6 @@
 name: isg-gamma
 description: "ISG's figure 4b: accuracy against the threshold that thins its graph."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

@@ -1,5 +1,6 @@
 name: isg-lambda
 description: "ISG's accuracy against the weight of its affinity regulariser."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

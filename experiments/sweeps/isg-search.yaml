@@ -1,5 +1,6 @@
 name: isg-search
 description: "The ISG paper's search space."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: random

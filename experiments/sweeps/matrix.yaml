@@ -1,5 +1,6 @@
 name: matrix
 description: "Every matcher on every benchmark, with three seeds."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

@@ -1,5 +1,6 @@
 name: mpwim-search
 description: "The choices that the mPWIM paper compares. It states no ranges, so the rates lie round its code's."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

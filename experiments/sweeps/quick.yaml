@@ -1,5 +1,6 @@
 name: quick
 description: "A first sweep, of about a minute: the rate of ISG's graph, on the synthetic probe set."
+project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid

@@ -1,34 +1,62 @@
-"""With the real W&B client, offline, by reading back what it stored."""
+"""With the real W&B client: offline, by reading back what it stored, and online, against a loopback stand-in."""
 
+import csv
 import json
 import os
 import struct
+import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
-from pairzoo import Run
-from pairzoo.training.tracking import Tracking
+from pairzoo import Run, UserError
+from pairzoo.sweeping.space import shipped
+from pairzoo.training.tracking import Tracking, tracking_state
 
-from support import PAIRZOO, run_process, written
+from support import PAIRZOO, faulty_training, run_process, written
+from support.wandb_server import ENTITY, KEY, SWEEP, wandb_server
+
+STEP = "trainer/global_step"
 
 
 @pytest.fixture(autouse=True)
-def _logged_out(monkeypatch, tmp_path):
+def server(monkeypatch, tmp_path):
+    """Gives the only server that wandb knows of. Each test starts logged out, with a client that has read nothing."""
     for name in [name for name in os.environ if name.startswith("WANDB_")]:
         monkeypatch.delenv(name)
+    monkeypatch.setenv("WANDB_ERROR_REPORTING", "false")  # all of wandb's telemetry, in Python and in its service
     monkeypatch.setenv("NETRC", str(tmp_path / "netrc"))
-    monkeypatch.setenv("WANDB_BASE_URL", "http://127.0.0.1:9")
     for folder in ("DATA", "CACHE", "CONFIG"):
         monkeypatch.setenv(f"WANDB_{folder}_DIR", str(tmp_path / "wandb-home"))
+    with wandb_server() as server:
+        monkeypatch.setenv("WANDB_BASE_URL", server.url)
+        forget()
+        yield server
+        forget()
 
 
-@pytest.fixture
-def fresh_client():
-    yield
+def forget():
+    """Makes wandb read its settings and credentials again, as a new process would."""
     import wandb
 
     wandb.teardown()
+
+
+def wandb_command(*words, **options):
+    return run_process(sys.executable, "-m", "wandb", *words, input="", **options)
+
+
+def state(**options):
+    forget()
+    return tracking_state(Tracking(**options))
+
+
+def axis(run, key):
+    """Returns the x axis of a chart, as the server got it. A name is field 1, a glob 2, and an axis 4 or 5."""
+    metrics = run.config["_wandb"]["value"]["m"]
+    metric = next(x for x in metrics if x.get("1") == key or x.get("2") == "*")
+    return metrics[metric["5"] - 1]["1"] if "5" in metric else metric["4"]
 
 
 def stored(run):
@@ -57,7 +85,7 @@ def worst_errors(run):
     return json.loads(file.read_text())
 
 
-def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vectors, fresh_client):
+def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vectors):
     probe = [
         "train",
         "--data",
@@ -92,7 +120,7 @@ def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vect
         assert Path(name, "logs/metrics.csv").exists()
 
 
-def test_a_users_text_is_logged_only_on_request(cli, pair_files, fresh_client):
+def test_a_users_text_is_logged_only_on_request(cli, pair_files):
     data = written(
         "mine.csv", pair_files["classification"].read_text().replace("The", "Secret").replace("same", "Secret")
     )
@@ -113,9 +141,152 @@ def test_one_switch_turns_it_off_and_keeps_the_csv(cli, pair_files):
     assert "dev/map" in Path("run/logs/metrics.csv").read_text()
 
 
-def test_the_mode_follows_the_login_and_wandb_mode_wins(monkeypatch):
-    assert Tracking().mode == "offline"
-    written("netrc", "machine 127.0.0.1:9 login user password made-up\n")
-    assert (Tracking().mode, Tracking(enabled=False).mode) == ("online", "disabled")
-    monkeypatch.setenv("WANDB_MODE", "offline")
-    assert Tracking().mode == Tracking(enabled=False).mode == "offline"
+def test_after_wandb_login_a_run_is_online_and_charted_by_step(cli, pair_files, server, monkeypatch):
+    monkeypatch.delenv("WANDB_BASE_URL")  # the login stores the host in wandb's settings
+    wandb_command("login", "--host", server.url, KEY)
+    server.requests.clear()
+    assert state() == f"online, because you are logged in to {server.url}."
+    assert server.requests == []
+    data = pair_files["classification"]
+    result = cli("train", "--model=overlap", "--data", data, "--data.batch_size=8", "--trainer.max_epochs=2", "--out=x")
+    run_id, metrics = Path("x/wandb/id").read_text(), Run(Path("x")).metrics
+    assert f"/{ENTITY}/pairzoo/runs/{run_id}" in result.err
+    assert list(server.runs) == [("pairzoo", run_id)]
+    run = server.runs["pairzoo", run_id]
+    assert (run.config["model.name"]["value"], run.exit_codes) == ("overlap", [0])
+    assert axis(run, "dev/main") == axis(run, "test/main") == STEP
+    assert [row[STEP] for row in run.history if "dev/main" in row] == [5, 11, 11]
+    assert run.history[-1]["test/accuracy"] == run.summary["test/accuracy"] == metrics["test"]["accuracy"]
+    assert any(name.startswith("media/table/dev/worst_errors") for name in server.uploads)
+
+
+@pytest.mark.parametrize("mode", ["online", "offline"])
+def test_a_resumed_run_goes_on_along_the_same_axis(mode, cli, pair_files, server, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    monkeypatch.setenv("WANDB_MODE", mode)
+    monkeypatch.setenv("FAULT", "SIGTERM 8")
+    train = faulty_training(pair_files["classification"], "--trainer.log_every_n_steps=1", "--out=run")
+    cli(*train, code=143)
+    monkeypatch.delenv("FAULT")
+    forget()
+    for folder in Path("run").glob("wandb/offline-run-*"):
+        folder.rename("first-attempt")
+    cli(*train)
+    if mode == "online":
+        (run,) = server.runs.values()
+        assert (run.exit_codes, axis(run, "test/main")) == ([1, 0], STEP)
+    rows = run.history if mode == "online" else history(stored("run"))
+    steps = [row[STEP] for row in rows if "train/loss" in row]
+    with Path("run/logs/metrics.csv").open() as lines:
+        in_csv = [int(row["step"]) for row in csv.DictReader(lines) if row["train/loss"]]
+    assert (len(in_csv), in_csv) == (24, sorted(set(in_csv)))
+    assert steps == in_csv[0 if mode == "online" else 9 :]
+    assert [row[STEP] for row in rows if "test/main" in row] == steps[-1:]
+    assert bool(server.requests) == (mode == "online")
+
+
+def test_wandb_agent_puts_each_trial_in_the_sweeps_own_project_and_run(pair_files, server, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    fixed = {"model.name": "overlap", "data.name": str(pair_files["classification"]), "trainer.max_epochs": 2}
+    parameters = {name: {"value": x} for name, x in fixed.items()} | {"optimizer.lr": {"values": [0.01, 0.1]}}
+    written("sweep.yaml", yaml.safe_dump(yaml.safe_load(shipped()["quick"].read_text()) | {"parameters": parameters}))
+    assert f"wandb agent {ENTITY}/search/{SWEEP}" in wandb_command("sweep", "--project=search", "sweep.yaml").err
+    agent = wandb_command("agent", "--count=2", f"{ENTITY}/search/{SWEEP}")
+    assert list(server.runs) == [("search", "trial0"), ("search", "trial1")], agent.err
+    folders = {file.read_text(): Run(file.parents[1]) for file in Path("lightning_logs").glob("*/*/wandb/id")}
+    for ((_, run_id), run), rate in zip(server.runs.items(), [0.01, 0.1], strict=True):
+        assert (run.sweep, run.config["optimizer.lr"]["value"], run.exit_codes) == (SWEEP, rate, [0])
+        assert run.summary["dev/main"] == run.history[-1]["dev/main"] == folders[run_id].metrics["dev"]["accuracy"]
+
+
+def test_the_shipped_sweeps_share_the_project_of_single_runs():
+    assert {yaml.safe_load(file.read_text())["project"] for file in shipped().values()} == {"pairzoo"}
+
+
+def test_the_modes_that_wandb_stores_are_respected_and_wandb_mode_wins(cli, pair_files, server, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    train = ["train", "--model=overlap", "--data", pair_files["classification"], "--trainer.max_epochs=1"]
+    wandb_command("offline")
+    assert state() == "offline, because wandb's settings say so, until you run `wandb online`."
+    cli(*train, "--out=offline")
+    assert "test/main" in history(stored("offline"))[-1]
+    wandb_command("disabled")
+    assert state() == "disabled, because wandb's settings say so, until you run `wandb enabled`."
+    cli(*train, "--out=disabled")
+    assert not Path("disabled/wandb").exists()
+    monkeypatch.setenv("WANDB_MODE", "online")
+    assert state().startswith("online, ")
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(
+    ("variables", "enabled", "sentence"),
+    [
+        ({}, True, "offline, because you are not logged in: run `"),
+        ({"MODE": "online"}, True, "offline, because you are not logged in: run `"),
+        ({"API_KEY": "short"}, True, "offline, because wandb cannot use your login (WANDB_API_KEY invalid"),
+        ({"API_KEY": KEY}, True, "online, because you are logged in to http://127.0.0.1:"),
+        ({"API_KEY": KEY, "MODE": "shared"}, True, "online, because you are logged in"),
+        ({"API_KEY": KEY}, False, "disabled, because of `--wandb false`."),
+        ({"API_KEY": KEY, "MODE": "disabled"}, True, "disabled, because WANDB_MODE is disabled."),
+        ({"API_KEY": KEY, "MODE": "dryrun"}, True, "offline, because WANDB_MODE is dryrun."),
+        ({"MODE": "offline"}, False, "offline, because WANDB_MODE is offline."),
+    ],
+)
+def test_the_state_is_told_with_no_prompt_and_no_network(variables, enabled, sentence, server, monkeypatch):
+    monkeypatch.setattr("wandb.sdk.lib.wbauth.prompt.prompt_and_save_api_key", lambda **_: pytest.fail("It prompted."))
+    for name, value in variables.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    assert state(enabled=enabled).startswith(sentence)
+    forget()  # sends whatever wandb has held back
+    assert server.requests == []
+
+
+@pytest.mark.parametrize(("name", "message"), [("WANDB_MODE", "WANDB_MODE is 'on'"), ("WANDB_BASE_URL", "base_url")])
+def test_a_setting_that_wandb_refuses_is_named(name, message, monkeypatch):
+    monkeypatch.setenv(name, "on")
+    with pytest.raises(UserError, match=message):
+        state()
+
+
+@pytest.mark.parametrize(("key", "asks_the_server"), [("", False), ("short", False), ("9" * 40, True)])
+def test_with_no_good_key_a_run_is_offline(key, asks_the_server, cli, pair_files, server, monkeypatch):
+    if key:
+        monkeypatch.setenv("WANDB_API_KEY", key)
+    result = cli("train", "--model=overlap", "--data", pair_files["ranking"], "--trainer.max_epochs=1", "--out=run")
+    forget()
+    assert "Weights & Biases: offline" in result.err
+    assert "test/main" in history(stored("run"))[-1]
+    assert (bool(server.requests), server.runs) == (asks_the_server, {})
+
+
+def test_a_trial_that_the_server_refuses_stops_with_the_cause(cli, pair_files, server, monkeypatch):
+    for name, value in {"API_KEY": KEY, "SWEEP_ID": SWEEP, "RUN_ID": "trial0", "PROJECT": "search"}.items():
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    server.refused = {"UpsertBucket"}
+    assert "permission denied" in cli("train", "--model=overlap", "--data", pair_files["ranking"], code=2).err
+
+
+def test_the_scores_arrive_though_the_table_cannot(cli, pair_files, server, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    server.refused = {"Viewer"}
+    result = cli("train", "--model=overlap", "--data", pair_files["ranking"], "--trainer.max_epochs=1")
+    (run,) = server.runs.values()
+    assert "cannot take the table" in result.err
+    assert ("test/main" in run.history[-1], run.exit_codes) == (True, [0])
+
+
+def test_error_reports_are_off_before_wandbs_service_starts(monkeypatch):
+    monkeypatch.delenv("WANDB_ERROR_REPORTING")
+    monkeypatch.setattr("wandb.setup", lambda: sys.exit(os.environ.get("WANDB_ERROR_REPORTING")))
+    with pytest.raises(SystemExit, match="false"):
+        state()
+
+
+def test_the_login_is_seen_beside_a_run_of_the_callers_own(server):
+    import wandb
+
+    written("netrc", f"machine 127.0.0.1:{server.server_port} login user password {KEY}\n")
+    with wandb.init(project="own"):
+        assert (Tracking().mode, Tracking(enabled=False).mode) == ("online", "disabled")

@@ -1,35 +1,32 @@
 """A run's curves: always as CSV, and in Weights & Biases unless that is turned off."""
 
-import contextlib
 import csv
-import netrc
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
 from ..console import note
 from ..data.module import PairDataModule
-from ..errors import require
+from ..errors import UserError, python_command, require
 from ..records import Prediction
 from ..runs import Run, write_text
 
 _WORST = 50
 _MODES = ("online", "offline", "disabled", "dryrun", "run", "shared")
+_STEP = "trainer/global_step"  # the key under which Lightning logs its step
 
 
 @dataclass
 class Tracking:
     """
     Args:
-        enabled: Online if you are logged in, and otherwise offline. `--wandb false` turns it off, and
-            WANDB_MODE wins over both.
+        enabled: Online if you are logged in, and otherwise offline. `wandb offline` and `wandb disabled` are
+            respected. `--wandb false` turns it off, unless WANDB_MODE is set.
         project: WANDB_PROJECT, or else pairzoo, unless given.
         upload_text: Whether the table of worst errors may show texts and labels from your own files.
     """
@@ -40,9 +37,14 @@ class Tracking:
 
     @property
     def mode(self) -> str:
-        mode = os.environ.get("WANDB_MODE")
-        require(not mode or mode in _MODES, f"WANDB_MODE is {mode!r}. Set it to online, offline or disabled.")
-        return mode or ("disabled" if not self.enabled else "online" if _is_logged_in() else "offline")
+        return _mode_and_reason(self)[0]
+
+
+def tracking_state(tracking: Tracking) -> str:
+    """Says in one sentence whether a run would be online, offline or disabled, and why. It uses no network."""
+    mode, reason = _mode_and_reason(tracking)
+    plain = {"dryrun": "offline", "run": "online", "shared": "online"}.get(mode, mode)
+    return f"{plain}, because {reason}."
 
 
 class Tracker:
@@ -61,7 +63,11 @@ class Tracker:
         scores |= {f"{split}/main": record[split][data.task.main_metric] for split in data.split_names[1:]}
         facts = {key: record[key] for key in ("parameters", "seconds", "partial", "synthetic", "caveats")}
         columns, rows = self._worst_errors(data, dev)
-        self.wandb_run.log({**scores, "dev/worst_errors": wandb.Table(columns=columns, data=rows)})
+        try:
+            self.wandb_run.log({**scores, "dev/worst_errors": wandb.Table(columns=columns, data=rows)})
+        except wandb.Error as error:  # unlike a number, a table needs the server at once
+            note(f"Weights & Biases cannot take the table of worst errors: {error}")
+            self.wandb_run.log(scores)
         self.wandb_run.summary.update(facts)
 
     def _worst_errors(self, data: PairDataModule, dev: Sequence[Prediction]) -> tuple[list[Any], list[list[Any]]]:
@@ -77,10 +83,10 @@ class Tracker:
 
 @contextmanager
 def tracked(run: Run, tracking: Tracking, options: Mapping[str, Any], model: str, data: str) -> Iterator[Tracker]:
-    wandb_run = None
-    if tracking.mode != "disabled":
+    wandb_run, mode = None, tracking.mode
+    if mode != "disabled":
         names = {"name": f"{model}-{data}-{options['seed']}", "group": data, "job_type": model}
-        wandb_run = _start_wandb(run, tracking, config=dict(options), **names)
+        wandb_run = _start_wandb(run, tracking, mode, config=dict(options), **names)
     exit_code = 1
     try:
         yield Tracker([_csv_log(run)], wandb_run, tracking.upload_text)
@@ -103,10 +109,7 @@ def _csv_log(run: Run) -> CSVLogger:
     return logger
 
 
-def _start_wandb(run: Run, tracking: Tracking, **description: Any) -> Any:
-    mode = tracking.mode
-    if mode != "online":
-        os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+def _start_wandb(run: Run, tracking: Tracking, mode: str, **description: Any) -> Any:
     import wandb
 
     folder = run.path / "wandb"
@@ -114,34 +117,76 @@ def _start_wandb(run: Run, tracking: Tracking, **description: Any) -> Any:
     if not (folder / "id").exists():  # a resumed run goes on under it
         write_text(folder / "id", os.environ.get("WANDB_RUN_ID") or uuid.uuid4().hex[:12])
 
-    def start(mode: Any) -> Any:
+    run_id, settings = (folder / "id").read_text(), wandb.setup().settings
+
+    def start(mode: Any, run_id: str) -> Any:
         return wandb.init(
             project=tracking.project or os.environ.get("WANDB_PROJECT") or "pairzoo",
-            id=(folder / "id").read_text(),
+            id=run_id,
             dir=run.path,
             mode=mode,
             resume="allow" if mode == "online" else None,
             reinit="create_new",
-            # The console shows users' text.
-            settings=wandb.Settings(silent=True, console="off", save_code=False, disable_git=True, init_timeout=30),
+            settings=wandb.Settings(
+                silent=True,
+                console="off",  # it shows users' text
+                save_code=False,
+                disable_git=True,
+                init_timeout=30,
+                finish_timeout=settings.finish_timeout or 120,  # or a lost server holds the results back for ever
+            ),
             **description,
         )
 
     try:
-        wandb_run = start(mode)
+        wandb_run = start(mode, run_id)
     except wandb.Error as error:
-        note(f"Weights & Biases cannot start {mode}: {error}")
-        wandb_run = start("offline")
+        problem = f"Weights & Biases cannot start {mode}: {error}"
+        require(not settings.sweep_id, f"{problem}\nA trial of `wandb agent` needs the server for its score.")
+        note(problem)
+        wandb_run = start("offline", f"{run_id}-offline")  # wandb's service still holds the id that failed
+    # Lightning sets this axis only on a run that it starts itself. A row with no step, the scores', gets the last.
+    wandb_run.define_metric(_STEP)
+    wandb_run.define_metric("*", step_metric=_STEP, step_sync=True)
     note(f"Weights & Biases: {'offline, in ' + str(folder) if wandb_run.offline else wandb_run.url}")
     return wandb_run
 
 
-def _is_logged_in() -> bool:
-    """Without asking the client, which would prompt, or call its server."""
-    if os.environ.get("WANDB_API_KEY") or os.environ.get("WANDB_IDENTITY_TOKEN_FILE"):
-        return True
-    host = urlsplit(os.environ.get("WANDB_BASE_URL") or "https://api.wandb.ai").netloc
-    for file in [os.environ["NETRC"]] if "NETRC" in os.environ else ["~/.netrc", "~/_netrc"]:
-        with contextlib.suppress(OSError, ValueError, netrc.NetrcParseError):
-            return host in netrc.netrc(Path(file).expanduser()).hosts
-    return False
+def _mode_and_reason(tracking: Tracking) -> tuple[str, str]:
+    """Asks wandb for its mode and its credentials, with no prompt and no network."""
+    asked = os.environ.get("WANDB_MODE")
+    require(not asked or asked in _MODES, f"WANDB_MODE is {asked!r}. Set it to online, offline or disabled.")
+    if not asked and not tracking.enabled:
+        return "disabled", "of `--wandb false`"
+    if asked == "disabled":
+        return asked, "WANDB_MODE is disabled"
+    # Asking starts wandb's service, which would report its own errors over the network, even for an offline run.
+    os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
+    import wandb
+
+    try:
+        settings = wandb.setup().settings
+    except (ValueError, wandb.Error) as error:
+        raise UserError(f"Weights & Biases cannot start. Correct this, or add --wandb false.\n{error}") from error
+    mode = asked or settings.mode
+    if mode in ("offline", "dryrun", "disabled"):
+        undo = "wandb enabled" if mode == "disabled" else "wandb online"
+        return mode, f"WANDB_MODE is {mode}" if asked else f"wandb's settings say so, until you run `{undo}`"
+    try:
+        if _is_logged_in(settings):
+            return mode, f"you are logged in to {settings.base_url}"
+    except wandb.Error as error:
+        return "offline", f"wandb cannot use your login ({str(error).rstrip('.')}): correct it to go online"
+    return "offline", f"you are not logged in: run `{python_command('wandb', 'login')}` to go online"
+
+
+def _is_logged_in(settings: Any) -> bool:
+    import wandb
+
+    if wandb.run is not None:  # beside a run of the caller's own, `login` does not look
+        return bool(settings.api_key or settings.identity_token_file)
+    was_silent, settings.silent = settings.silent, True  # or it asks the server for a name to greet
+    try:
+        return wandb.login(prompt=False, verify=False)
+    finally:
+        settings.silent = was_silent
