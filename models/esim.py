@@ -85,7 +85,9 @@ class _Branch(nn.Module):
         pooled = torch.cat([masked_mean(composed, texts.mask), masked_max(composed, texts.mask), *roots], -1)
         return self.classifier(torch.cat(pooled.chunk(2), -1)), attention
 
-    def _read(self, reader: nn.Module, inputs: Tensor, texts: Texts, levels: Levels | None) -> tuple[Tensor, list[Tensor]]:
+    def _read(
+        self, reader: nn.Module, inputs: Tensor, texts: Texts, levels: Levels | None
+    ) -> tuple[Tensor, list[Tensor]]:
         """Each word's state, and the roots' if there are trees."""
         if isinstance(reader, BiLSTM):
             return reader(self.dropout(inputs), texts.mask), []

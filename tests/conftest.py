@@ -20,6 +20,7 @@ _REAL_DATA = (ROOT / os.environ.get("PAIRZOO_DATA", "../shared/data")).resolve()
 
 def pytest_addoption(parser):
     parser.addoption("--cuda", action="store_true", help="Run the tests that need a CUDA GPU, in place of the others.")
+    parser.addoption("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses the tests of --cuda.")
 
 
 def pytest_collection_modifyitems(config, items):
@@ -29,7 +30,7 @@ def pytest_collection_modifyitems(config, items):
         items[:] = on_gpu
     else:
         for item in on_gpu:
-            item.add_marker(pytest.mark.skip(reason="needs a GPU: make test ARGS=--cuda"))
+            item.add_marker(pytest.mark.skip(reason="needs a GPU: make gpu-check"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -37,7 +38,7 @@ def _own_folders(tmp_path_factory, pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PAIRZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("WANDB_MODE", "disabled")
-        if not pytestconfig.getoption("cuda"):
+        if not pytestconfig.getoption("cuda") or pytestconfig.getoption("device") == "cpu":
             patch.setenv("CUDA_VISIBLE_DEVICES", "")
         yield
 

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .records import Row as Row
     from .runs import Run as Run
     from .schema import Schema as Schema
+    from .training.doctor import doctor as doctor
     from .training.experiment import train as train
 
 # Imported on first use, so that `pairzoo --help` does not wait for torch.
@@ -39,6 +40,7 @@ _HOMES = {
     "Run": "runs",
     "Schema": "schema",
     "UserError": "errors",
+    "doctor": "training.doctor",
     "load": "inference.loading",
     "train": "training.experiment",
 }

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from .errors import UserError
 
 
@@ -29,8 +27,22 @@ def cache_folder(name: str) -> Path:
 
 
 def _from_environment(variable: str, default_name: str) -> Path:
-    chosen = os.environ.get(variable)
-    return Path(chosen).expanduser() if chosen else user_cache_path("pairzoo") / default_name
+    if chosen := os.environ.get(variable):
+        return Path(chosen).expanduser()
+    from platformdirs import user_cache_path  # here, so that the GPU check runs without it
+
+    return user_cache_path("pairzoo") / default_name
+
+
+def nearest_existing(folder: Path) -> Path:
+    """Return the folder if it exists, or else the nearest one above it that does."""
+    return next(path for path in [folder, *folder.absolute().parents] if os.path.exists(path))  # noqa: PTH110
+
+
+def is_writable(folder: Path) -> bool:
+    """Return whether the folder can be written or made. The mode bits count too, though root could ignore them."""
+    existing = nearest_existing(folder)
+    return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
 
 
 @contextmanager

@@ -28,6 +28,11 @@ def data_with_recipes(model: str) -> set[str]:
     return {data for name in lineage(model) for data in _load(name).get("on_data", {})}
 
 
+def published_as(name: str) -> str | None:
+    """Return the matcher that this recipe is, if it changes only the encoder and how that trains."""
+    return _load(name).get("published_as")
+
+
 def lineage(name: str) -> list[str]:
     """The recipes that this one extends, farthest first, and then itself."""
     parent = _load(name).get("extends")

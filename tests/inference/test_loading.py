@@ -150,3 +150,11 @@ def test_a_run_on_conllu_takes_new_parses_whatever_their_label_order(cli, pair_f
     matcher = pairzoo.load(run, parses=written("new.conllu", "\n".join(blocks[::-1])))
     rows = matcher.predict(cli("data", data, "--dump", "test").rows)
     assert numbers(rows) == pytest.approx(numbers(run.predictions()), abs=1e-5)
+
+
+def test_a_config_from_before_an_option_existed_keeps_its_meaning(cli):
+    """The paper recipe has since turned off the diagonal, which every earlier ISG had."""
+    stored = (ROOT / "tests/runs/format-1/isg/config.yaml").read_text().replace("preset: small", "preset: paper")
+    assert "diagonal: true" in cli("train", "--config", written("stored.yaml", stored), "--print_config").out
+    by_hand = written("mine.yaml", "model: isg\ndata: probe\npreset: paper\n")
+    assert "diagonal: false" in cli("train", "--config", by_hand, "--print_config").out

@@ -34,9 +34,13 @@ def assert_same(model, fast, slow, tolerance=1e-8):
 
 @pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("readout", ["flatten", "pool"])
-@pytest.mark.parametrize(("loops", "gamma"), [(True, 0.0), (True, 0.7), (False, 0.0), (False, 0.5)])
-def test_isg_equals_the_dense_kronecker_form(tiny_bert, seed, readout, loops, gamma):
-    model = tiny.matcher("isg", max_words=12, encoder=tiny_bert, readout=readout, loops=loops, gamma=gamma).double()
+@pytest.mark.parametrize(
+    ("loops", "diagonal", "gamma"),
+    [(True, True, 0.0), (True, True, 0.7), (True, False, 0.1), (False, True, 0.0), (False, True, 0.5)],
+)
+def test_isg_equals_the_dense_kronecker_form(tiny_bert, seed, readout, loops, diagonal, gamma):
+    form = {"readout": readout, "loops": loops, "diagonal": diagonal, "gamma": gamma}
+    model = tiny.matcher("isg", max_words=12, encoder=tiny_bert, **form).double()
     pairs = mixed_pairs(seed, longest=9)
     pairs[2] = tuple(replace(text, arcs=np.r_[text.arcs, text.arcs[:1, [1, 0, 2]]]) for text in pairs[2])  # no tree
     batch = batch_of(model, pairs)

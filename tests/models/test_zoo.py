@@ -8,13 +8,14 @@ from torch import nn
 
 import pairzoo
 from pairzoo import Matcher, MatcherOutput, catalog, recipes
+from pairzoo.comparing.published import published_figure
 from pairzoo.models.encoders import word_encoder
 from pairzoo.testing import check_matcher
 from pairzoo.testing.samples import batch_of, random_pairs
 
 from support import ROOT, tiny
 
-every_matcher = pytest.mark.parametrize("name", catalog.matchers())
+every_matcher = pytest.mark.parametrize("name", tiny.MATCHERS)
 
 
 @every_matcher
@@ -45,7 +46,7 @@ def test_it_trains_under_bfloat16(name, tiny_bert, tiny_vectors):
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
 
 
-@every_matcher
+@pytest.mark.parametrize("name", catalog.matchers())
 @pytest.mark.parametrize("preset", recipes.PRESETS)
 def test_its_recipes_name_real_options(name, preset, cli):
     for data in ["probe", *recipes.data_with_recipes(name)]:
@@ -53,6 +54,24 @@ def test_its_recipes_name_real_options(name, preset, cli):
             f"preset: {preset}"
             in cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out
         )
+
+
+@pytest.mark.parametrize("preset", recipes.PRESETS)
+@pytest.mark.parametrize("encoder", ["", "-bert-large", "-roberta-base", "-roberta-large"])
+def test_isg_and_its_control_differ_in_the_graph_alone(encoder, preset):
+    isg, control = (recipes.options(name + encoder, "scitail", preset) for name in ("isg", "cross-encoder"))
+    assert control.items() <= isg.items()
+    assert all(key.startswith("model.") for key in isg.keys() - control.keys())
+    assert encoder[1:] in control["model.encoder"]
+
+
+@pytest.mark.parametrize(
+    ("name", "figure"),
+    [("isg-bert-large", 0.919), ("cross-encoder-roberta-large", 0.915), ("isg-roberta-base", None)],
+)
+def test_a_recipe_for_another_encoder_has_that_encoders_published_figure_or_none(name, figure):
+    encoder = recipes.options(name, "scitail", "paper")["model.encoder"]
+    assert published_figure(name, "scitail", "accuracy", encoder) == figure
 
 
 def test_the_matchers_page_lists_every_recipe():
@@ -65,8 +84,9 @@ def test_each_architecture_takes_the_others_encoder(name, crossed, request):
     check_matcher(name, encoder=request.getfixturevalue(crossed), hidden=16)
 
 
-def test_isgs_paper_form_passes_check_matcher(tiny_bert):
-    check_matcher(catalog.matcher_class("isg"), encoder=tiny_bert, loops=True, readout="flatten")
+@pytest.mark.parametrize("diagonal", [True, False])
+def test_isgs_paper_form_passes_check_matcher(diagonal, tiny_bert):
+    check_matcher(catalog.matcher_class("isg"), encoder=tiny_bert, loops=True, readout="flatten", diagonal=diagonal)
 
 
 class Sound(Matcher):

@@ -1,29 +1,62 @@
-"""On one CUDA GPU, with the CPU as the oracle."""
+"""On a CUDA GPU, with the CPU as the oracle. `--cuda --device cpu` rehearses these tests without one.
+
+They need no spaCy, no wandb and no network. Those that go through pairzoo's options skip without jsonargparse.
+"""
 
 import copy
+import importlib.util
 import os
 import socket
+import warnings
 from pathlib import Path
 
 import pytest
 import torch
+from lightning.pytorch import Trainer
 from lightning.pytorch.utilities import move_data_to_device
 
 import pairzoo
-from pairzoo import Run, catalog
+from pairzoo import Run, catalog, gpus
 from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo.training.scoring import score
 
 from support import PAIRZOO, faulty_training, run_process, tiny
 
 pytestmark = pytest.mark.cuda
-every_matcher = pytest.mark.parametrize("name", catalog.matchers())
+every_matcher = pytest.mark.parametrize("name", tiny.MATCHERS)
+needs_options = pytest.mark.skipif(not importlib.util.find_spec("jsonargparse"), reason="needs jsonargparse")
+needs_a_real_gpu = pytest.mark.skipif("config.getoption('device') != 'cuda'", reason="a CPU cannot stand in")
 PAIRS = [("The dog eats the bread", "A dog eats bread"), ("Cat", "The tall woman sings in the old garden today")]
+
+
+@pytest.fixture
+def device(pytestconfig):
+    return pytestconfig.getoption("device")
+
+
+@pytest.fixture
+def parses(pair_files):
+    """A CoNLL-U file in the parser's place."""
+    texts = [text for file in pair_files.values() for pair in tiny.pairs_in(file) for text in pair]
+    return tiny.conllu(Path("parses.conllu").absolute(), [*texts, *(text for pair in PAIRS for text in pair)])
+
+
+@pytest.fixture
+def small(tiny_bert, tiny_vectors):
+    def build(name, **options):
+        return tiny.matcher(name, preset="paper", **tiny.options(name, tiny_bert, tiny_vectors) | options)
+
+    return build
+
+
+def batch_for(model):
+    return move_data_to_device(batch_of(model, random_pairs([(5, 7), (9, 3), (1, 1)]), "abc"), model.device)
 
 
 def step(model, half=None):
     """Probabilities and gradients, on the CPU."""
-    batch = move_data_to_device(batch_of(model, random_pairs([(5, 7), (9, 3), (1, 1)]), "abc"), model.device)
-    with torch.autocast("cuda", half, enabled=half is not None):
+    batch = batch_for(model)
+    with torch.autocast(model.device.type, half, enabled=half is not None):
         output = model(batch)
         loss = sum(model.losses(output, batch).values())
     loss.backward()
@@ -37,86 +70,123 @@ def without_dropout(model):
     return model
 
 
-def probabilities(predictor, pairs, **options):
-    return predictor.probabilities(pairs, **options)[0]
-
-
 @every_matcher
-def test_outputs_and_gradients_are_the_cpus(name, tiny_bert, tiny_vectors):
-    model = without_dropout(tiny.matcher(name, **tiny.options(name, tiny_bert, tiny_vectors)).double())
-    on_gpu = copy.deepcopy(model).cuda()
+def test_outputs_and_gradients_are_the_cpus(name, small, device):
+    model = without_dropout(small(name).double())
+    on_gpu = copy.deepcopy(model).to(device)
     torch.testing.assert_close(step(on_gpu), step(model), atol=1e-6, rtol=1e-5)
 
 
 @every_matcher
 @pytest.mark.parametrize("half", [torch.bfloat16, torch.float16], ids=str)
-def test_mixed_precision_stays_close(name, half, tiny_bert, tiny_vectors):
-    model = without_dropout(tiny.matcher(name, **tiny.options(name, tiny_bert, tiny_vectors))).cuda()
+def test_mixed_precision_stays_close(name, half, small, device):
+    model = without_dropout(small(name)).to(device)
     (exact, _), (mixed, gradients) = step(copy.deepcopy(model)), step(model, half)
     torch.testing.assert_close(mixed, exact, atol=0.05, rtol=0)
     assert all(gradient.isfinite().all() for gradient in gradients.values())
 
 
+def test_an_lstm_stays_in_float32_under_autocast(small, device):
+    model, dtypes = without_dropout(small("mpwim")).to(device), set()
+    model.bilstm.layers[0].onward.register_forward_hook(lambda _, __, output: dtypes.add(output[0].dtype))
+    step(model, torch.bfloat16)
+    assert dtypes == {torch.float32}
+
+
 @every_matcher
 @pytest.mark.parametrize(("precision", "kind"), [*zip(["32-true", "bf16-mixed", "16-mixed"], tiny.KINDS, strict=True)])
-def test_it_trains_by_default_and_loads_anywhere(name, precision, kind, pair_files, tiny_bert, tiny_vectors):
-    small = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 2}
-    run = pairzoo.train(name, pair_files[kind], options=small | {"trainer.precision": precision})
-    hardware = run.metrics["hardware"]
-    assert (hardware["device"], hardware["precision"]) == (torch.cuda.get_device_name(), precision)
-    assert run.metrics["preset"] == "paper"
-    on_cpu, on_gpu = (probabilities(pairzoo.load(run, device=device), PAIRS) for device in ("cpu", "cuda"))
+def test_it_trains_and_then_scores_as_on_the_cpu(name, precision, kind, small, device, pair_files, parses):
+    data = catalog.data_module(str(pair_files[kind]), {"parses": parses, "batch_size": 4})
+    model = small(name, task=data.task, inventory=data.schema.inventory).train()
+    before = copy.deepcopy(model.state_dict())
+    quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
+    trainer = Trainer(accelerator=device, devices=1, precision=precision, max_epochs=2, gradient_clip_val=1, **quiet)
+    trainer.fit(model, datamodule=data)
+    assert any(not torch.equal(weights, before[key]) for key, weights in model.cpu().state_dict().items())
+    on_cpu, on_gpu = (score(model.to(where), data.scoring_loader("test")).probabilities for where in ("cpu", device))
     torch.testing.assert_close(on_gpu, on_cpu, atol=1e-5, rtol=0)
 
 
-def test_full_size_answers_depend_on_neither_device_nor_batch(pair_files, tiny_vectors):
-    options = {"model.encoder": tiny_vectors, "trainer.max_epochs": 2}
-    run = pairzoo.train("mpwim", pair_files["similarity"], options=options)
-    pairs = [tuple(line.split(",")[:2]) for line in pair_files["similarity"].read_text().splitlines()]
-    exact, on_gpu = probabilities(pairzoo.load(run), pairs), pairzoo.load(run, device="cuda")
-    for batch_size in (1, 64):
-        torch.testing.assert_close(probabilities(on_gpu, pairs, batch_size=batch_size), exact, atol=2e-6, rtol=0)
+def test_full_size_answers_depend_on_neither_device_nor_batch(small, device):
+    model, pairs = small("mpwim", hidden=256), random_pairs([(5, 7), (9, 3), (1, 1), (20, 31)])
+    exact = score(model, [batch_of(model, pairs)]).probabilities
+    together = score(model.to(device), [batch_of(model, pairs)]).probabilities
+    alone = torch.cat([score(model, [batch_of(model, [pair])]).probabilities for pair in pairs])
+    torch.testing.assert_close([together, alone], [exact, exact], atol=2e-6, rtol=0)
 
 
+@needs_a_real_gpu
+@pytest.mark.parametrize("name", ["isg", "mpwim"])
+def test_a_step_waits_for_the_gpu_twice_at_most(name, small):
+    model = small(name).cuda().train()
+    batch = batch_for(model)
+    step(model)  # libraries set themselves up in the first
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        torch.cuda.set_sync_debug_mode("warn")
+        try:
+            sum(model.losses(model(batch), batch).values()).backward()
+        finally:
+            torch.cuda.set_sync_debug_mode("default")
+    waits = [f"{x.filename}:{x.lineno}" for x in caught if "called a synchronizing" in str(x.message)]
+    assert len(waits) <= 2, waits
+
+
+@needs_options
 @pytest.mark.parametrize("name", ["isg", "mpwim", "esim"])
-def test_evaluate_and_explain(name, trained, cli):
-    run = trained(name)
-    scores = cli("evaluate", run.path, "--device", "cuda", "--json").json
+def test_a_run_takes_the_gpu_by_default_and_loads_anywhere(
+    name, device, cli, pair_files, parses, tiny_bert, tiny_vectors
+):
+    options = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 2, "data.parses": parses}
+    run = pairzoo.train(name, pair_files["classification"], options=options)
+    hardware = run.metrics["hardware"]
+    if device == "cuda":
+        assert (hardware["device"], run.metrics["preset"]) == (torch.cuda.get_device_name(), "paper")
+        assert hardware["precision"] == ("bf16-mixed" if gpus.have_bfloat16() else "32-true")
+    scores = cli("evaluate", run.path, "--parses", parses, "--device", device, "--json").json
     assert scores["accuracy"] == pytest.approx(run.metrics["test"]["accuracy"])
-    on_cpu, on_gpu = (cli("explain", run.path, *PAIRS[0], "--device", x).json["alignment"] for x in ("cpu", "cuda"))
-    torch.testing.assert_close(torch.tensor(on_gpu), torch.tensor(on_cpu), atol=1e-5, rtol=1e-4)
+    explain = ["explain", run.path, *PAIRS[0], "--parses", parses, "--device"]
+    on_cpu, on_gpu = (torch.tensor(cli(*explain, where).json["alignment"]) for where in ("cpu", device))
+    torch.testing.assert_close(on_gpu, on_cpu, atol=1e-5, rtol=1e-4)
+    assert "Try cpu" in cli(*explain, f"cuda:{torch.cuda.device_count()}", code=2).err
 
 
+@needs_options
 @pytest.mark.parametrize("precision", ["32-true", "16-mixed"])
-def test_it_resumes_after_a_signal(precision, cli, pair_files):
-    train = faulty_training(pair_files["similarity"], "--trainer.precision", precision)
+def test_it_resumes_after_a_signal(precision, cli, pair_files, parses):
+    train = faulty_training(pair_files["similarity"], "--data.parses", parses, "--trainer.precision", precision)
+    train += ["--trainer.devices", 1]
     cli(*train, "--out", "unbroken")
     run_process(*PAIRZOO, *train, "--out", "run", code=143, env=os.environ | {"FAULT": "SIGTERM 8"})
     assert "Resuming" in cli(*train, "--out", "run").err
     assert Run(Path("run")).metrics["test"] == pytest.approx(Run(Path("unbroken")).metrics["test"], abs=1e-4)
 
 
-def test_one_rank_over_nccl_trains_as_one_device_does(cli, pair_files, monkeypatch):
+@needs_options
+def test_all_visible_gpus_over_nccl_train_as_one_does(cli, pair_files, parses, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
-    train = faulty_training(pair_files["similarity"])
-    cli(*train, "--out", "alone")
-    run_process(*PAIRZOO, *train, "--trainer.strategy", "ddp", "--out", "rank")
-    assert Run(Path("rank")).metrics["test"] == pytest.approx(Run(Path("alone")).metrics["test"], abs=1e-4)
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", ",".join(os.environ.get("CUDA_VISIBLE_DEVICES", "0,1").split(",")[:2]))
+    train = ["train", "--model", "overlap", "--data", pair_files["similarity"], "--data.parses", parses]
+    train += ["--trainer.precision", "32-true", "--data.batch_size", 8]
+    run_process(*PAIRZOO, *train, "--trainer.devices", 1, "--out", "alone")
+    run_process(*PAIRZOO, *train, "--trainer.strategy", "ddp", "--out", "ranks")
+    alone, ranks = (Run(Path(folder)).metrics for folder in ("alone", "ranks"))
+    assert ranks["hardware"]["devices"] == (2 if torch.cuda.device_count() > 1 else 1)
+    assert ranks["test"] == pytest.approx(alone["test"], abs=1e-4)
 
 
-def test_a_full_gpu_gets_a_remedy(cli, pair_files, tiny_vectors):
+@needs_options
+@needs_a_real_gpu
+def test_a_full_gpu_gets_a_remedy(cli, pair_files, parses, tiny_vectors):
     torch.cuda.empty_cache()
-    torch.cuda.set_per_process_memory_fraction(1e-5)
+    room = torch.cuda.memory_reserved() + 100 * 2**20  # enough for the check at the start, and not for this matcher
+    torch.cuda.set_per_process_memory_fraction(room / torch.cuda.get_device_properties(0).total_memory)
+    train = ["train", "--model", "sse", "--model.encoder", tiny_vectors, "--trainer.devices", 1]
     try:
-        train = ["train", "--model", "mpwim", "--model.encoder", tiny_vectors, "--data", pair_files["similarity"]]
-        assert "Halve --data.batch_size" in cli(*train, code=2).err
+        refusal = cli(*train, "--data", pair_files["similarity"], "--data.parses", parses, code=2)
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
-
-
-def test_a_missing_gpu_gets_a_remedy(cli, trained):
-    missing = f"cuda:{torch.cuda.device_count()}"
-    assert "Try cpu" in cli("predict", trained("overlap").path, "--pair", *PAIRS[0], "--device", missing, code=2).err
+    assert "Halve --data.batch_size" in refusal.err

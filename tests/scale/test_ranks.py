@@ -81,14 +81,14 @@ import itertools, sys
 import pairzoo
 from support import tiny
 data, bert, vectors = sys.argv[1:]
-runs = [(name, {}) for name in pairzoo.catalog.matchers()]
+runs = [(name, {}) for name in tiny.MATCHERS]
 switches = itertools.product([True, False], repeat=3)
 runs += [("isg", dict(zip(["use_semantics", "use_tags", "use_relations"], x))) for x in switches]
 runs += [("isg", {"gamma": 9.0}), ("isg", {"readout": "flatten", "loops": True})]
 for name, options in runs:
-    settings = {"trainer.devices": 2, "trainer.max_epochs": 1, "data.batch_size": 2}
+    settings = {"trainer.max_epochs": 1, "data.batch_size": 2}
     run = pairzoo.train(name, data, options={"model": tiny.options(name, bert, vectors) | options, **settings})
-    assert run.metrics["hardware"]["devices"] == 2
+    assert run.metrics["hardware"]["devices"] == 2  # the launcher's count
 """
 
 
@@ -111,7 +111,7 @@ def test_slurm_requeues_with_its_checkpoint_inside_the_run(pair_files, tmp_path)
     job = {"SLURM_NTASKS": "2", "SLURM_NTASKS_PER_NODE": "2", "SLURM_JOB_NAME": "job", "SLURM_JOB_ID": "77"}
     job |= {"SLURM_NODEID": "0", "FAULT": "SIGUSR1 8", "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
     tasks = [job | {"SLURM_PROCID": str(task), "SLURM_LOCALID": str(task)} for task in range(2)]
-    train = faulty_training(pair_files["similarity"], "--trainer.devices", 2, "--out", "run")
+    train = faulty_training(pair_files["similarity"], "--out", "run")
     assert [code for _, code in together(train, tasks)] == [0, 0]
     assert Path("requeued").read_text() == "requeue 77\n"
     assert "hpc_ckpt_1.ckpt" in Path("listing").read_text()

@@ -179,7 +179,7 @@ def test_a_resumed_run_goes_on_along_the_same_axis(mode, cli, pair_files, server
     steps = [row[STEP] for row in rows if "train/loss" in row]
     with Path("run/logs/metrics.csv").open() as lines:
         in_csv = [int(row["step"]) for row in csv.DictReader(lines) if row["train/loss"]]
-    assert (len(in_csv), in_csv) == (24, sorted(set(in_csv)))
+    assert in_csv == list(range(24))
     assert steps == in_csv[0 if mode == "online" else 9 :]
     assert [row[STEP] for row in rows if "test/main" in row] == steps[-1:]
     assert bool(server.requests) == (mode == "online")

@@ -31,7 +31,7 @@ def isg(model, x, y, words_x, words_y, pair_vector):
     p = (1 - model.alpha) * tags[x.tags][:, y.tags] + model.alpha * words
     k = affinity_matrix(x, y, p, relations, model.loops)
     w = k - k.diag().diag()
-    v = model.lift(k.diag()[:, None])
+    v = model.lift((k.diag() if model.diagonal else p.flatten())[:, None])
     for layer in model.layers:
         v = ((w >= model.gamma) * w) @ layer.project(v) + v  # equation 4
     v = v.view(len(x), len(y), -1)

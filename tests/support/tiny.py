@@ -12,6 +12,8 @@ from pairzoo import Schema, catalog, recipes
 from pairzoo.tasks import Classification
 from pairzoo.testing.samples import INVENTORY, WORDS
 
+# A recipe that only names another encoder would repeat its matcher's tests, since they swap the encoder out.
+MATCHERS = [name for name in catalog.matchers() if not recipes.published_as(name)]
 KINDS = ("classification", "similarity", "ranking")
 THREE_WAY = Classification(("a", "b", "c"))
 
@@ -32,8 +34,8 @@ def bert(folder):
     return str(folder)
 
 
-def vectors(path):
-    table = np.random.default_rng(0).normal(0, 0.5, (len(WORDS) - 1, 16))
+def vectors(path, width=16):
+    table = np.random.default_rng(0).normal(0, 0.5, (len(WORDS) - 1, width))
     lines = (" ".join([word, *(f"{x:.4f}" for x in row)]) for word, row in zip(WORDS[:-1], table, strict=True))
     path.write_text("\n".join(lines))
     return str(path)
@@ -47,11 +49,26 @@ def options(name, bert, vectors):
     return {key: value for key, value in small.items() if key in parameters}
 
 
-def matcher(name, task=THREE_WAY, max_words=100, **given):
-    recipe = recipes.options(name, "", "small").items()
+def matcher(name, task=THREE_WAY, max_words=100, preset="small", inventory=INVENTORY, **given):
+    recipe = recipes.options(name, "", preset).items()
     chosen = {key.removeprefix("model."): value for key, value in recipe if key.startswith("model.")} | given
     torch.manual_seed(0)
-    return catalog.matcher_class(name)(Schema(task, INVENTORY, max_words), **chosen).eval()
+    return catalog.matcher_class(name)(Schema(task, inventory, max_words), **chosen).eval()
+
+
+def pairs_in(path):
+    with path.open(newline="") as file:
+        return [tuple(row[:2]) for row in csv.reader(file)][1:]
+
+
+def conllu(path, texts):
+    """Made-up parses: each word hangs under the one at half its place, and its length gives its tag."""
+    lines = []
+    for text in dict.fromkeys(texts):
+        rows = (f"{n}\t{x}\t_\tT{len(x)}\t_\t_\t{n // 2}\tr{n % 3}\t_\t_" for n, x in enumerate(text.split(), 1))
+        lines += [f"# text = {text}", *rows, ""]
+    path.write_text("\n".join(lines))
+    return str(path)
 
 
 def pair_file(path, kind, questions=30):

@@ -19,6 +19,7 @@ _COMMANDS = {
     "sweep": "run a Weights & Biases sweep file, with no account",
     "data": "fetch, check and summarise a data set, or print its pairs",
     "score": "the official test metrics of any system's output",
+    "doctor": "check that this machine can train: torch, GPUs, parser, W&B and disks",
     "list": "list the matchers, data sets and presets",
 }
 

@@ -42,7 +42,7 @@ def main(words: list[str]) -> None:
         print(resolve(request).yaml, end="")
     else:
         tune_for_speed()
-        experiment = Experiment(resolve(request))
+        experiment = Experiment(resolve(request), every_gpu=True)
         run = experiment.run()
         if experiment.is_first_rank:
             print(closing_report(run, experiment.data.pairs("test")))

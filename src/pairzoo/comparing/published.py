@@ -6,6 +6,7 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
+from .. import recipes
 from .arms import Arm
 
 _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
@@ -25,10 +26,11 @@ def is_other_system(changed_options: Iterable[str]) -> bool:
 
 
 def published_figure(model: str, data: str, metric: str, encoder: str = "") -> float | None:
-    """For that encoder, or else the first listed."""
-    figures = _figures().get((model, data, metric), {})
+    """Return the figure for that encoder, or else the first listed, unless the recipe is named for its encoder."""
+    base = recipes.published_as(model)
+    figures = _figures().get((base or model, data, metric), {})
     own = (value for listed, value in figures.items() if Path(encoder).name.startswith(listed))
-    return next(own, next(iter(figures.values()), None))
+    return next(own, None if base else next(iter(figures.values()), None))
 
 
 @cache

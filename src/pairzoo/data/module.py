@@ -140,7 +140,7 @@ class PairDataModule(LightningDataModule):
                 digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
         return digest.hexdigest()[:16]
 
-    def check_trainable(self) -> None:
+    def check_trainable(self, ranks: int = 1) -> None:
         for name, split in self.splits().items():
             require(
                 bool(split.pairs),
@@ -148,7 +148,7 @@ class PairDataModule(LightningDataModule):
                 "`pairzoo data` shows how many were dropped, and why.",
             )
         require(self.task.outputs > 1, f"{self.name} has only one label. Add pairs of another class.")
-        self._check_batch_size(ranks=1)
+        self._check_batch_size(ranks)
 
     @cached_property
     def candidate_lists(self) -> CandidateLists | None:

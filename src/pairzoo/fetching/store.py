@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from ..console import note, shown_on_any_rank
 from ..errors import UserError
-from ..folders import cache_folder, data_folder
+from ..folders import cache_folder, data_folder, is_writable
 from .archives import ARCHIVE_SUFFIXES, Identify, unpack
 from .download import BadSource, Download, Unavailable, check
 
@@ -33,7 +33,7 @@ class BenchmarkStore:
     def file(self, wanted: str) -> Path:
         if found := self._find(self.folder, wanted):
             return found
-        home = self.folder if _is_writable(self.folder) else cache_folder("data") / self.name
+        home = self.folder if is_writable(self.folder) else cache_folder("data") / self.name
         # Of several ranks, whichever gets the lock first fetches the file, and the others then find it.
         with FileLock(cache_folder("locks") / f"{self.name}.lock"), shown_on_any_rank():
             return self._find(home, wanted) or self._obtain(wanted, home)
@@ -97,9 +97,3 @@ def _files(folder: Path) -> list[Path]:
         folders[:] = [name for name in folders if not name.startswith((".", "__")) and name != "splits"]
         found += [Path(parent, name) for name in names if not name.startswith(".")]
     return sorted(found, key=lambda path: (len(path.parts), path))
-
-
-def _is_writable(folder: Path) -> bool:
-    """By the mode bits too, which root could ignore."""
-    existing = next(path for path in [folder, *folder.absolute().parents] if path.exists())
-    return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import torch
-from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
 from ..console import silenced
@@ -22,7 +21,7 @@ from ..reading.sentences import clean
 from ..records import Prediction
 from ..runs import Run
 from ..tasks import Classification, Task
-from ..training.scoring import score
+from ..training.scoring import exact_output, score
 
 if TYPE_CHECKING:
     from ..explaining.explanation import Explanation
@@ -89,7 +88,7 @@ class Predictor:
             raise texts
         dataset = self._parsed([texts], with_syntax=True)  # the trees are drawn
         with torch.inference_mode():
-            output = self.matcher(move_data_to_device(self._batch(dataset, [0]), self.matcher.device))
+            output = exact_output(self.matcher, self._batch(dataset, [0]))
         record = self.run.metrics
         require(
             output.alignment is not None,

@@ -57,7 +57,8 @@ class Throughput(Callback):
         self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: PairBatch, batch_idx: int
     ) -> None:
         self.pairs += len(batch) * trainer.world_size
-        pl_module.log("train/pairs_per_second", self.pairs / (time.monotonic() - self.since), batch_size=len(batch))
+        rate = torch.tensor(self.pairs / (time.monotonic() - self.since))  # Lightning would copy a float to the GPU
+        pl_module.log("train/pairs_per_second", rate, batch_size=len(batch))
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.pairs, self.since = 0, time.monotonic()

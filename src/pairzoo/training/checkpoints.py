@@ -128,6 +128,8 @@ class LastCheckpoint(Callback):
         if self.is_first_batch:
             self.is_first_batch = False
             trainer.fit_loop.restarting = False  # or Lightning skips this epoch's step of a plateau schedule
+            # It also counts the batch before which we saved as done, and would log every step one too high.
+            trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.global_step
             return
         is_cheap = trainer.world_size == 1 and pl_module.device.type == "cpu"
         if batch_idx % (trainer.accumulate_grad_batches * (1 if is_cheap else _STEPS_BETWEEN_LOOKS)):

@@ -11,10 +11,11 @@ import yaml
 from jsonargparse import ArgumentError, ArgumentParser, Namespace
 from lightning.pytorch import Trainer
 
-from .. import catalog, recipes
+from .. import catalog, gpus, recipes
 from ..data.module import PairDataModule
 from ..errors import UserError, nearest, require
 from ..recipes import Options
+from .devices import uses_cuda
 from .optimization import Optimization
 from .request import Request, flattened, recipe_of
 from .tracking import Tracking
@@ -33,7 +34,7 @@ _FIXED_TRAINER_OPTIONS: set[str | int] = {
 }
 _TRAINER_DEFAULTS = {
     "trainer.max_epochs": 10,
-    "trainer.devices": 1,
+    "trainer.devices": None,  # `devices.chosen_devices` decides, on whichever machine the run goes on
     "trainer.num_sanity_val_steps": 0,
     "trainer.enable_model_summary": False,
     "trainer.log_every_n_steps": 10,
@@ -152,7 +153,11 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     parser.add_argument("--trainer.keep_last", type=bool, default=False, help="Keep last.ckpt in a finished run.")
     accelerator = "cuda" if _has_cuda() else "cpu"  # never Apple's GPU unasked: it lacks some operations
     recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
-    parser.set_defaults(_TRAINER_DEFAULTS | {"trainer.accelerator": accelerator} | recipe)
+    machine = {"trainer.accelerator": accelerator}
+    given = machine | request.file_options | request.options
+    if uses_cuda(given["trainer.accelerator"]) and gpus.have_bfloat16():
+        machine["trainer.precision"] = "bf16-mixed"
+    parser.set_defaults(_TRAINER_DEFAULTS | machine | recipe)
     return parser
 
 

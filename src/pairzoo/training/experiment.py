@@ -11,12 +11,12 @@ from typing import Any
 import torch
 
 from .. import catalog
-from ..console import note, silenced
+from ..console import note, other_rank
 from ..errors import require
 from ..matcher import Matcher
 from ..runs import Run, write_json
-from . import provenance, ranks, results
-from .claiming import claimed, earlier_run
+from . import devices, preflight, provenance, ranks, results
+from .claiming import ROOT, claimed, earlier_run
 from .config import Config, resolve
 from .failures import explained_failures
 from .fitting import bare_trainer, fit, quiet_lightning
@@ -38,6 +38,8 @@ def train(
     """What `pairzoo train` does. `options` holds any others, as in `{"trainer.max_epochs": 2}`.
 
     `data` is a name or a path; a DataFrame, a Hugging Face Dataset or a list of dicts; or a dict of those by split.
+    It trains on one GPU unless `trainer.devices` or a launcher says otherwise, because Lightning starts further
+    ranks by running the calling script again.
     """
     in_memory = None if isinstance(data, str | os.PathLike) else data
     data = data if in_memory is None else catalog.IN_MEMORY
@@ -54,12 +56,14 @@ def _as_argument(value: Any) -> str:
 class Experiment:
     matcher: Matcher
 
-    def __init__(self, config: Config, in_memory: Any = None) -> None:
+    def __init__(self, config: Config, in_memory: Any = None, every_gpu: bool = False) -> None:
+        """With `every_gpu`, a run that names no devices takes all the GPUs that its batch can be divided among."""
         self.config, self.started = config, time.monotonic()
         self.earlier = earlier_run(config)
-        self.group = bare_trainer(config)
         self.data = catalog.data_module(config.data, config.data_options, in_memory)
         self.data.seed = config.seed
+        examples_per_batch = self.data.batch_size // (1 + self.data.ranking_negatives)
+        self.group = bare_trainer(config, examples_per_batch if every_gpu else 1)
 
     @property
     def is_first_rank(self) -> bool:
@@ -67,10 +71,30 @@ class Experiment:
 
     def prepare(self) -> None:
         """All that may need the network: fetches the data and the encoder, and parses."""
+        self._announce()
+        self._build_matcher()
+        self._parse()
+
+    def _announce(self) -> None:
+        config, kind = self.config, " (synthetic)" if self.data.synthetic else ""
+        note(f"{config.model_name} on {self.data.name}{kind}, preset {config.preset}, seed {config.seed}")
+
+    def _checked_preparation(self) -> None:
+        """Prepare for training on this machine, which must pass each check before the slow step that needs it."""
+        folder = self.config.out or ROOT
+        self._announce()
+        preflight.check_gpus(self.group)
+        note(f"  Devices: {devices.described(self.group)}; {self.data.batch_size} pairs a step in all")
+        preflight.check_run_folder(folder)
+        self._build_matcher()
+        if self.is_first_rank:
+            preflight.check_run_folder(folder, self.matcher)
+        self._parse()
+
+    def _build_matcher(self) -> None:
         config, data = self.config, self.data
-        kind = " (synthetic)" if data.synthetic else ""
-        note(f"{config.model_name} on {data.name}{kind}, preset {config.preset}, seed {config.seed}")
-        data.check_trainable()  # a fault in the data shows before any model is fetched
+        preflight.check_disks(data)
+        data.check_trainable(self.group.world_size)  # a fault in the data shows before any model is fetched
         torch.manual_seed(config.seed)
         self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
         self.matcher_fingerprint = provenance.matcher_fingerprint(
@@ -78,17 +102,19 @@ class Experiment:
         )  # now: the files may be edited meanwhile
         self.matcher.optimization = config.optimization
         self.matcher.seed = config.seed
-        data.parse(self.matcher.featurizer, self.matcher.needs_trees)
+
+    def _parse(self) -> None:
+        self.data.parse(self.matcher.featurizer, self.matcher.needs_trees)
         self._describe_data()
 
     def run(self) -> Run:
         """Resumes an unfinished run in `--out`, and leaves a finished one as it is."""
         with ExitStack() as stack:
-            stack.enter_context(nullcontext() if self.is_first_rank else silenced())
+            stack.enter_context(nullcontext() if self.is_first_rank else other_rank())
             stack.enter_context(explained_failures())
             if self.earlier and self.earlier.is_finished:
                 return self._skipped(self.earlier)
-            self.prepare()  # before the ranks wait on each other, since it may take longer than they would
+            self._checked_preparation()  # before the ranks wait on each other: it may take longer than they would
             with quiet_lightning():
                 stack.enter_context(ranks.met(self.group))
             name = f"{self.config.model_name}-{self.data.name}"

@@ -26,5 +26,5 @@ def explained_failures() -> Iterator[None]:
             raise
         raise UserError(
             "Out of memory. Halve --data.batch_size and keep the recipe with --trainer.accumulate_grad_batches 2, "
-            "cut texts shorter with --data.max_words, or on a GPU use --trainer.precision bf16-mixed."
+            "cut texts shorter with --data.max_words, or on a GPU use --trainer.precision bf16-mixed or 16-mixed."
         ) from error

@@ -4,7 +4,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
+from .. import gpus
 from ..data.module import PairDataModule
 from ..errors import UserError
 from ..matcher import Matcher
@@ -20,6 +21,7 @@ from ..runs import Run
 from .callbacks import DevScores, Progress, Throughput
 from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint, read_checkpoint
 from .config import Config
+from .devices import chosen_devices
 from .ranks import check_strategy
 
 _EXPECTED_WARNINGS = (
@@ -40,9 +42,13 @@ class Fitted:
     earlier_seconds: float
 
 
-def bare_trainer(config: Config) -> Trainer:
-    """One that never fits. It refuses a bad --trainer option before any parsing, and knows this process's rank."""
+def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
+    """Return a trainer that never fits. It refuses a bad --trainer option early, and knows this process's rank.
+
+    It also settles the number of devices in `config.trainer_options`: see `chosen_devices`.
+    """
     with quiet_lightning():
+        config.trainer_options |= chosen_devices(config.trainer_options, most_devices)
         trainer = _trainer(config.trainer_options | {"logger": False, "callbacks": None})
     check_strategy(trainer)
     return trainer
@@ -61,6 +67,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
     with quiet_lightning():
         trainer = _trainer(
             options
+            | chosen_devices(options, most=1)
             | {
                 "callbacks": callbacks + own_callbacks,
                 "logger": [*loggers, *_listed(options["logger"])] or False,
@@ -72,7 +79,9 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
                 "use_distributed_sampler": False,  # the batches are already divided by rank
             }
         )
-        trainer.fit(matcher, datamodule=data, ckpt_path=run.last_checkpoint if run.last_checkpoint.exists() else None)
+        resumed = run.last_checkpoint if run.last_checkpoint.exists() else None
+        with gpus.with_tf32() if trainer.strategy.root_device.type == "cuda" else nullcontext():
+            trainer.fit(matcher, datamodule=data, ckpt_path=resumed)
         if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # it took no step
             trainer.save_checkpoint(run.best_checkpoint, weights_only=True)
     if not trainer.is_global_zero:

@@ -3,6 +3,7 @@
 import ast
 import hashlib
 import importlib.metadata
+import importlib.util
 import inspect
 import os
 import platform
@@ -67,8 +68,13 @@ def versions() -> dict[str, str]:
     return {
         "pairzoo": __version__,
         "python": platform.python_version(),
-        **{package: importlib.metadata.version(package) for package in packages},
+        **{package: importlib.metadata.version(package) for package in packages if _is_installed(package)},
     }
+
+
+def _is_installed(package: str) -> bool:
+    """A run on CoNLL-U parses needs no spaCy."""
+    return importlib.util.find_spec(package.replace("-", "_")) is not None
 
 
 def hardware(trainer: Trainer) -> dict[str, Any]:

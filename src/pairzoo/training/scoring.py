@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 
 import torch
 from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
+from .. import gpus
 from ..data.batch import PairBatch
-from ..matcher import Matcher
+from ..matcher import Matcher, MatcherOutput
 
 
 @dataclass
@@ -24,7 +26,7 @@ def score(matcher: Matcher, batches: Iterable[PairBatch]) -> Scored:
     matcher.eval()
     rows, probabilities, statistics = [], [], defaultdict(list)
     for batch in batches:
-        output = matcher(move_data_to_device(batch, matcher.device))
+        output = exact_output(matcher, batch)
         rows.append(batch.rows)
         probabilities.append(output.probabilities)
         for name, values in output.statistics.items():
@@ -33,3 +35,9 @@ def score(matcher: Matcher, batches: Iterable[PairBatch]) -> Scored:
         torch.cat(probabilities).cpu()[torch.cat(rows).argsort()],
         {name: torch.cat(values).mean().item() for name, values in statistics.items()},
     )
+
+
+def exact_output(matcher: Matcher, batch: PairBatch) -> MatcherOutput:
+    """Run the matcher on its device in full float32."""
+    with gpus.without_cudnn_tf32() if matcher.device.type == "cuda" else nullcontext():
+        return matcher(move_data_to_device(batch, matcher.device))

@@ -1,0 +1,6 @@
+description: "ISG over RoBERTa-base."
+extends: isg
+published_as: isg
+all:
+  model.encoder: FacebookAI/roberta-base
+  optimizer.encoder_lr: 2.0e-5

@@ -1,0 +1,6 @@
+description: "ISG over RoBERTa-large."
+extends: isg
+published_as: isg
+all:
+  model.encoder: FacebookAI/roberta-large
+  optimizer.encoder_lr: 1.0e-5

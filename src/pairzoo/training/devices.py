@@ -1,0 +1,124 @@
+"""Decides how many devices a run trains on, from its options, the launcher and the visible GPUs."""
+
+import os
+from collections import Counter
+from typing import Any, NamedTuple
+
+import torch
+from lightning.pytorch import Trainer
+from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
+
+from ..errors import require
+
+
+class Launcher(NamedTuple):
+    """A program that has already started the run's processes."""
+
+    name: str
+    processes_per_node: int
+    nodes: int
+    remedy: str
+    """How to start another number of processes, with `{}` for that number."""
+
+
+def launcher() -> Launcher | None:
+    """Return torchrun or SLURM, if one of them started this process."""
+    environment = os.environ
+    if TorchElasticEnvironment.detect():  # first, because it may run inside a SLURM job
+        total = int(environment["WORLD_SIZE"])
+        per_node = int(environment.get("LOCAL_WORLD_SIZE", total))
+        return Launcher("torchrun", per_node, total // per_node, "torchrun --nproc_per_node {}")
+    if not SLURMEnvironment.detect():
+        return None
+    tasks, nodes = int(environment["SLURM_NTASKS"]), int(environment.get("SLURM_NNODES", 1))
+    environment.setdefault("SLURM_NTASKS_PER_NODE", str(tasks // nodes))  # Lightning refuses a job without it
+    remedy = "srun --ntasks-per-node {}"
+    if environment.get("ENVIRONMENT") == "BATCH" and "SLURM_STEP_ID" not in environment:
+        return Launcher("SLURM, without srun,", 1, 1, remedy)  # a batch script runs once, whatever --ntasks is
+    require(
+        tasks % nodes == 0 and "," not in environment.get("SLURM_STEP_TASKS_PER_NODE", ""),  # as in "3,1"
+        f"SLURM started {tasks} tasks on {nodes} nodes, and every node needs the same number. Use --ntasks-per-node.",
+    )
+    return Launcher("SLURM", tasks // nodes, nodes, remedy)
+
+
+def uses_cuda(accelerator: Any) -> bool:
+    """Return whether this value of `--trainer.accelerator` means a CUDA GPU on this machine."""
+    return accelerator in ("cuda", "gpu", "auto") and torch.cuda.device_count() > 0
+
+
+def chosen_devices(options: dict[str, Any], most: int) -> dict[str, Any]:
+    """Return the trainer's `devices` and `num_nodes`.
+
+    Args:
+        options: The trainer's options, in which `devices` is None unless the user set it.
+        most: The most devices, over all nodes, to take when neither the user nor a launcher gives a number.
+
+    Raises:
+        UserError: If the options contradict the launcher.
+    """
+    devices, nodes = options["devices"], options["num_nodes"]
+    gpus = torch.cuda.device_count() if uses_cuda(options["accelerator"]) else 0
+    started = launcher()
+    if started is None:
+        return {"devices": max(min(gpus, most // max(nodes, 1)), 1) if devices is None else devices, "num_nodes": nodes}
+
+    count = started.processes_per_node
+    fact = f"{started.name} started {count} process{'es' if count > 1 else ''} on each node"
+    if devices in (None, "auto"):
+        devices = count
+    asked = _count(devices, gpus)
+    require(
+        asked in (count, None),
+        f"--trainer.devices is {devices}, but {fact}, and each device needs one. "
+        f"Set --trainer.devices {count}, or start the command with {started.remedy.format(asked)}.",
+    )
+    require(
+        nodes in (1, started.nodes),
+        f"--trainer.num_nodes is {nodes}, but {started.name} started this run on {started.nodes}. "
+        f"Set --trainer.num_nodes {started.nodes}, or ask the launcher for {nodes} nodes.",
+    )
+    require(
+        gpus == 0 or gpus >= count,
+        f"{fact}, but this process sees only {gpus} of the GPUs. Start one process for each GPU, and let each see "
+        "them all: under SLURM, ask for --gpus-per-node, not --gpus-per-task.",
+    )
+    return {"devices": devices, "num_nodes": started.nodes}
+
+
+def _count(devices: int | str | list[int], gpus: int) -> int | None:
+    """Count the devices in one of Lightning's forms, such as 4, -1, "0,2" or [0, 2]. It refuses any other itself."""
+    if isinstance(devices, list):
+        return len(devices)
+    if "," in str(devices):
+        return len([index for index in str(devices).split(",") if index.strip()])
+    if str(devices) == "-1":
+        return gpus
+    return int(devices) if str(devices).isdecimal() else None
+
+
+def gpus_to_check(trainer: Trainer) -> list[int]:
+    """Return the GPUs that this process answers for: its own, and those of any ranks that it will start."""
+    strategy = trainer.strategy
+    if strategy.root_device.type != "cuda":
+        return []
+    environment = getattr(strategy, "cluster_environment", None)
+    starts_ranks = environment is not None and not environment.creates_processes_externally
+    return trainer.device_ids if starts_ranks else [strategy.root_device.index]
+
+
+def described(trainer: Trainer) -> str:
+    """Name the devices and the precision, as in "4 × NVIDIA H100, precision bf16-mixed with TF32"."""
+    kind = trainer.strategy.root_device.type
+    names = Counter(
+        torch.cuda.get_device_name(index) if kind == "cuda" else kind.upper() for index in trainer.device_ids
+    )
+    text = " and ".join(f"{count} × {name}" if count > 1 else name for name, count in names.items())
+    if kind == "cuda" and trainer.num_devices < torch.cuda.device_count():
+        text += f" ({trainer.num_devices} of {torch.cuda.device_count()} visible GPUs)"
+    if trainer.num_nodes > 1:
+        text += f" on each of {trainer.num_nodes} nodes"
+    text += f", precision {trainer.precision}"
+    if kind == "cuda" and torch.cuda.get_device_capability(trainer.strategy.root_device)[0] >= 8:
+        text += " with TF32"
+    return text
