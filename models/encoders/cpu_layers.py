@@ -26,7 +26,9 @@ class ConvolvingLinear(nn.Linear):
     def forward(self, input: Tensor) -> Tensor:
         if input.device.type != "cpu" or input.numel() < _FEWEST_ROWS * self.in_features:
             return super().forward(input)
-        image = input.reshape(1, -1, 1, self.in_features).permute(0, 3, 1, 2)  # channels last: no copy
+        # On one thread, as under torchrun, torch uses oneDNN only for a batch of 16 images or more.
+        images = 16 if torch.get_num_threads() == 1 and input.numel() % (16 * self.in_features) == 0 else 1
+        image = input.reshape(images, -1, 1, self.in_features).permute(0, 3, 1, 2)  # channels last: no copy
         kernel = self.weight.view(self.out_features, 1, 1, -1).permute(0, 3, 1, 2)
         return F.conv2d(image, kernel, self.bias).permute(0, 2, 3, 1).reshape(*input.shape[:-1], -1)
 

@@ -29,8 +29,9 @@ def test_a_new_encoder_has_its_dropout_on(tiny_bert):
     assert not torch.equal(encoder(batch).pair, encoder(batch).pair)
 
 
-def test_the_convolving_linear_is_a_linear():
-    layer, inputs = ConvolvingLinear(24, 40), torch.randn(20, 9, 24, requires_grad=True)
+@pytest.mark.parametrize("texts", [20, 32])
+def test_the_convolving_linear_is_a_linear(texts):
+    layer, inputs = ConvolvingLinear(24, 40), torch.randn(texts, 9, 24, requires_grad=True)
     results = []
     for output in (layer(inputs), torch.nn.Linear.forward(layer, inputs)):
         results.append([output, *torch.autograd.grad(output.square().mean(), [inputs, *layer.parameters()])])
