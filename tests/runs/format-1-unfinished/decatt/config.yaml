@@ -1,0 +1,67 @@
+preset: small
+seed: 3
+model:
+  name: decatt
+  encoder: spacy
+  hidden: 4
+  dropout: 0.1
+data:
+  name: probe
+  batch_size: 8
+  max_words: 100
+  limit: 32
+  parser: en_core_web_lg
+  parses: null
+  arcs: auto
+  random_syntax: false
+  num_workers: 0
+  ranking_negatives: 0
+optimizer:
+  name: adamw
+  lr: 0.02
+  encoder_lr: 3.0e-05
+  freeze_word_pieces: false
+  encoder_dropout: true
+  weight_decay: 0.0
+  schedule: linear
+  warmup: 0.1
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: 1
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 3
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 5.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  profiler: null
+  detect_anomaly: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  patience: 3
+  checkpoint_minutes: 5.0
+  keep_last: false
+wandb:
+  enabled: false
+  project: null
+  upload_text: false
