@@ -7,8 +7,8 @@ import os
 import subprocess
 import sys
 
-from pairzoo.console import table
 from pairzoo.errors import UserError
+from pairzoo.output.console import table
 
 from . import graph, matchers, pipeline, service
 from .measuring import matrix_limit, matrix_rate

@@ -14,9 +14,10 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import pairzoo
 from pairzoo import Matcher, PairBatch, Run
-from pairzoo.console import silenced
+from pairzoo.inference.scoring import score
+from pairzoo.options import catalog
+from pairzoo.output.console import silenced
 from pairzoo.training.fitting import fit
-from pairzoo.training.scoring import score
 
 from .measuring import Rows, matrix_limit, matrix_rate, medians, prepared
 
@@ -82,7 +83,7 @@ def cross_encoder_against_sentence_transformers() -> Rows:
         options = {"data.limit": 8, "trainer.max_epochs": 1}
         run = pairzoo.train("cross-encoder", "sick", preset="small", out=folder, options=options)
         ours, theirs = pairzoo.load(run), CrossEncoder(run.metrics["encoder"], num_labels=5, device="cpu")
-        pairs = [(pair.a, pair.b) for pair in pairzoo.catalog.data_module("sick", {"limit": 2000}).pairs("test")]
+        pairs = [(pair.a, pair.b) for pair in catalog.data_module("sick", {"limit": 2000}).pairs("test")]
     peers = [partial(theirs.predict, pairs, batch_size=size, show_progress_bar=False) for size in (32, 128)]
     own, *others = medians(lambda: ours.predict(pairs), *peers, rounds=3)
     yield "pairzoo", f"{len(pairs) / own:.0f} pairs/s"

@@ -10,10 +10,10 @@ import numpy as np
 import torch
 
 from pairzoo.cli.process import tune_for_speed
-from pairzoo.console import silenced
-from pairzoo.training.config import resolve
+from pairzoo.options.config import resolve
+from pairzoo.options.request import Request
+from pairzoo.output.console import silenced
 from pairzoo.training.experiment import Experiment
-from pairzoo.training.request import Request
 
 Rows = Iterator[tuple[str, str]]
 

@@ -8,7 +8,7 @@ import tempfile
 from functools import partial
 from pathlib import Path
 
-from pairzoo.console import silenced
+from pairzoo.output.console import silenced
 from pairzoo.parsing import DEFAULT_PARSER, Parse
 from pairzoo.parsing.spacy_parser import SpacyParser
 

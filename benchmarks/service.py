@@ -12,7 +12,7 @@ import numpy as np
 
 import pairzoo
 from pairzoo import Predictor, Run
-from pairzoo.console import silenced
+from pairzoo.output.console import silenced
 
 from .measuring import Rows, generated_texts, seconds
 

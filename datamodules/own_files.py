@@ -7,18 +7,19 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from pairzoo import PairDataModule, Row, UserError
-from pairzoo.console import note
 from pairzoo.data.holdout import hold_out
 from pairzoo.errors import require
+from pairzoo.output.console import note
 from pairzoo.reading import task_guess
 from pairzoo.reading.columns import ColumnChoice, NoLabels, described
 from pairzoo.reading.formats import is_castor, memory_table, open_table
-from pairzoo.reading.labels import by_twitter_votes, normalised
+from pairzoo.reading.labels import by_twitter_votes
 from pairzoo.reading.rows import table_rows
 from pairzoo.reading.split_files import data_files, split_files, split_of
 from pairzoo.reading.splits import to_split
 from pairzoo.records import Split
 from pairzoo.tasks import Ranking, Task
+from pairzoo.tasks.labels import normalised
 
 
 class _Content(NamedTuple):

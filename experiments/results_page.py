@@ -14,12 +14,11 @@ from string import ascii_uppercase
 
 from pairzoo.comparing.arms import find_runs
 from pairzoo.comparing.published import is_other_system, published_figure
+from pairzoo.comparing.recorded import SHARED, Recorded, System
 from pairzoo.comparing.statistics import estimate, holm
 from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
-from pairzoo.markup import markdown_table
-
-from .recorded import SHARED, Recorded, System
+from pairzoo.output.markup import markdown_table
 
 METRICS = {  # the one that dev selects on, and a second
     "sick": ("pearson", "spearman"),

@@ -17,11 +17,13 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, Trainer
 
-from pairzoo import PairBatch, UserError, catalog, gpus, recipes
-from pairzoo.console import note, silenced
+from pairzoo import PairBatch, UserError
 from pairzoo.datamodules.probe import Probe
+from pairzoo.optimization import Optimization
+from pairzoo.options import catalog, recipes
+from pairzoo.output.console import note, silenced
 from pairzoo.parsing import Parse
-from pairzoo.training.optimization import Optimization
+from pairzoo.system import gpus
 
 PARSES = Path(__file__).with_name("probe.conllu.gz")
 """spaCy's parses of the texts of `pairzoo data probe --data.limit 320`."""

@@ -8,8 +8,8 @@ from typing import Any
 
 import torch
 
-from pairzoo.console import is_hidden, note, shown_on_any_rank
 from pairzoo.errors import UserError, python_command
+from pairzoo.output.console import is_hidden, note, shown_on_any_rank
 
 # A key of the tokenizer's saved configuration. A run without it was trained without the added spaces.
 _SPACED_WORDS = "pairzoo_spaced_words"

@@ -15,10 +15,10 @@ from typing import IO
 import numpy as np
 from filelock import FileLock
 
-from pairzoo.console import progress
 from pairzoo.errors import UserError, nearest, python_command, require
-from pairzoo.folders import cache_folder, replacing
+from pairzoo.output.console import progress
 from pairzoo.reading.text import TextFile
+from pairzoo.system.folders import cache_folder, replacing
 
 from .vectors import Vectors
 

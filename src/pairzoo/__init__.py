@@ -1,12 +1,15 @@
 """A PyTorch Lightning model zoo for sentence-pair matching."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .read_only import allow_imports
+from ._moved import MODULES, OldPaths
+from .system.read_only import allow_imports
 
 __version__ = "0.1.0"
 
+sys.meta_path.insert(0, OldPaths())
 allow_imports()
 
 if TYPE_CHECKING:
@@ -48,6 +51,12 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
+    if name in MODULES:
+        return import_module(f"pairzoo.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'pairzoo' has no attribute {name!r}")
     return getattr(import_module(f"pairzoo.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from .data.batch import Featurizer, PairBatch, StructureBuilders
 from .encoder import WordEncoder
+from .optimization import Optimization
 from .schema import Schema
 from .tasks import Ranking
-from .training.optimization import Optimization
 
 
 @dataclass

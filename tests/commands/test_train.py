@@ -7,11 +7,12 @@ import torch
 from lightning.pytorch import Callback
 
 import pairzoo
-from pairzoo import Run, catalog
+from pairzoo import Run
+from pairzoo.options import catalog
+from pairzoo.options.config import resolve
+from pairzoo.options.request import Request
 from pairzoo.testing import check_matcher
-from pairzoo.training.config import resolve
 from pairzoo.training.experiment import Experiment
-from pairzoo.training.request import Request
 
 from support import ROOT, json_lines, run_process, tiny, written
 

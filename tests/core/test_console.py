@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from pairzoo.console import note, other_rank, progress, shown_on_any_rank, silenced
+from pairzoo.output.console import note, other_rank, progress, shown_on_any_rank, silenced
 from pairzoo.parsing.spacy_parser import SpacyParser
 
 from support import written

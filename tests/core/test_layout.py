@@ -1,9 +1,12 @@
 """Imports point one way, and the light commands stay light."""
 
 import ast
+import graphlib
 import sys
 
 import pytest
+
+import pairzoo
 
 from support import ROOT, run_process
 
@@ -35,3 +38,45 @@ assert "torch" not in sys.modules
     result = run_process(sys.executable, "-c", script)
     assert "mpwim" in result.out
     assert "Did you mean isg" in result.err
+
+
+# An entry may import only those before it. docs/architecture.md says what each holds.
+ORDER = """_moved errors records system output tasks fetching reading parsing schema data encoder optimization matcher
+runs options explaining inference training comparing sweeping cli testing""".split()
+CORE = ROOT / "src/pairzoo"
+
+
+def core_imports():
+    """Each module of the core, with the modules of the core that it imports, inside functions too."""
+    files = {".".join(file.relative_to(CORE).with_suffix("").parts): file for file in CORE.rglob("*.py")}
+    modules = {name.removesuffix(".__init__") for name in files} - {"__init__", "__main__"}
+    found = {module: set() for module in modules}
+    for name, file in files.items():
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                assert "pairzoo" not in ast.unparse(node), f"{file}, line {node.lineno}: import it relatively"
+            if isinstance(node, ast.ImportFrom) and node.level and not name.startswith("__"):
+                source = ".".join([*name.split(".")[: -node.level], *filter(None, [node.module])])
+                for alias in node.names:
+                    inner = f"{source}.{alias.name}".lstrip(".")
+                    assert source or inner in modules or alias.name == "__version__", f"{file}, line {node.lineno}"
+                    found[name.removesuffix(".__init__")] |= {inner if inner in modules else source} - {""}
+    return found
+
+
+def test_each_part_of_the_core_imports_only_those_before_it():
+    imports = core_imports()
+    assert {module.partition(".")[0] for module in imports} == set(ORDER)
+    for module, imported in imports.items():
+        for other in imported:
+            assert other in imports, f"{module} imports {other}, which has moved"
+            assert ORDER.index(other.partition(".")[0]) <= ORDER.index(module.partition(".")[0]), (module, other)
+
+
+def test_the_core_has_no_import_cycle():
+    imports = core_imports()
+    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
+
+
+def test_dir_lists_the_public_names():
+    assert set(dir(pairzoo)) == {*pairzoo.__all__, "__version__"}

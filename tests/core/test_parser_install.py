@@ -6,7 +6,7 @@ from contextlib import nullcontext
 import pytest
 
 from pairzoo import UserError
-from pairzoo.console import other_rank, silenced
+from pairzoo.output.console import other_rank, silenced
 from pairzoo.parsing import pipeline
 
 from support import written

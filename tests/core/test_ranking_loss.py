@@ -5,9 +5,10 @@ import pytest
 import torch
 
 import pairzoo
-from pairzoo import MatcherOutput, catalog
+from pairzoo import MatcherOutput
 from pairzoo.data.candidate_lists import CandidateLists
 from pairzoo.data.sampler import TrainingBatches
+from pairzoo.options import catalog
 from pairzoo.records import Pair
 
 from support import written

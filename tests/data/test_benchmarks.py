@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import pairzoo
-from pairzoo import catalog
+from pairzoo.options import catalog
 
 from support import tiny, written
 

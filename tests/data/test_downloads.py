@@ -15,9 +15,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 import requests
 
-from pairzoo import Download, UserError, catalog
-from pairzoo.console import other_rank, silenced
+from pairzoo import Download, UserError
 from pairzoo.fetching import download
+from pairzoo.options import catalog
+from pairzoo.output.console import other_rank, silenced
 
 from support import written
 

@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import pairzoo
-from pairzoo import UserError, catalog
+from pairzoo import UserError
+from pairzoo.options import catalog
 from pairzoo.reading.sentences import clean
 
 from support import written

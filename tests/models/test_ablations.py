@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from pairzoo import catalog
+from pairzoo.options import catalog
 from pairzoo.parsing import Parse
 from pairzoo.testing.samples import batch_of, random_pairs
 

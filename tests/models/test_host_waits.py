@@ -5,7 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
-from pairzoo import recipes
+from pairzoo.options import recipes
 from pairzoo.testing.samples import batch_of, random_pairs
 
 from support import tiny

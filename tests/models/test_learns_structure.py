@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 import torch
 
-from pairzoo import catalog, recipes
+from pairzoo.optimization import Optimization
+from pairzoo.options import catalog, recipes
 from pairzoo.parsing import Parse
 from pairzoo.parsing.random_syntax import random_parse
 from pairzoo.tasks import Classification
 from pairzoo.testing.samples import INVENTORY, WORDS, batch_of
-from pairzoo.training.optimization import Optimization
 
 from support import tiny
 

@@ -15,8 +15,8 @@ from tokenizers import Regex, Tokenizer, models, processors, trainers
 from tokenizers.pre_tokenizers import ByteLevel, Sequence, Split
 
 from pairzoo import UserError
-from pairzoo.console import other_rank, silenced
 from pairzoo.models.encoders.transformer import TransformerEncoder
+from pairzoo.output.console import other_rank, silenced
 
 from support import written
 

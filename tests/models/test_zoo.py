@@ -7,9 +7,10 @@ import torch
 from torch import nn
 
 import pairzoo
-from pairzoo import Matcher, MatcherOutput, catalog, recipes
+from pairzoo import Matcher, MatcherOutput
 from pairzoo.comparing.published import published_figure
 from pairzoo.models.encoders import word_encoder
+from pairzoo.options import catalog, recipes
 from pairzoo.testing import check_matcher
 from pairzoo.testing.samples import batch_of, random_pairs
 

@@ -10,8 +10,8 @@ import pytest
 
 import pairzoo
 from pairzoo import Run
-from pairzoo.markup import csv_table, latex_text, markdown_text
-from pairzoo.training.provenance import matcher_fingerprint
+from pairzoo.output.markup import csv_table, latex_text, markdown_text
+from pairzoo.runs.identity import matcher_fingerprint
 
 from support import tiny, written
 

@@ -16,9 +16,11 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.utilities import move_data_to_device
 
 import pairzoo
-from pairzoo import Run, catalog, gpus
+from pairzoo import Run
+from pairzoo.inference.scoring import score
+from pairzoo.options import catalog
+from pairzoo.system import gpus
 from pairzoo.testing.samples import batch_of, random_pairs
-from pairzoo.training.scoring import score
 
 from support import PAIRZOO, faulty_training, run_process, tiny
 

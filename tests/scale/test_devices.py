@@ -11,12 +11,13 @@ import pytest
 import torch
 
 import pairzoo
-from pairzoo import Benchmark, UserError, gpus
+from pairzoo import Benchmark, UserError
+from pairzoo.options.config import resolve
+from pairzoo.options.request import Request
 from pairzoo.parsing.spacy_parser import SpacyParser
+from pairzoo.system import gpus
 from pairzoo.training import devices
-from pairzoo.training.config import resolve
 from pairzoo.training.experiment import Experiment
-from pairzoo.training.request import Request
 
 from support import written
 
@@ -51,7 +52,9 @@ def nothing_is_fetched(monkeypatch):
 
 def trainer_of(model="isg", every_gpu=True, **options):
     given = {key.replace("__", "."): str(value) for key, value in options.items()}
-    return Experiment(resolve(Request.of({"model": model, "data": "snli", **given})), every_gpu=every_gpu).group
+    return Experiment(
+        resolve(Request.of({"model": model, "data": "snli", **given})), every_gpu=every_gpu
+    ).launch_trainer
 
 
 @pytest.mark.parametrize(

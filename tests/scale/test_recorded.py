@@ -3,12 +3,13 @@
 import pytest
 
 import pairzoo
-from pairzoo import UserError, catalog, recipes
+from pairzoo import UserError
 from pairzoo.comparing.arms import arms_of
 from pairzoo.comparing.comparison import Comparison
+from pairzoo.comparing.recorded import Recorded
 from pairzoo.comparing.statistics import estimate
 from pairzoo.experiments import results_page
-from pairzoo.experiments.recorded import Recorded
+from pairzoo.options import catalog, recipes
 
 from support import ROOT
 

@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from pairzoo import Pair
-from pairzoo.comparing.resampling import main_metric, resample
 from pairzoo.comparing.statistics import estimate, holm
 from pairzoo.tasks import Classification, Ranking, Similarity
+from pairzoo.tasks.resampling import main_metric, resample
 
 PAIRS = 300
 COUNTS = resample(Classification(("0", "1")), [None] * PAIRS, resamples=300)

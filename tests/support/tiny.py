@@ -8,7 +8,8 @@ import string
 import numpy as np
 import torch
 
-from pairzoo import Schema, catalog, recipes
+from pairzoo import Schema
+from pairzoo.options import catalog, recipes
 from pairzoo.tasks import Classification
 from pairzoo.testing.samples import INVENTORY, WORDS
 

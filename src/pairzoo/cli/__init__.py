@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from .. import __version__
-from ..console import note
 from ..errors import Interrupted, UserError, nearest
+from ..output.console import note
 
 _COMMANDS = {
     "train": "fit a matcher, choose its checkpoint on dev, and score test once",

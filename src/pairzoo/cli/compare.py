@@ -11,9 +11,9 @@ in their seed alone.
 import sys
 from pathlib import Path
 
-from ..console import note
 from ..errors import require
-from ..runs import write_text
+from ..output.console import note
+from ..system.folders import write_text
 from .arguments import split_arguments
 
 _SUFFIXES = (".md", ".csv", ".tex", ".html")

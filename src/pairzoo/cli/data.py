@@ -13,9 +13,9 @@ import json
 import sys
 from typing import Any
 
-from .. import catalog
-from ..console import printable, table
 from ..errors import require
+from ..options import catalog
+from ..output.console import printable, table
 from .arguments import split_arguments
 
 _TITLES = {
@@ -42,7 +42,7 @@ def main(words: list[str]) -> None:
     name = catalog.data_name(name)
 
     from ..data.summary import summarise
-    from ..training.config import configured_data
+    from ..options.config import configured_data
 
     data = configured_data(name, arguments.options)
     if dump is not None:

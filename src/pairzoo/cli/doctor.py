@@ -8,8 +8,8 @@ It exits with 2 if training cannot start.
 
 import json
 
-from ..console import table
 from ..errors import require
+from ..output.console import table
 from .arguments import split_arguments
 
 

@@ -11,7 +11,7 @@ Scores a trained run on a test split. Another data set's labels are matched by n
   --data.X V        as for `pairzoo train`
 """
 
-from ..console import table
+from ..output.console import table
 from . import loading
 from .arguments import split_arguments
 from .score import print_metrics

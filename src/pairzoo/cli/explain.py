@@ -7,8 +7,8 @@ The alignment behind a run's prediction for the texts A and B.
 
 import json
 
-from ..console import note
 from ..errors import require
+from ..output.console import note
 from . import loading
 from .arguments import split_arguments
 

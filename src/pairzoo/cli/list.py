@@ -5,9 +5,9 @@ Lists the matchers, data sets and presets.
 
 from collections.abc import Sequence
 
-from .. import catalog, recipes
-from ..console import table
 from ..errors import require
+from ..options import catalog, recipes
+from ..output.console import table
 from .arguments import split_arguments
 
 

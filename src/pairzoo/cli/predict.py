@@ -16,8 +16,8 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from ..console import note, progress
 from ..errors import UserError, require
+from ..output.console import note, progress
 from . import loading
 from .arguments import split_arguments
 
@@ -48,7 +48,7 @@ def main(words: list[str]) -> None:
         return
 
     from ..inference.inputs import read_inputs
-    from ..training.request import read_config
+    from ..runs.config import read_config
 
     columns, sheet, encoding = map(arguments.options.get, _READING)
     source, run_columns = [*arguments.positional, "-"][1], read_config(predictor.run.config_file).get("data.columns")

@@ -4,9 +4,9 @@ Fetches the data and the encoder of a run and parses its texts, without training
 With no options, installs the parser.
 """
 
-from ..console import note
+from ..options.request import Request
+from ..output.console import note
 from ..parsing.pipeline import DEFAULT_PARSER, pipeline_folder
-from ..training.request import Request
 from .arguments import split_arguments
 
 
@@ -20,7 +20,7 @@ def main(words: list[str]) -> None:
     else:
         request = Request.of(arguments.options, arguments.config_files)
 
-        from ..training.config import resolve
+        from ..options.config import resolve
         from ..training.experiment import Experiment
 
         Experiment(resolve(request)).prepare()

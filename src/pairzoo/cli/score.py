@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import catalog
-from ..console import note, printable, table
 from ..errors import require
+from ..options import catalog
+from ..output.console import note, printable, table
 from ..records import Pair, Prediction
 from .arguments import split_arguments
 
@@ -36,8 +36,8 @@ def main(words: list[str]) -> None:
     )
     name, split = catalog.data_name(options.pop("data")), options.pop("split", "test")
 
+    from ..options.config import configured_data
     from ..reading.system_output import read_predictions
-    from ..training.config import configured_data
 
     data = configured_data(name, options)
     pairs = data.pairs(split)

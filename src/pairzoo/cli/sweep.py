@@ -15,8 +15,8 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from ..console import table
 from ..errors import require
+from ..output.console import table
 from ..sweeping.runner import Job, run_jobs
 from ..sweeping.space import Sweep, read_sweep, shipped
 from .arguments import split_arguments

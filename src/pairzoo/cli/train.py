@@ -16,7 +16,7 @@ Fits a matcher, chooses its checkpoint on dev, and scores test once.
                    typed options: give --model and --data with --help to list them
 """
 
-from ..training.request import Request
+from ..options.request import Request
 from .arguments import split_arguments
 from .process import tune_for_speed
 
@@ -32,9 +32,9 @@ def main(words: list[str]) -> None:
             arguments.options = {"model": "isg", "data": "probe"} | arguments.options
     request = Request.of(arguments.options, arguments.config_files)
 
-    from ..training.config import option_parser, resolve
+    from ..options.config import option_parser, resolve
+    from ..runs.report import closing_report
     from ..training.experiment import Experiment
-    from ..training.report import closing_report
 
     if wants_help:
         print(f"With --model {request.model} --data {request.data}:\n{option_parser(request).format_help()}")

@@ -9,12 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..console import note
 from ..errors import require
+from ..output.console import note
 from ..records import Pair, Prediction
 from ..runs import Run
+from ..runs.config import read_config, without_runtime_options
 from ..tasks import Task, task_from_json
-from ..training.request import read_config, recipe_of
 
 # Options that change the pairs, and so name a column. All others name a row.
 _PAIR_OPTIONS = {f"data.{name}" for name in "limit task clean columns positive sheet encoding".split()}
@@ -80,7 +80,7 @@ def _runs_under(path: Path) -> Iterator[Run]:
 def arms_of(runs: Sequence[Run]) -> list[Arm]:
     by_recipe: dict[str, dict[int, Run]] = {}
     for run in runs:
-        record, recipe = run.metrics, recipe_of(read_config(run.config_file))
+        record, recipe = run.metrics, without_runtime_options(read_config(run.config_file))
         try:
             protocol = record["protocol"]
             sources = [protocol[key] for key in ("data_fingerprint", "matcher_fingerprint", "parser")]

@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import catalog
-from ..console import silenced
 from ..errors import UserError
+from ..options import catalog
+from ..options.config import configured_data
+from ..output.console import silenced
 from ..records import Pair, Prediction
+from ..runs.config import options_of, read_config
 from ..tasks import Ranking
 from ..tasks.task import rows_by_group
-from ..training.config import configured_data
-from ..training.request import options_of, read_config
 from .arms import Arm
 from .tables import Table
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..errors import nearest, require
+from ..tasks.resampling import main_metric, resample
 from .arms import Arm
-from .resampling import main_metric, resample
 from .statistics import LEVEL, Estimate, estimate, holm
 
 

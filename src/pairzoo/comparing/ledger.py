@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import require
-from ..markup import csv_table
+from ..output.markup import csv_table
 
 COLUMNS = "model data preset encoder seed metric value dev train_pairs partial seconds processor command".split()
 

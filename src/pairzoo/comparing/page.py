@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 from matplotlib.figure import Figure
 
-from ..console import printable
-from ..drawing import ACCENT, FAINT, MUTED, styled, svg
-from ..markup import html_page
+from ..output.console import printable
+from ..output.drawing import ACCENT, FAINT, MUTED, styled, svg
+from ..output.markup import html_page
 from . import breakdown
 from .arms import Arm
 from .comparison import Comparison

@@ -6,7 +6,7 @@ from functools import cache
 from importlib import resources
 from pathlib import Path
 
-from .. import recipes
+from ..options import recipes
 from .arms import Arm
 
 _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")

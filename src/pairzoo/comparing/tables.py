@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
+from ..output.markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
 from .arms import Arm
 from .comparison import Comparison, Difference
 from .published import published

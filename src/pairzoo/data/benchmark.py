@@ -6,14 +6,14 @@ from functools import cached_property
 from importlib import resources
 from pathlib import Path, PurePosixPath
 
-from ..console import is_hidden, note
 from ..errors import UserError
 from ..fetching import BenchmarkStore, Download
-from ..folders import cache_folder
+from ..output.console import is_hidden, note
 from ..reading.rows import file_rows
 from ..reading.split_files import split_files
 from ..reading.splits import to_split
 from ..records import Row, Split
+from ..system.folders import cache_folder
 from .holdout import hold_out
 from .module import PairDataModule
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
-from ..console import note
+from ..output.console import note
 from ..records import Pair, Split
 from ..tasks import Ranking, Similarity, Task
 

@@ -4,40 +4,21 @@ import json
 import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
 from ..errors import require
-from ..folders import replacing
-from ..markup import html_page
 from ..matcher import MatcherOutput
-from ..parsing import Inventory, Parse
+from ..output.markup import html_page
+from ..parsing import Parse
 from ..records import Prediction
 from ..schema import Schema
-
-Matrix = list[list[float]]
+from ..system.folders import replacing
+from .records import Matrix, Sentence
 
 _FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
-
-
-class Arc(NamedTuple):
-    head: int
-    dependent: int
-    relation: str
-
-
-@dataclass
-class Sentence:
-    words: list[str]
-    tags: list[str]
-    arcs: list[Arc]
-
-    @classmethod
-    def of(cls, parse: Parse, inventory: Inventory) -> "Sentence":
-        arcs = [Arc(head, dependent, inventory.relations[kind]) for head, dependent, kind in parse.arcs.tolist()]
-        return cls(parse.words, [inventory.tags[tag] for tag in parse.tags], arcs)
 
 
 @dataclass(repr=False)
@@ -99,14 +80,14 @@ class Explanation:
         return overview(self)
 
     def html(self, whole_page: bool = True) -> str:
-        from ..drawing import svg
+        from ..output.drawing import svg
         from .figures import heat_maps, trees
 
         panels = [svg(panel) for panel in heat_maps(self)]
         return html_page("explanation.html", it=self, trees=svg(trees(self)), panels=panels, whole_page=whole_page)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        from ..drawing import write
+        from ..output.drawing import write
 
         file = Path(path).expanduser()
         suffix = file.suffix.lower()

@@ -11,9 +11,10 @@ from matplotlib.patches import FancyArrowPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.textpath import text_to_path
 
-from ..console import printable
-from ..drawing import ACCENT, FAINT, INK, MUTED, styled
-from .explanation import Arc, Explanation, Matrix, Sentence
+from ..output.console import printable
+from ..output.drawing import ACCENT, FAINT, INK, MUTED, styled
+from .explanation import Explanation
+from .records import Arc, Matrix, Sentence
 
 _CELL, _ARC_LEVEL, _BETWEEN_TEXTS, _MARGIN = 0.26, 0.24, 1.25, 0.15
 _LONGEST_WORD = 24

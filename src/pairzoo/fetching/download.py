@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from time import sleep
 from urllib.parse import urlsplit
 
-from ..console import note, progress
+from ..output.console import note, progress
 
 STALL_SECONDS = 30.0
 _PAUSES = (2, 8)  # seconds before the second and the third attempt

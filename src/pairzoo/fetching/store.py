@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 
 from filelock import FileLock
 
-from ..console import note, shown_on_any_rank
 from ..errors import UserError
-from ..folders import cache_folder, data_folder, is_writable
+from ..output.console import note, shown_on_any_rank
+from ..system.folders import cache_folder, data_folder, is_writable
 from .archives import ARCHIVE_SUFFIXES, Identify, unpack
 from .download import BadSource, Download, Unavailable, check
 

@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 import torch
 
-from .. import catalog
-from ..console import note, progress, silenced
 from ..data.module import PairDataModule
 from ..data.subsets import sample
 from ..errors import UserError, require
+from ..options import catalog
+from ..options.config import configured_data
+from ..output.console import note, progress, silenced
 from ..reading.split_files import split_files
 from ..records import Pair, Prediction
+from ..runs.caveats import encoder_caveats
+from ..runs.config import options_of, read_config
 from ..tasks import Classification, Task
 from ..tasks.metrics import f1
-from ..training.config import configured_data
-from ..training.provenance import encoder_caveats
-from ..training.request import options_of, read_config
 from .predictor import Predictor
 from .transfer import transferred
 

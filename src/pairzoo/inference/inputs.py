@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..console import note, silenced
 from ..errors import UserError, require
+from ..output.console import note, silenced
 from ..reading.columns import ColumnChoice, Columns, described
 from ..reading.formats import open_table
 from ..reading.rows import checked_cell

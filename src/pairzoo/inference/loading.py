@@ -9,10 +9,11 @@ from typing import Any
 
 import torch
 
-from .. import catalog
-from ..console import silenced
 from ..errors import UserError, python_command, require
 from ..matcher import Matcher
+from ..options import catalog
+from ..options.config import typed_options
+from ..output.console import silenced
 from ..parsing import DEFAULT_PARSER, Parser
 from ..parsing.conllu import ConlluParser
 from ..parsing.pipeline import find_pipeline
@@ -20,11 +21,10 @@ from ..parsing.random_syntax import RandomSyntax
 from ..parsing.relabelled import Relabelled
 from ..parsing.spacy_parser import SpacyParser
 from ..runs import Run
+from ..runs.checkpoint import read_checkpoint
+from ..runs.config import options_of, read_config
+from ..runs.identity import matcher_fingerprint
 from ..schema import Schema
-from ..training.checkpoints import read_checkpoint
-from ..training.config import typed_options
-from ..training.provenance import matcher_fingerprint
-from ..training.request import options_of, read_config
 from .predictor import Predictor
 
 PathLike = str | os.PathLike[str]

@@ -10,18 +10,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ..console import silenced
 from ..data.batch import PairBatch
 from ..data.dataset import ParsedPairs
 from ..data.sampler import scoring_batches
 from ..errors import UserError, require
 from ..matcher import Matcher
+from ..output.console import silenced
 from ..parsing import Parser
 from ..reading.sentences import clean
 from ..records import Prediction
 from ..runs import Run
 from ..tasks import Classification, Task
-from ..training.scoring import exact_output, score
+from .scoring import exact_output, score
 
 if TYPE_CHECKING:
     from ..explaining.explanation import Explanation

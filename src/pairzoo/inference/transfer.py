@@ -6,8 +6,8 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from ..console import note
 from ..errors import UserError, require
+from ..output.console import note
 from ..records import Prediction
 from ..tasks import Classification, Similarity, Task
 

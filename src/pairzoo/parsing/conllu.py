@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..console import note
 from ..errors import UserError, require
+from ..output.console import note
 from ..reading.sentences import clean
 from ..reading.text import Line, TextFile
 from .parse import NEXT_SENTENCE, Inventory, Parse

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..console import is_hidden, note, shown_on_any_rank
 from ..errors import UserError, python_command
+from ..output.console import is_hidden, note, shown_on_any_rank
 
 DEFAULT_PARSER = "en_core_web_lg"
 _CONDA_PACKAGE = f"spacy-model-{DEFAULT_PARSER}=3.8"

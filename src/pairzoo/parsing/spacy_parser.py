@@ -15,9 +15,9 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..console import note, progress, shown_on_any_rank
 from ..errors import require
-from ..folders import cache_folder
+from ..output.console import note, progress, shown_on_any_rank
+from ..system.folders import cache_folder
 from .cache import ParseCache
 from .parse import NEXT_SENTENCE, Inventory, Parse
 from .pipeline import pipeline_folder

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..console import note
 from ..errors import UserError, nearest, require
+from ..output.console import note
 from .columns import ColumnChoice
 from .grid import delimited_table, sheet_table
 from .table import MISSING, Record, Table, cell_text, is_blank

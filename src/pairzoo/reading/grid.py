@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..console import note
 from ..errors import UserError, require
+from ..output.console import note
+from ..tasks.labels import as_number
 from . import delimited
 from .columns import ColumnChoice
-from .labels import as_number
 from .table import Record, Table, cell_text, is_blank
 from .text import TextFile
 

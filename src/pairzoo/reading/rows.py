@@ -7,9 +7,9 @@ from typing import Any
 
 from ..errors import UserError
 from ..records import Row
+from ..tasks.labels import NO_LABEL, normalised
 from .columns import ColumnChoice, Columns
 from .formats import open_table
-from .labels import NO_LABEL, normalised
 from .table import MISSING, Table, cell_text, is_blank
 from .text import TextFile
 

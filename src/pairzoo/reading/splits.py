@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..errors import UserError
 from ..records import Label, Pair, Row, Split
 from ..tasks import Classification, Similarity, Task
-from .labels import NO_LABEL, as_number, normalised
+from ..tasks.labels import NO_LABEL, as_number, normalised
 from .sentences import clean
 
 _BINARY = {"0": 0, "1": 1, "false": 0, "true": 1}

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from ..console import note
 from ..errors import UserError, require
+from ..output.console import note
 from ..records import Pair, Prediction, Split
 from ..tasks import Classification, Task
+from ..tasks.labels import as_number, normalised
 from .formats import json_value
-from .labels import as_number, normalised
 from .text import TextFile
 
 _TREC_RUN_FIELDS = 6  # question 0 candidate rank score tag

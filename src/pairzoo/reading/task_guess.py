@@ -8,7 +8,8 @@ from typing import Literal
 from ..errors import UserError, require
 from ..records import Row
 from ..tasks import Classification, Similarity
-from .labels import NO_LABEL, as_number, normalised, positive_label
+from ..tasks.labels import NO_LABEL, as_number, normalised
+from .labels import positive_label
 
 Kind = Literal["classification", "similarity", "ranking"]
 

@@ -10,8 +10,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, cast
 
-from ..console import note
 from ..errors import UserError
+from ..output.console import note
 
 MAX_LINE = 1_000_000
 """Characters. A longer line is refused before it is read whole."""

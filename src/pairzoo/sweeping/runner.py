@@ -11,8 +11,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..console import note
 from ..errors import UserError
+from ..output.console import note
 from ..runs import Run
 from .space import Trial
 

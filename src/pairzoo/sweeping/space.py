@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, nearest, require
-from ..training.request import read_yaml
+from ..runs.config import read_yaml
 
 Trial = dict[str, Any]
 

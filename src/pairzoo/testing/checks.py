@@ -8,9 +8,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import catalog, recipes
 from ..data.batch import PairBatch
 from ..matcher import Matcher, MatcherOutput
+from ..options import catalog, recipes
 from ..parsing import Parse
 from ..schema import Schema
 from ..tasks import Task

@@ -7,10 +7,10 @@ import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
-from ..console import note, progress
 from ..data.batch import PairBatch
 from ..data.module import PairDataModule
-from .checkpoints import divergence
+from ..optimization import divergence
+from ..output.console import note, progress
 
 
 class DevScores(Callback):

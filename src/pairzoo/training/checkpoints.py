@@ -5,7 +5,6 @@ import os
 import signal
 import threading
 import time
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,13 @@ from lightning.pytorch.plugins.environments import SLURMEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import Tensor
 
-from ..console import note
-from ..errors import Interrupted, UserError
-from ..folders import replacing
+from ..errors import Interrupted
+from ..optimization import divergence
+from ..output.console import note
 from ..runs import Run
-from .ranks import highest
+from ..runs.checkpoint import read_checkpoint
+from ..system.folders import replacing
+from .ranks import max_across_ranks
 
 _STEPS_BETWEEN_LOOKS = 10  # where a look makes the host wait for a GPU, or for other ranks
 
@@ -38,22 +39,6 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
     def load_checkpoint(self, path: Any, *_: Any, **__: Any) -> dict[str, Any]:
         return read_checkpoint(Path(path))
-
-
-def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Tensors and plain values only, and after a look at the checksums, which torch skips."""
-    run = Run(path.parent.parent)
-    try:
-        with zipfile.ZipFile(path) as archive:
-            is_whole = archive.testzip() is None
-        checkpoint = torch.load(path, "cpu", weights_only=True) if is_whole else None
-    except MemoryError:
-        raise
-    except Exception as error:  # a damaged pickle can fail in any way
-        raise run.damaged(path, error if isinstance(error, OSError) else "it is no file of plain weights") from error
-    if not isinstance(checkpoint, dict) or "state_dict" not in checkpoint:
-        raise run.damaged(path, "its content has changed")
-    return checkpoint
 
 
 class BestCheckpoint(Callback):
@@ -136,7 +121,7 @@ class LastCheckpoint(Callback):
             return
         is_due = batch_idx == 0 or time.monotonic() - self.saved >= 60 * self.minutes
         has_diverged = not torch.as_tensor(self.losses).isfinite()
-        diverged, due, received = highest(trainer, has_diverged, is_due, self.received)
+        diverged, due, received = max_across_ranks(trainer, has_diverged, is_due, self.received)
         if diverged or ((due or received) and not all(p.sum().isfinite() for p in pl_module.parameters())):
             raise divergence(trainer)
         if due or received:
@@ -151,13 +136,6 @@ class LastCheckpoint(Callback):
             requeue(received, None)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        (received,) = highest(trainer, self.received)
+        (received,) = max_across_ranks(trainer, self.received)
         if received in (signal.SIGINT, signal.SIGTERM):
             note("Training has ended, so the run goes on to its scores. Interrupt again to stop it.")
-
-
-def divergence(trainer: Trainer) -> UserError:
-    return UserError(
-        f"Training diverged: the loss or the weights are NaN or infinite by step {trainer.global_step}. "
-        "The checkpoints from before that are kept. Train again with a lower --optimizer.lr."
-    )

@@ -8,9 +8,10 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ..errors import UserError, require
-from ..runs import Run, write_text
-from .config import Config
-from .request import read_config, recipe_of
+from ..options.config import Config
+from ..runs import Run
+from ..runs.config import read_config, without_runtime_options
+from ..system.folders import write_text
 
 ROOT = Path("lightning_logs")
 
@@ -26,7 +27,7 @@ def earlier_run(config: Config) -> Run | None:
             f"{config.out} is not an empty folder, and a run overwrites nothing. Choose another --out.",
         )
         return None
-    then, now = recipe_of(read_config(run.config_file)), recipe_of(config.options)
+    then, now = without_runtime_options(read_config(run.config_file)), without_runtime_options(config.options)
     # An option that the earlier config lacks came with a later version of pairzoo.
     changed = [key for key in now if (then[key] != now[key] if key in then else key in config.changes)]
     require(

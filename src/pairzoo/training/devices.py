@@ -9,6 +9,7 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 
 from ..errors import require
+from ..system.gpus import uses_cuda
 
 
 class Launcher(NamedTuple):
@@ -40,11 +41,6 @@ def launcher() -> Launcher | None:
         f"SLURM started {tasks} tasks on {nodes} nodes, and every node needs the same number. Use --ntasks-per-node.",
     )
     return Launcher("SLURM", tasks // nodes, nodes, remedy)
-
-
-def uses_cuda(accelerator: Any) -> bool:
-    """Return whether this value of `--trainer.accelerator` means a CUDA GPU on this machine."""
-    return accelerator in ("cuda", "gpu", "auto") and torch.cuda.device_count() > 0
 
 
 def chosen_devices(options: dict[str, Any], most: int) -> dict[str, Any]:

@@ -7,13 +7,13 @@ from typing import Any
 
 import torch
 
-from .. import gpus
 from ..errors import UserError, python_command, require
-from ..folders import cache_folder, data_folder, is_writable
+from ..options.tracking import Tracking, tracking_state
 from ..parsing.pipeline import DEFAULT_PARSER, find_pipeline
+from ..system import gpus
+from ..system.folders import cache_folder, data_folder, is_writable
 from . import preflight
 from .claiming import ROOT
-from .tracking import Tracking, tracking_state
 
 
 def doctor() -> dict[str, Any]:

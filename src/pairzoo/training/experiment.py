@@ -9,18 +9,22 @@ from pathlib import Path
 from typing import Any
 
 import torch
+from lightning.pytorch import Trainer
 
-from .. import catalog
-from ..console import note, other_rank
 from ..errors import require
 from ..matcher import Matcher
-from ..runs import Run, write_json
-from . import devices, preflight, provenance, ranks, results
+from ..options import catalog
+from ..options.config import Config, resolve
+from ..options.request import Request
+from ..output.console import note, other_rank
+from ..runs import Run, identity
+from ..runs.caveats import caveats
+from ..runs.config import flattened
+from ..system.folders import write_json
+from . import devices, preflight, ranks, results
 from .claiming import ROOT, claimed, earlier_run
-from .config import Config, resolve
 from .failures import explained_failures
 from .fitting import bare_trainer, fit, quiet_lightning
-from .request import Request, flattened
 from .tracking import Tracker, tracked
 
 
@@ -63,11 +67,16 @@ class Experiment:
         self.data = catalog.data_module(config.data, config.data_options, in_memory)
         self.data.seed = config.seed
         examples_per_batch = self.data.batch_size // (1 + self.data.ranking_negatives)
-        self.group = bare_trainer(config, examples_per_batch if every_gpu else 1)
+        self.launch_trainer = bare_trainer(config, examples_per_batch if every_gpu else 1)
 
     @property
     def is_first_rank(self) -> bool:
-        return self.group.is_global_zero
+        return self.launch_trainer.is_global_zero
+
+    @property
+    def group(self) -> Trainer:
+        """The earlier name of `launch_trainer`."""
+        return self.launch_trainer
 
     def prepare(self) -> None:
         """All that may need the network: fetches the data and the encoder, and parses."""
@@ -83,8 +92,8 @@ class Experiment:
         """Prepare for training on this machine, which must pass each check before the slow step that needs it."""
         folder = self.config.out or ROOT
         self._announce()
-        preflight.check_gpus(self.group)
-        note(f"  Devices: {devices.described(self.group)}; {self.data.batch_size} pairs a step in all")
+        preflight.check_gpus(self.launch_trainer)
+        note(f"  Devices: {devices.described(self.launch_trainer)}; {self.data.batch_size} pairs a step in all")
         preflight.check_run_folder(folder)
         self._build_matcher()
         if self.is_first_rank:
@@ -94,12 +103,10 @@ class Experiment:
     def _build_matcher(self) -> None:
         config, data = self.config, self.data
         preflight.check_disks(data)
-        data.check_trainable(self.group.world_size)  # a fault in the data shows before any model is fetched
+        data.check_trainable(self.launch_trainer.world_size)  # a fault in the data shows before any model is fetched
         torch.manual_seed(config.seed)
         self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
-        self.matcher_fingerprint = provenance.matcher_fingerprint(
-            self.matcher
-        )  # now: the files may be edited meanwhile
+        self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)  # now: the files may be edited meanwhile
         self.matcher.optimization = config.optimization
         self.matcher.seed = config.seed
 
@@ -116,13 +123,13 @@ class Experiment:
                 return self._skipped(self.earlier)
             self._checked_preparation()  # before the ranks wait on each other: it may take longer than they would
             with quiet_lightning():
-                stack.enter_context(ranks.met(self.group))
+                stack.enter_context(ranks.launch_and_connect(self.launch_trainer))
             name = f"{self.config.model_name}-{self.data.name}"
-            run = ranks.on_first_rank(self.group, lambda: stack.enter_context(claimed(name, self.config)))
-            if self.group.strategy.broadcast(run.is_finished):  # by another process, meanwhile
+            run = ranks.on_first_rank(self.launch_trainer, lambda: stack.enter_context(claimed(name, self.config)))
+            if self.launch_trainer.strategy.broadcast(run.is_finished):  # by another process, meanwhile
                 return self._skipped(run)
             verb = "Resuming" if run.last_checkpoint.exists() else "Training"
-            note(f"{verb} {provenance.parameters(self.matcher):,} parameters in {run.path}")
+            note(f"{verb} {identity.parameters(self.matcher):,} parameters in {run.path}")
             self._fit_and_score(run, self._tracker(run, stack))
             return run
 
@@ -149,7 +156,7 @@ class Experiment:
                     checkpoint.unlink(missing_ok=True)
             tracker.log_results(record, self.data, run.predictions("dev"))
 
-        ranks.on_first_rank(self.group, finish)
+        ranks.on_first_rank(self.launch_trainer, finish)
 
     def _skipped(self, run: Run) -> Run:
         require(
@@ -174,5 +181,5 @@ class Experiment:
                 f"  The vectors cover {coverage['all_words']:.1%} of all words and "
                 f"{coverage['distinct_words']:.1%} of the distinct ones. The others get hashed vectors."
             )
-        for caveat in provenance.caveats(self.data, self.matcher):
+        for caveat in caveats(self.data, self.matcher):
             note(f"  {caveat}")

@@ -13,14 +13,15 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
-from .. import gpus
 from ..data.module import PairDataModule
 from ..errors import UserError
 from ..matcher import Matcher
+from ..options.config import Config
 from ..runs import Run
+from ..runs.checkpoint import read_checkpoint
+from ..system import gpus
 from .callbacks import DevScores, Progress, Throughput
-from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint, read_checkpoint
-from .config import Config
+from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
 from .devices import chosen_devices
 from .ranks import check_strategy
 

@@ -7,13 +7,13 @@ from pathlib import Path
 import torch
 from lightning.pytorch import Trainer
 
-from .. import gpus
-from ..console import note
 from ..data.benchmark import Benchmark
 from ..data.module import PairDataModule
 from ..errors import require
-from ..folders import cache_folder, data_folder, is_writable, nearest_existing
 from ..matcher import Matcher
+from ..output.console import note
+from ..system import gpus
+from ..system.folders import cache_folder, data_folder, is_writable, nearest_existing
 from .devices import gpus_to_check
 
 LEAST_FREE_BYTES = 20 * 10**6

@@ -25,7 +25,7 @@ def check_strategy(trainer: Trainer) -> None:
 
 
 @contextmanager
-def met(trainer: Trainer) -> Iterator[None]:
+def launch_and_connect(trainer: Trainer) -> Iterator[None]:
     """Starts the other ranks, unless torchrun or SLURM did, and waits for them.
 
     Lightning would do so within `fit`, but the ranks must agree on the run's folder before that.
@@ -58,7 +58,7 @@ def on_first_rank(trainer: Trainer, action: Callable[[], T]) -> T:
     return shared  # type: ignore[return-value]
 
 
-def highest(trainer: Trainer, *values: int) -> list[int]:
+def max_across_ranks(trainer: Trainer, *values: int) -> list[int]:
     """Each value's maximum over the ranks, so that all act alike."""
     if trainer.world_size == 1:
         return list(values)

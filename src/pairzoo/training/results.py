@@ -7,17 +7,19 @@ from typing import Any
 
 from torch import Tensor
 
-from ..console import progress
 from ..data.module import PairDataModule
+from ..inference.scoring import score
 from ..matcher import Matcher
+from ..options.config import Config
+from ..output.console import progress
 from ..records import Pair, Prediction
-from ..runs import FORMAT, Run, write_json, write_json_lines, write_text
+from ..runs import FORMAT, Run, identity
+from ..runs.caveats import caveats
+from ..runs.model_card import model_card
+from ..system.folders import write_json, write_json_lines, write_text
+from ..system.hardware import hardware
 from ..tasks import Ranking
-from . import provenance
-from .config import Config
 from .fitting import Fitted
-from .model_card import model_card
-from .scoring import score
 
 
 def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted) -> dict[str, Any]:
@@ -36,7 +38,7 @@ def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitte
         **scores,
         "partial": bool(data.partial_splits()),
         "synthetic": data.synthetic,
-        "caveats": provenance.caveats(data, matcher) + warnings,
+        "caveats": caveats(data, matcher) + warnings,
         "changes": config.changes,
         "command": config.command,
         "protocol": {
@@ -53,9 +55,9 @@ def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitte
             "dropped": {name: dict(split.dropped) for name, split in data.splits().items()},
             "cut": {name: int(dataset.is_cut.sum()) for name, dataset in data.datasets.items()},
         },
-        "parameters": provenance.parameters(matcher),
-        "versions": provenance.versions(),
-        "hardware": provenance.hardware(fitted.trainer),
+        "parameters": identity.parameters(matcher),
+        "versions": identity.versions(),
+        "hardware": hardware(fitted.trainer),
     }
     write_text(run.path / "README.md", model_card(record, matcher.schema))
     return record

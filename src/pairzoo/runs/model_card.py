@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from ..markup import markdown_table, markdown_text
+from ..output.markup import markdown_table, markdown_text
 from ..schema import Schema
 from ..tasks import Classification
 

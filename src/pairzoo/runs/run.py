@@ -1,13 +1,11 @@
 """A run's folder: its layout, and the writing of its files."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .errors import UserError, require
-from .folders import replacing
+from ..errors import UserError, require
 
 FORMAT = 1
 
@@ -88,16 +86,3 @@ class Run:
             f"The run {self.path} is damaged: {file.name}: {str(reason).partition(chr(10))[0][:200]}. "
             "Copy the whole folder again, or train again."
         )
-
-
-def write_text(path: Path, text: str) -> None:
-    with replacing(path) as draft:
-        draft.write_text(text, encoding="utf-8")
-
-
-def write_json(path: Path, value: Any, indent: int | None = 2) -> None:
-    write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
-
-
-def write_json_lines(path: Path, rows: Iterable[Any]) -> None:
-    write_text(path, "".join(json.dumps(row) + "\n" for row in rows))

@@ -60,6 +60,6 @@ def csv_table(header: Sequence[str], rows: Rows) -> str:
 def html_page(template: str, **values: Any) -> str:
     import jinja2
 
-    environment = jinja2.Environment(loader=jinja2.PackageLoader("pairzoo"), autoescape=True, trim_blocks=True)
+    environment = jinja2.Environment(loader=jinja2.PackageLoader("pairzoo.output"), autoescape=True, trim_blocks=True)
     environment.filters["cell"] = cell
     return environment.get_template(template).render(**values)

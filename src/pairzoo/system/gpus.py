@@ -4,11 +4,11 @@ import subprocess
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 
-from .errors import UserError, python_command
+from ..errors import UserError, python_command
 
 
 class Driver(NamedTuple):
@@ -141,3 +141,8 @@ def without_cudnn_tf32() -> Iterator[None]:
             stack.callback(setattr, torch.backends.cudnn, "allow_tf32", torch.backends.cudnn.allow_tf32)
             torch.backends.cudnn.allow_tf32 = False
         yield
+
+
+def uses_cuda(accelerator: Any) -> bool:
+    """Return whether this value of `--trainer.accelerator` means a CUDA GPU on this machine."""
+    return accelerator in ("cuda", "gpu", "auto") and torch.cuda.device_count() > 0

@@ -12,20 +12,22 @@ import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from pairzoo import recipes
-from pairzoo.comparing.arms import Arm, arms_of
-from pairzoo.comparing.ledger import as_ledger, processor_key
-from pairzoo.comparing.resampling import main_metric, resample
-from pairzoo.errors import require
-from pairzoo.markup import csv_table
-from pairzoo.runs import Run, write_text
-from pairzoo.training.config import resolve
-from pairzoo.training.request import Request
+from ..errors import require
+from ..options import recipes
+from ..options.config import resolve
+from ..options.request import Request
+from ..output.markup import csv_table
+from ..runs import Run
+from ..system.folders import write_text
+from ..tasks.resampling import main_metric, resample
+from .arms import Arm, arms_of
+from .ledger import as_ledger, processor_key
 
 Row = dict[str, str]
 SHARED = ", shared"  # after the name of a processor that had other work too: its seconds time nothing
@@ -52,7 +54,7 @@ class System:
 
 @dataclass
 class Recorded:
-    folder: Path = Path(__file__).parent
+    folder: Path = Path(str(resources.files("pairzoo.experiments")))
 
     def rows(self) -> list[Row]:
         return _read(self.folder / "results.csv")

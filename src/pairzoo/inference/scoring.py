@@ -9,9 +9,9 @@ import torch
 from lightning.pytorch.utilities import move_data_to_device
 from torch import Tensor
 
-from .. import gpus
 from ..data.batch import PairBatch
 from ..matcher import Matcher, MatcherOutput
+from ..system import gpus
 
 
 @dataclass

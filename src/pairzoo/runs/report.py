@@ -3,9 +3,9 @@
 import textwrap
 from collections.abc import Sequence
 
-from ..console import printable, table
+from ..output.console import printable, table
 from ..records import Pair, Prediction
-from ..runs import Run
+from .run import Run
 
 _EXAMPLES = 4
 

@@ -5,13 +5,12 @@ from typing import Any
 
 import yaml
 
+from ..runs.config import Options
+
 PRESETS = {
     "paper": "The published recipe. The default where there is a CUDA GPU.",
     "small": "Tuned for a laptop's CPU. The default elsewhere.",
 }
-
-Options = dict[str, Any]
-"""Keyed as on the command line: `model.alpha`, `trainer.max_epochs`."""
 
 
 def options(model: str, data: str, preset: str) -> Options:

@@ -11,13 +11,14 @@ import yaml
 from jsonargparse import ArgumentError, ArgumentParser, Namespace
 from lightning.pytorch import Trainer
 
-from .. import catalog, gpus, recipes
 from ..data.module import PairDataModule
 from ..errors import UserError, nearest, require
-from ..recipes import Options
-from .devices import uses_cuda
-from .optimization import Optimization
-from .request import Request, flattened, recipe_of
+from ..optimization import Optimization
+from ..runs.config import Options, flattened, without_runtime_options
+from ..system import gpus
+from ..system.gpus import uses_cuda
+from . import catalog, recipes
+from .request import Request
 from .tracking import Tracking
 
 # The shared trainer decides these itself.
@@ -109,7 +110,9 @@ def resolve(request: Request) -> Config:
         tracking=Tracking(**groups["wandb"]),
         yaml=dumped,
         options=options,
-        changes={key: x for key, x in recipe_of(options).items() if key not in named and x != recipe.get(key)},
+        changes={
+            key: x for key, x in without_runtime_options(options).items() if key not in named and x != recipe.get(key)
+        },
     )
 
 

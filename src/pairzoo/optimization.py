@@ -6,7 +6,7 @@ from typing import Any, Literal
 from lightning.pytorch import Trainer
 from torch import optim
 
-from ..errors import require
+from .errors import UserError, require
 
 
 @dataclass
@@ -72,3 +72,10 @@ class Optimization:
     def _linear_factor(self, step: int, steps: int) -> float:
         rising = int(self.warmup * steps)
         return (step + 1) / rising if step < rising else max(steps - step, 0) / max(steps - rising, 1)
+
+
+def divergence(trainer: Trainer) -> UserError:
+    return UserError(
+        f"Training diverged: the loss or the weights are NaN or infinite by step {trainer.global_step}. "
+        "The checkpoints from before that are kept. Train again with a lower --optimizer.lr."
+    )

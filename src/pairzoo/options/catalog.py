@@ -12,12 +12,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from ..errors import UserError, nearest, require
 from . import recipes
-from .errors import UserError, nearest, require
 
 if TYPE_CHECKING:
-    from .data.module import PairDataModule
-    from .matcher import Matcher
+    from ..data.module import PairDataModule
+    from ..matcher import Matcher
 
 T = TypeVar("T")
 
@@ -67,7 +67,7 @@ def data_name(given: str) -> str:
 
 
 def matcher_class(name: str) -> "type[Matcher]":
-    from .matcher import Matcher
+    from ..matcher import Matcher
 
     if is_file(name):
         return _only_subclass(_import_file(Path(name)), Matcher)
@@ -77,7 +77,7 @@ def matcher_class(name: str) -> "type[Matcher]":
 
 
 def data_class(name: str) -> "type[PairDataModule]":
-    from .data.module import PairDataModule
+    from ..data.module import PairDataModule
 
     return _only_subclass(_import(_DATA, name if name in data_sets() else _OWN_FILES), PairDataModule)
 

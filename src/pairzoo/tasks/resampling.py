@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..records import Pair, Prediction
-from ..tasks import Classification, Ranking, Similarity, Task
-from ..tasks.task import rows_by_group
+from . import Classification, Ranking, Similarity, Task
+from .task import rows_by_group
 
 RESAMPLES = 1000
 

@@ -1,0 +1,1 @@
+"""Output for people: the console, tables, pages and figures."""

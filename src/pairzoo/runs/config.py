@@ -1,0 +1,72 @@
+"""Reads a config file, such as a run's `config.yaml`, as flat options."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from ..errors import UserError, require
+
+Options = dict[str, Any]
+"""Keyed as on the command line: `model.alpha`, `trainer.max_epochs`."""
+
+GROUPS = ("model", "data", "optimizer", "trainer", "wandb")
+
+# Options that say where and how a run is carried out, not what it computes. A resumed run may change them.
+_RUNTIME_OPTIONS = (
+    "data.num_workers",
+    "trainer.accelerator",
+    "trainer.checkpoint_minutes",
+    "trainer.devices",
+    "trainer.enable_progress_bar",
+    "trainer.keep_last",
+    "trainer.log_every_n_steps",
+    "trainer.num_nodes",
+    "trainer.strategy",
+    "wandb.",
+)
+
+# A run's config lists every option, so one that it lacks was added later. Such a run had the value given here,
+# whatever today's recipe says. A hand-written config lists only a few options, and follows the recipe.
+_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}}
+_WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
+
+
+def flattened(options: Mapping[str, Any]) -> Options:
+    """`{"model": {"alpha": 1}}` as `{"model.alpha": 1}`."""
+    flat: Options = {}
+    for key, value in options.items():
+        if key in GROUPS and isinstance(value, Mapping):
+            flat |= {f"{key}.{option}": setting for option, setting in value.items()}
+        else:
+            flat[str(key)] = value
+    return flat
+
+
+def without_runtime_options(options: Options) -> Options:
+    return {key: value for key, value in options.items() if not key.startswith(_RUNTIME_OPTIONS)}
+
+
+def options_of(group: str, options: Options) -> Options:
+    return {key: value for key, value in options.items() if key.startswith(f"{group}.") and key != f"{group}.name"}
+
+
+def read_config(path: Path) -> Options:
+    """Read a config file as flat options. A run's config from an earlier release keeps its meaning."""
+    options = flattened(read_yaml(path))
+    if options.keys() >= _WRITTEN_BY_A_RUN:
+        return _ADDED_OPTIONS.get(str(options["model.name"]), {}) | options
+    return options
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as file:
+            content = yaml.safe_load(file)
+    except OSError as error:
+        raise UserError(f"Cannot read the config {path}: {error.strerror}. Check its path.") from error
+    except yaml.YAMLError as error:
+        raise UserError(f"The config {path} is not valid YAML. Mend it:\n{error}") from error
+    require(isinstance(content, dict), f"The config {path} must map names to values, as in `seed: 1`.")
+    return content

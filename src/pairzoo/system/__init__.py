@@ -1,0 +1,1 @@
+"""The machine: its folders, its processor and its GPUs."""
