@@ -33,7 +33,7 @@ MODULES = {
 _NAMES = {
     "comparing.groups": {"Arm": "comparing.groups.RunGroup", "arms_of": "comparing.groups.groups_of"},
     "comparing.recorded": {"System": "comparing.groups.RunGroup"},
-    "explaining.explanation": {"Matrix": "explaining.records.Matrix"},
+    "explaining.explanation": {"Arc": "explaining.records.Arc"},
     "options.request": {
         "GROUPS": "runs.config.GROUPS",
         "recipe_of": "runs.config.without_runtime_options",

@@ -160,3 +160,11 @@ def test_make_passes_its_variables_on():
     ]
     shown = run_process(*command, "PRESET=paper", "ARGS=--trainer.devices 4").out
     assert re.search(r"--model 'esim' --data 'my pairs.csv'[\s\\]+--seed 2 --preset paper --trainer.devices 4", shown)
+
+
+def test_the_help_fits_a_screen_or_two_and_all_gives_the_rest(cli):
+    usual, whole = (cli("train", "--model", "isg", "--data", "sick", "--help", *more).out for more in ([], ["all"]))
+    assert len(usual.splitlines()) <= 85
+    assert all(option in usual for option in ("--model.alpha 0.8", "--optimizer.name adamw", "--trainer.devices"))
+    assert ("--trainer.profiler" in usual, "--trainer.profiler" in whole) == (False, True)
+    assert not any(markup in whole for markup in ("``", ":class:", ":meth:", ":ref:"))

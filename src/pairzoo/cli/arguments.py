@@ -1,11 +1,15 @@
 """Splits a command line whose options depend on the matcher and the data that it names."""
 
+import argparse
+import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from ..errors import UserError, nearest, require
+
+_OPTION = re.compile(r"--([^\s=]+)(=|\Z)")
 
 
 @dataclass
@@ -27,27 +31,37 @@ class Arguments:
             raise UserError(f"--{key} takes a {'whole ' * (kind is int)}number, not {self.options[key]!r}.") from None
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        option, _, problem = message.removeprefix("argument ").partition(": ")
+        raise UserError(f"{option} needs a value, or is no option of this command ({problem}): see --help.")
+
+    def _parse_optional(self, word: str) -> Any:
+        return super()._parse_optional(word) if _OPTION.match(word) else None  # "-1e-3" and "-ish" are values
+
+
 def split_arguments(words: Sequence[str], switches: Collection[str] = (), positional: int = 0) -> Arguments:
-    """Takes `--key value` and `--key=value`. A repeated key keeps its last value."""
-    found = Arguments()
-    remaining = ["--help" if word == "-h" else word for word in words]
-    while remaining:
-        word = remaining.pop(0)
-        key, has_value, value = word.removeprefix("--").partition("=")
-        if word == "--":  # all that follows is text
-            found.positional, remaining = found.positional + remaining, []
-        elif not word.startswith("--") or " " in key:
-            if len(found.positional) == positional:
-                raise UserError(f"Unexpected {word!r}. Options are written --name value: see --help.")
-            found.positional.append(word)
-        elif key == "help" or key in switches:
-            if not has_value and remaining and remaining[0].lower() in ("true", "false"):
-                value = remaining.pop(0)
-            found.switches |= set() if value.lower() in ("false", "0", "no") else {key}
-        elif not has_value and (not remaining or remaining[0].startswith("--")):
-            raise UserError(f"{word} needs a value, or is no option of this command: see --help.")
-        elif key == "config":
-            found.config_files.append(Path(value if has_value else remaining.pop(0)).expanduser())
-        else:
-            found.options[key] = value if has_value else remaining.pop(0)
-    return found
+    """Split a command line into options, switches and at most `positional` other words.
+
+    Any `--name value` is accepted here, because the matcher and the data decide which names exist. A repeated
+    option keeps its last value, `--switch false` turns a switch off, and all that follows `--` is text.
+    """
+    end = words.index("--") if "--" in words else len(words)
+    switches, given = {"help", *switches}, ["--help" if word == "-h" else word for word in words[:end]]
+    parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
+    for name in {match[1] for word in given if (match := _OPTION.match(word))}:
+        parser.add_argument(f"--{name}", dest=name, action="append")
+    for place, word in enumerate(given):  # a switch gets a value, or it would take the next word for one
+        if word.startswith("--") and word[2:] in switches:
+            given[place] += "" if "".join(given[place + 1 : place + 2]).lower() in ("true", "false") else "=true"
+    namespace, texts = parser.parse_known_args(given)
+    if surplus := texts[positional:]:
+        raise UserError(f"Unexpected {surplus[0]!r}. Options are written --name value: see --help.")
+    files = vars(namespace).pop("config", [])
+    values = {name: repeated[-1] for name, repeated in vars(namespace).items()}
+    return Arguments(
+        options={name: value for name, value in values.items() if name not in switches},
+        switches={name for name in switches if values.get(name, "no").lower() not in ("false", "0", "no")},
+        positional=[*texts, *words[end + 1 :]],
+        config_files=[Path(file).expanduser() for file in files],
+    )

@@ -13,31 +13,35 @@ Fits a matcher, chooses its checkpoint on dev, and scores test once.
   --config FILE    options from YAML, such as a run's config.yaml; the command line wins
   --print_config   print every option's value, and stop
   --model.X V, --data.X V, --optimizer.X V, --trainer.X V, --wandb.X V
-                   typed options: give --model and --data with --help to list them
+                   give --model and --data with --help to list the usual ones, or with --help all for all
 """
 
+from ..errors import require
 from ..options.request import Request
 from .arguments import split_arguments
 from .process import tune_for_speed
 
 
 def main(words: list[str]) -> None:
-    arguments = split_arguments(words, switches={"print_config"})
+    arguments = split_arguments(words, switches={"print_config"}, positional=int("all" in words))
     wants_help = "help" in arguments.switches
+    require(wants_help or not arguments.positional, "Unexpected 'all'. Did you mean --help all?")
     if wants_help:
         print(__doc__)
-        if not arguments.options and not arguments.config_files:
+        if not (arguments.options or arguments.config_files or arguments.positional):
             return
         if not arguments.config_files:
             arguments.options = {"model": "isg", "data": "probe"} | arguments.options
     request = Request.of(arguments.options, arguments.config_files)
 
-    from ..options.config import option_parser, resolve
+    from ..options.config import resolve
+    from ..options.help import option_help
     from ..runs.report import closing_report
     from ..training.experiment import Experiment
 
     if wants_help:
-        print(f"With --model {request.model} --data {request.data}:\n{option_parser(request).format_help()}")
+        print(f"The options of {request.model} on {request.data}, with their defaults:")
+        print(option_help(request, everything=bool(arguments.positional)))
     elif "print_config" in arguments.switches:
         print(resolve(request).yaml, end="")
     else:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,33 +13,15 @@ from ..errors import require
 from ..matcher import MatcherOutput
 from ..output.markup import html_page
 from ..parsing import Parse
-from ..records import Prediction
 from ..schema import Schema
 from ..system.folders import replacing
-from .records import Matrix, Sentence
+from .records import ExplanationRecord, Matrix, Sentence
 
 _FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
 
 
-@dataclass(repr=False)
-class Explanation:
-    """Every matrix comes from the forward pass that gave the prediction."""
-
-    title: str
-    a: Sentence
-    b: Sentence
-    prediction: Prediction
-    branches: dict[str, Prediction]
-    alignment: Matrix
-    """[words of a, words of b]"""
-    maps: dict[str, Matrix]
-    """The matcher's other matrices of that shape."""
-    links: list[tuple[int, int]]
-    """The one-to-one pairs of words with the highest total alignment."""
-    arc_alignment: Matrix | None
-    """[arcs of a, arcs of b]"""
-    matched_arcs: list[tuple[int, int]]
-    """The matched sub-graphs: pairs of arcs that the matcher connects, and both of whose ends are linked."""
+class Explanation(ExplanationRecord):
+    """The alignment behind one prediction, which can be drawn, saved, or shown in a notebook."""
 
     @classmethod
     def of(
@@ -62,13 +44,6 @@ class Explanation:
         branches = {name: schema.task.decode(logits.softmax(-1))[0] for name, logits in output.logits.items()}
         maps = {name: _first(matrix) for name, matrix in output.maps.items()}
         return cls(title, a, b, prediction, branches, alignment, maps, links, arc_alignment, matched_arcs)
-
-    @property
-    def summary(self) -> str:
-        text = f"{self.title}: {_described(self.prediction)}"
-        if len(self.branches) > 1:
-            text += f" ({'; '.join(f'{name} branch {_described(row)}' for name, row in self.branches.items())})"
-        return text + ". The texts were cut" * ("cut" in self.prediction)
 
     def to_json(self) -> dict[str, Any]:
         return json.loads(json.dumps(asdict(self)))
@@ -107,9 +82,3 @@ class Explanation:
 
 def _first(batched: Tensor) -> Matrix:
     return batched[0].float().tolist()
-
-
-def _described(prediction: Prediction) -> str:
-    if "label" in prediction:
-        return f"{prediction['label']}, p = {prediction['probabilities'][prediction['label']]:.2f}"
-    return f"score {prediction['score']:.2f}"

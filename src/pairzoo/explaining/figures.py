@@ -13,8 +13,7 @@ from matplotlib.textpath import text_to_path
 
 from ..output.console import printable
 from ..output.drawing import ACCENT, FAINT, INK, MUTED, styled
-from .explanation import Explanation
-from .records import Arc, Matrix, Sentence
+from .records import Arc, ExplanationRecord, Matrix, Sentence
 
 _CELL, _ARC_LEVEL, _BETWEEN_TEXTS, _MARGIN = 0.26, 0.24, 1.25, 0.15
 _LONGEST_WORD = 24
@@ -29,18 +28,18 @@ class Panel(NamedTuple):
     """Takes a function that makes axes from a left, a bottom, a width and a height within the panel."""
 
 
-def overview(explanation: Explanation) -> Figure:
+def overview(explanation: ExplanationRecord) -> Figure:
     with styled():
         *maps, alignment = _heat_maps(explanation)
         return _figure([[_caption(explanation.summary)], [_trees(explanation)], [*maps[:_MAPS_IN_OVERVIEW], alignment]])
 
 
-def trees(explanation: Explanation) -> Figure:
+def trees(explanation: ExplanationRecord) -> Figure:
     with styled():
         return _figure([[_trees(explanation)]])
 
 
-def heat_maps(explanation: Explanation) -> list[Figure]:
+def heat_maps(explanation: ExplanationRecord) -> list[Figure]:
     with styled():
         *maps, alignment = _heat_maps(explanation)
         return [_figure([[panel]]) for panel in [alignment, *maps]]
@@ -74,7 +73,7 @@ def _caption(text: str) -> Panel:
     return Panel(width, 0.35, draw)
 
 
-def _trees(it: Explanation) -> Panel:
+def _trees(it: ExplanationRecord) -> Panel:
     """One text above the other, with the links between them and the matched arcs in colour."""
     sentences = it.a, it.b
     widths = [np.array([max(_width(_shown(word), 11) + 0.2, 0.62) for word in s.words]) for s in sentences]
@@ -132,7 +131,7 @@ def _levels(arcs: Sequence[Arc]) -> list[int]:
     return levels
 
 
-def _heat_maps(it: Explanation) -> list[Panel]:
+def _heat_maps(it: ExplanationRecord) -> list[Panel]:
     """The alignment comes last."""
     panels = [_heat_map(name, matrix, it.a.words, it.b.words) for name, matrix in it.maps.items()]
     if it.arc_alignment and it.arc_alignment[0]:

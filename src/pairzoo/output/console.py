@@ -76,19 +76,15 @@ def printable(text: str) -> str:
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
-    """Aligned plain text, with columns of numbers to the right."""
+    """Return a plain-text table in which columns of numbers are aligned to the right."""
+    from tabulate import tabulate
+
     body = list(rows)
-    numeric = [any(isinstance(row[column], int | float) for row in body) for column in range(len(header))]
-    lines = [[cell(value) for value in row] for row in [header, *body]]
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    return "\n".join(
-        "  ".join(
-            text.rjust(width) if right else text.ljust(width)
-            for text, width, right in zip(line, widths, numeric, strict=True)
-        ).rstrip()
-        for line in lines
-    )
+    sides = [
+        "right" if any(isinstance(x, int | float) for x in column) else "left" for column in zip(*body, strict=True)
+    ]
+    head, *lines = ([cell(value) for value in row] for row in [header, *body])
+    return tabulate(lines, head, disable_numparse=True, colalign=sides)
 
 
 def cell(value: object) -> str:

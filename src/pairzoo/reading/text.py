@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import re
 import zlib
 from collections.abc import Iterator
@@ -19,11 +20,7 @@ MAX_LINE = 1_000_000
 Line = tuple[int, str]
 
 _BLOCK = 2**20
-_MARKS = [  # UTF-32's begin with UTF-16's
-    ((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE), "utf-32"),
-    ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), "utf-16"),
-    ((codecs.BOM_UTF8,), "utf-8"),
-]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
@@ -34,7 +31,7 @@ class TextFile:
         self.path = path
         with self._open() as file:
             head = file.read(_BLOCK)
-        self.encoding = _known(encoding) if encoding else _declared(head) or self._guessed()
+        self.encoding = _known(encoding) if encoding else self._detected(head)
         self.start = head[:4096].decode(self.encoding, "ignore").lstrip("\ufeff \t\r\n")
         # A lone CR ends lines only in a file without LF: tweets hold stray ones.
         self._newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
@@ -56,17 +53,22 @@ class TextFile:
                     )
                 yield number, line
 
-    def _guessed(self) -> str:
-        """UTF-8 with a few bad bytes stays UTF-8, and is refused at their line rather than garbled."""
-        decoder = codecs.getincrementaldecoder("utf-8")("ignore")
+    def _detected(self, head: bytes) -> str:
+        """Ask charset_normalizer for the encoding. It sees one block, because a file may have gigabytes."""
+        from charset_normalizer import from_bytes
+
         with self._open() as file:
-            blocks = (block for block in iter(lambda: file.read(_BLOCK), b"") if not block.isascii())
-            decoded = (decoder.decode(block).isascii() for block in blocks)
-            first = next(decoded, None)
-            if not first or not all(decoded):
-                return "utf-8"
-        note(f"{self.path} is not UTF-8: reading it as Windows-1252. --data.encoding overrides that.")
-        return "cp1252"
+            sample = next((block for block in iter(lambda: file.read(_BLOCK), b"") if not block.isascii()), head)
+        if len(sample) == _BLOCK:  # end it between two characters
+            sample = sample[: next((end for end in range(_BLOCK, 0, -4) if sample[end - 1] < 128), _BLOCK)]
+        # With the default threshold, it refuses ordinary text that is rich in symbols.
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
+        # It ranks by how tidy the text looks, and would garble valid UTF-8 such as STS-2014's headlines.
+        match = next((x for x in matches if "utf_8" in x.could_be_from_charset and b"\0" not in sample), matches.best())
+        encoding = codecs.lookup(match.encoding if match else "utf-8").name  # `lines` names a line that does not fit
+        if encoding != "utf-8":
+            note(f"{self.path} is not UTF-8: reading it as {encoding}. --data.encoding overrides that.")
+        return encoding
 
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
@@ -76,16 +78,6 @@ class TextFile:
         except (OSError, EOFError, UnicodeError, zlib.error) as error:
             reason = getattr(error, "strerror", None) or error
             raise UserError(f"Cannot read {self.path}: {reason}. Check the path, or copy it again.") from error
-
-
-def _declared(head: bytes) -> str | None:
-    for marks, encoding in _MARKS:
-        if head.startswith(marks):
-            return encoding
-    even, odd = head[:200:2].count(0), head[1:200:2].count(0)  # in UTF-16, half of each Latin letter is 0
-    if abs(even - odd) > len(head[:200]) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
 
 
 def _known(encoding: str) -> str:

@@ -1,0 +1,29 @@
+"""Which encoding a text file is read in."""
+
+import pytest
+
+from pairzoo.reading.text import TextFile
+
+from support import written
+
+ROWS = "a,b,label\n" + "The dog eats bread,A dog eats,1\n" * 30
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("text", ["Er ist „groß“", "“Meet me at the café…”", "€5 ± 2 ™"])
+def test_a_file_gives_the_text_that_was_saved(text, encoding, capsys):
+    file = TextFile(written("pairs.csv", f"{ROWS}{text},Other,0\n".encode(encoding)))
+    assert list(file.lines())[-1] == (32, f"{text},Other,0")
+    assert ("is not UTF-8" in capsys.readouterr().err) == (not encoding.startswith("utf-8"))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("shift", range(3))
+def test_a_large_file_is_judged_by_its_first_accents_wherever_a_block_ends(encoding, shift):
+    text = "plain\n" * 200_000 + "x" * shift + "é€ é€é\n" * 150_000
+    assert "".join(f"{line}\n" for _, line in TextFile(written("large.txt", text.encode(encoding))).lines()) == text
+
+
+def test_untidy_text_that_is_valid_utf8_stays_utf8(real_data):
+    files = [path for path in (real_data / "sts2014").rglob("STS.*.txt")]
+    assert {TextFile(path).encoding for path in files} == {"utf-8"}
