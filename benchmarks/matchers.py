@@ -82,7 +82,7 @@ def cross_encoder_against_sentence_transformers() -> Rows:
     with tempfile.TemporaryDirectory() as folder, silenced():
         options = {"data.limit": 8, "trainer.max_epochs": 1}
         run = pairzoo.train("cross-encoder", "sick", preset="small", out=folder, options=options)
-        ours, theirs = pairzoo.load(run), CrossEncoder(run.metrics["encoder"], num_labels=5, device="cpu")
+        ours, theirs = pairzoo.load(run), CrossEncoder(run.record.encoder, num_labels=5, device="cpu")
         pairs = [(pair.a, pair.b) for pair in catalog.data_module("sick", {"limit": 2000}).pairs("test")]
     peers = [partial(theirs.predict, pairs, batch_size=size, show_progress_bar=False) for size in (32, 128)]
     own, *others = medians(lambda: ours.predict(pairs), *peers, rounds=3)

@@ -7,14 +7,12 @@ Records these runs, and rewrites the tables of README.md and docs/results.md. Ru
 
 import re
 import sys
-from collections import defaultdict
 from pathlib import Path
 from statistics import mean, stdev
-from string import ascii_uppercase
 
-from pairzoo.comparing.arms import find_runs
+from pairzoo.comparing.groups import RunGroup, find_runs
 from pairzoo.comparing.published import is_other_system, published_figure
-from pairzoo.comparing.recorded import SHARED, Recorded, System
+from pairzoo.comparing.recorded import Recorded
 from pairzoo.comparing.statistics import estimate, holm
 from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
@@ -38,6 +36,7 @@ _BERT = "encoder=bert-base-uncased"
 _QUESTIONS = {  # the systems that each sets against each other, on all data that has both
     "graph": [("isg", "cross-encoder")],
     "bert": [(f"isg, {_BERT}", f"cross-encoder, {_BERT}"), (f"isg, {_BERT}", "isg")],
+    "paper": [("isg, paper, max_epochs=2", "cross-encoder, paper, max_epochs=2")],
     "trees": [("isg", "isg, random_syntax=true")],
     "variants": [("mpwim-seq", "pwim"), ("mpwim", "mpwim-seq")],
     "matchers": [("isg", "mpwim")],
@@ -48,13 +47,11 @@ _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def updated(page: str, recorded: Recorded) -> str:
-    """A block names `headline`, `processors`, a question or a data set."""
+    """A block names `headline`, a question or a data set."""
 
     def table(name: str) -> str:
         if name == "headline":
             return _headline(recorded)
-        if name == "processors":
-            return markdown_table(["processor", "letter"], [list(x) for x in _letters(recorded).items()])
         return _differences(recorded, _QUESTIONS[name]) if name in _QUESTIONS else _scores(recorded, name)
 
     return _BLOCK.sub(lambda block: f"{block[1]}{table(block[2])}\n{block[3]}", page)
@@ -71,7 +68,7 @@ def _headline(recorded: Recorded) -> str:
 
 
 def _scores(recorded: Recorded, data: str) -> str:
-    (main, *others), letters = METRICS[data], _letters(recorded)
+    main, *others = METRICS[data]
     lines = [
         [
             system.name,
@@ -81,7 +78,7 @@ def _scores(recorded: Recorded, data: str) -> str:
             f"{mean(system.values(main, 'dev')):.3f}",
             len(system.commands),
             f"{int(system.rows[0]['train_pairs']):,}{_partial(system)}",
-            _minutes(system, letters),
+            _minutes(system),
         ]
         for system in sorted(recorded.systems(data).values(), key=lambda system: -mean(system.values(main, "dev")))
     ]
@@ -95,7 +92,7 @@ def _differences(recorded: Recorded, names: list[tuple[str, str]]) -> str:
         for a, b in names
         if a in systems and b in systems
     ]
-    tests = [estimate(recorded.resampled(a), recorded.resampled(b)) for a, b in pairs]
+    tests = [estimate(a.resampled, b.resampled) for a, b in pairs]
     lines = [
         [a.rows[0]["data"], a.name, b.name, *difference_cells(test, p, digits=3), min(len(a.commands), len(b.commands))]
         for (a, b), test, p in zip(pairs, tests, holm([test.p for test in tests]), strict=True)
@@ -103,34 +100,25 @@ def _differences(recorded: Recorded, names: list[tuple[str, str]]) -> str:
     return markdown_table(["data", "matcher", "against", "difference", "95% interval", "p", "seeds"], lines)
 
 
-def _score(system: System, metric: str) -> str:
+def _score(system: RunGroup, metric: str) -> str:
     values = system.values(metric)
     return f"{mean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
 
 
-def _published(system: System, metric: str) -> str:
+def _published(system: RunGroup, metric: str) -> str:
     row = system.rows[0]
     figure = published_figure(row["model"], row["data"], metric, row["encoder"])
     return "" if figure is None or is_other_system(system.changes) else f"{figure:.3f}"
 
 
-def _letters(recorded: Recorded) -> dict[str, str]:
-    return dict(zip(sorted({row["processor"] for row in recorded.rows()}), ascii_uppercase, strict=False))
+def _minutes(system: RunGroup) -> str:
+    """Return the mean time of the runs that had their machine to themselves."""
+    seconds = [float(row["seconds"]) for row in system.rows if row["shared"] != "True"]
+    return f"{mean(seconds) / 60:.1f}" if seconds else ""
 
 
-def _minutes(system: System, letters: dict[str, str]) -> str:
-    """A mean for each processor, since their speeds differ."""
-    minutes = defaultdict(list)
-    for row in system.rows:
-        minutes[row["processor"]].append(float(row["seconds"]) / 60)
-    return ", ".join(
-        letters[name] if name.endswith(SHARED) else f"{mean(own):.1f} {letters[name]}"
-        for name, own in sorted(minutes.items())
-    )
-
-
-def _partial(system: System) -> str:
-    return " (partial)" * (system.rows[0]["partial"] == "True")
+def _partial(system: RunGroup) -> str:
+    return " (partial)" if system.rows[0]["partial"] == "True" else ""
 
 
 def main(words: list[str]) -> None:

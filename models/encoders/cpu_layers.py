@@ -1,11 +1,12 @@
 """Faster stand-ins, on a CPU, for the two layers in which a transformer spends most of its time."""
 
 from functools import cache
-from pathlib import Path
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
+
+from pairzoo.system.hardware import processor_facts
 
 _FEWEST_ROWS = 64  # under which a convolution gains nothing
 _LEVELS = 2**16
@@ -47,7 +48,6 @@ class ThriftyDropout(nn.Dropout):
 @cache
 def _mkl_is_slow() -> bool:
     """On AMD's processors MKL leaves AVX-512 unused, and runs at half of oneDNN's speed."""
-    info = Path("/proc/cpuinfo")
     has_both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
-    is_amd = info.exists() and "AuthenticAMD" in info.read_text()
+    is_amd = processor_facts().get("vendor_id") == "AuthenticAMD"
     return has_both and is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"

@@ -32,6 +32,7 @@ MODULES = {
 # For each module of today, the names that it or its forerunner once had, and where each is now.
 _NAMES = {
     "comparing.groups": {"Arm": "comparing.groups.RunGroup", "arms_of": "comparing.groups.groups_of"},
+    "comparing.ledger": {"processor_key": "runs.record.processor_key"},
     "comparing.recorded": {"System": "comparing.groups.RunGroup"},
     "explaining.explanation": {"Arc": "explaining.records.Arc"},
     "options.request": {
@@ -42,7 +43,8 @@ _NAMES = {
     "reading.labels": {name: f"tasks.labels.{name}" for name in ("NO_LABEL", "as_number", "normalised")},
     "runs": {name: f"system.folders.{name}" for name in ("write_json", "write_json_lines", "write_text")},
     "runs.identity": {
-        **{name: f"runs.caveats.{name}" for name in ("caveats", "encoder_caveats")},
+        "caveats": "runs.caveats.caveats",
+        "encoder_caveats": "options.catalog.encoder_caveats",
         **{name: f"system.hardware.{name}" for name in ("hardware", "peak_memory_mb")},
     },
     "training.callbacks": {"DevScores": "training.callbacks.ScoresFirst"},

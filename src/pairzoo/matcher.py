@@ -1,18 +1,28 @@
 """The base of every matcher."""
 
-from dataclasses import dataclass, field
-from typing import Any
+import json
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 import torch
+from lightning.fabric.utilities.cloud_io import _load
 from lightning.pytorch import LightningModule
+from lightning.pytorch.trainer.states import TrainerFn
+from lightning.pytorch.utilities import CombinedLoader
 from torch import Tensor, nn
 
 from .data.batch import Featurizer, PairBatch, StructureBuilders
+from .data.dataset import ParsedPairs
+from .data.sampler import global_seed
 from .encoder import WordEncoder
-from .optimization import Optimization
+from .errors import require
+from .optimization import Optimization, divergence
+from .records import Prediction
 from .schema import Schema
-from .tasks import Ranking
+from .tasks import Classification, Ranking
 
 
 @dataclass
@@ -47,7 +57,15 @@ class Matcher(LightningModule):
         super().__init__()
         self.schema = schema
         self.optimization = Optimization()
-        self.seed = 0
+        self.save_hyperparameters(ignore="schema")  # the subclass's arguments
+        for name in [name for name, value in self.hparams.items() if not _is_plain(value)]:
+            del self.hparams[name]  # a checkpoint is read with weights_only=True
+        self._scored: dict[int, dict[int, list[float]]] = defaultdict(dict)  # probabilities, by loader and row
+
+    @cached_property
+    def seed(self) -> int:
+        """The seed of dropout. Unless it is set, it follows `seed_everything`."""
+        return global_seed()
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         raise NotImplementedError
@@ -101,8 +119,68 @@ class Matcher(LightningModule):
         self.log_dict({"train/loss": loss, **logged}, batch_size=len(batch))
         return loss
 
-    def validation_step(self, batch: PairBatch, batch_idx: int) -> Tensor:
+    def validation_step(self, batch: PairBatch, batch_idx: int, dataloader_idx: int = 0) -> Tensor:
         return self(batch).probabilities
+
+    def on_validation_batch_end(self, outputs: Any, batch: PairBatch, batch_idx: int, dataloader_idx: int = 0) -> None:
+        if outputs is not None:
+            self._scored[dataloader_idx] |= zip(batch.rows.tolist(), outputs.tolist(), strict=True)
+
+    def on_validation_epoch_end(self) -> None:
+        """Log the task's metrics over each whole split, with each pair counted once, however the ranks divided it."""
+        trainer, scored, self._scored = self.trainer, self._scored, defaultdict(dict)
+        for index, own in scored.items():
+            dataset = _dataset(trainer.test_dataloaders if trainer.testing else trainer.val_dataloaders, index)
+            if dataset is None:
+                continue
+            shares = [own] * trainer.world_size
+            if trainer.world_size > 1:
+                torch.distributed.all_gather_object(shares, own)
+            by_row = dict(sorted(item for share in shares for item in share.items()))
+            pairs, probabilities = [dataset.pairs[row] for row in by_row], torch.tensor(list(by_row.values()))
+            if not probabilities.isfinite().all():
+                raise divergence(trainer)
+            if trainer.state.fn == TrainerFn.FITTING and not trainer.sanity_checking and index == 0:
+                self.schema = replace(self.schema, task=self.schema.task.calibrated(pairs, probabilities))
+            task = self.schema.task
+            metrics = task.metrics(pairs, task.decode(probabilities))
+            metrics["main"] = metrics[task.main_metric]  # one key for sweeps and charts across tasks
+            named = {f"{dataset.split}/{name}": value for name, value in metrics.items()}
+            self.log_dict(named, sync_dist=True, reduce_fx="max")  # all ranks have the same values
+
+    test_step = validation_step
+    on_test_batch_end = on_validation_batch_end
+    on_test_epoch_end = on_validation_epoch_end
+
+    def predict_step(self, batch: PairBatch, batch_idx: int, dataloader_idx: int = 0) -> list[Prediction]:
+        """Return a decoded row for each pair, with the pair's `id`, because batches are ordered by length."""
+        dataset, rows = _dataset(self.trainer.predict_dataloaders, dataloader_idx), batch.rows.tolist()
+        ids = rows if dataset is None else [dataset.pairs[row].id for row in rows]
+        predictions = self.schema.task.decode(self(batch).probabilities)
+        return [{"id": id_, **prediction} for id_, prediction in zip(ids, predictions, strict=True)]
+
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["schema"] = json.loads(json.dumps(self.schema.to_json(), default=str))  # plain values only
+        checkpoint["optimization"] = asdict(self.optimization)
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        """Restore the threshold that dev chose and, unless a trainer is using its own, the optimisation."""
+        stored, task = checkpoint.get("schema", {}).get("task", {}), self.schema.task
+        if isinstance(task, Classification) and tuple(stored.get("labels", ())) == task.labels:
+            self.schema = replace(self.schema, task=replace(task, threshold=stored["threshold"]))
+        if self._trainer is None and "optimization" in checkpoint:
+            self.optimization = Optimization(**checkpoint["optimization"])
+
+    @classmethod
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+        """Build the matcher again from a checkpoint. Keyword arguments replace those that it was built with."""
+        if "schema" not in kwargs:
+            stored = _load(checkpoint_path, "meta", weights_only=True).get("schema")
+            require(stored is not None, f"{checkpoint_path} holds no schema. Open its run's folder with pairzoo.load.")
+            kwargs["schema"] = Schema.from_json(stored)
+            if hasattr(checkpoint_path, "seek"):
+                checkpoint_path.seek(0)
+        return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """The optimiser's groups: a pretrained encoder moves more slowly than the new layers above it."""
@@ -113,6 +191,18 @@ class Matcher(LightningModule):
 
     def configure_optimizers(self) -> Any:
         return self.optimization.configure(self.parameter_groups(), self.trainer, self.schema.task.main_metric)
+
+
+def _is_plain(value: Any) -> bool:
+    if type(value) in (list, tuple, dict):
+        return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
+    return value is None or type(value) in (bool, int, float, str)
+
+
+def _dataset(loaders: Any, index: int) -> ParsedPairs | None:
+    """Return the dataset of one of the trainer's loaders, if it knows its pairs."""
+    dataset = getattr(CombinedLoader(loaders).flattened[index], "dataset", None)
+    return dataset if isinstance(dataset, ParsedPairs) and dataset.pairs else None
 
 
 def _at_least_float32(logits: Tensor) -> Tensor:

@@ -25,5 +25,5 @@ def test_a_large_file_is_judged_by_its_first_accents_wherever_a_block_ends(encod
 
 
 def test_untidy_text_that_is_valid_utf8_stays_utf8(real_data):
-    files = [path for path in (real_data / "sts2014").rglob("STS.*.txt")]
+    files = (real_data / "sts2014").rglob("STS.*.txt")
     assert {TextFile(path).encoding for path in files} == {"utf-8"}

@@ -1,6 +1,7 @@
 import csv
 import inspect
 import json
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 import pairzoo
 from pairzoo import Run
 from pairzoo.output.markup import csv_table, latex_text, markdown_text
-from pairzoo.runs.identity import matcher_fingerprint
+from pairzoo.runs.identity import code_fingerprint
 
 from support import tiny, written
 
@@ -57,7 +58,7 @@ def test_means_spreads_and_a_verdict_against_the_baseline(cli, runs):
     assert "Rows: isg (" in cli("compare", runs, "--baseline", "esim", code=2).err
 
 
-@pytest.mark.parametrize("what", ["matcher_fingerprint", "data_fingerprint", "recipe"])
+@pytest.mark.parametrize("what", ["code_fingerprint", "data_fingerprint", "recipe"])
 def test_unlike_runs_are_never_averaged(what, cli, runs):
     for name in ("good0", "good1"):
         run = Run(shutil.copytree(runs / name, Path("copies", name)))
@@ -133,12 +134,27 @@ def test_the_per_run_table_has_every_test_split_and_names_a_gpu(cli):
     assert rows["accuracy"]["processor"] == "Some GPU"
 
 
-def test_the_source_fingerprint_covers_helper_functions(tiny_vectors, monkeypatch):
+@pytest.mark.parametrize(
+    ("before", "after", "counts"),
+    [
+        ("import torch\n", "import os, torch  # a comment\n", False),
+        ('"""mPWIM (', '"""The matcher mPWIM (', False),
+        ("_UNFOCUSED = 0.1", "_UNFOCUSED = 0", True),  # a helper
+        ("branches | output.losses", "branches", True),  # Matcher
+        ("losses.mean()", "losses.sum()", True),  # the task's loss
+    ],
+)
+def test_the_code_fingerprint_covers_what_decides_a_score(before, after, counts, tiny_vectors, monkeypatch):
     model, source = tiny.matcher("mpwim", encoder=tiny_vectors, hidden=4), inspect.getsource
-    before = matcher_fingerprint(model)
-    monkeypatch.setattr(inspect, "getsource", lambda module: source(module) + "# a comment")
-    assert matcher_fingerprint(model) == before
-    monkeypatch.setattr(
-        inspect, "getsource", lambda module: source(module).replace("_UNFOCUSED = 0.1", "_UNFOCUSED = 0")
-    )
-    assert matcher_fingerprint(model) != before
+    unchanged, seen = code_fingerprint(model), []
+    monkeypatch.setattr(inspect, "getsource", lambda x: seen.append(source(x)) or seen[-1].replace(before, after))
+    assert (code_fingerprint(model) != unchanged) == counts
+    assert before in "".join(seen)
+
+
+@pytest.mark.parametrize(("lacking", "seeds"), [("data.weight_classes", ["2"]), ("data.batch_size", ["1", "1"])])
+def test_an_option_that_one_run_lacks_counts_only_if_the_other_changed_it(lacking, seeds, cli, runs):
+    for name in ("good0", "good1"):
+        run = Run(shutil.copytree(runs / name, Path("copies", name)))
+    run.config_file.write_text(re.sub(rf"  {lacking.partition('.')[2]}: .*\n", "", run.config_file.read_text()))
+    assert [row["seeds"] for row in table(cli, "copies")] == seeds

@@ -1,11 +1,13 @@
 """The recorded results, and the tables made from them."""
 
+from dataclasses import replace
+
 import pytest
 
 import pairzoo
 from pairzoo import UserError
-from pairzoo.comparing.arms import arms_of
 from pairzoo.comparing.comparison import Comparison
+from pairzoo.comparing.groups import groups_of
 from pairzoo.comparing.recorded import Recorded
 from pairzoo.comparing.statistics import estimate
 from pairzoo.experiments import results_page
@@ -27,7 +29,7 @@ def test_runs_recorded_one_by_one_are_tested_as_compare_tests_them(tmp_path):
         recorded.add([run])
     still, moved = recorded.systems("probe").values()
     assert (len(still.commands), len(moved.commands)) == (2, 2)
-    (expected,) = Comparison(arms_of(runs)).differences
+    (expected,) = Comparison(groups_of(runs)).differences
     assert expected.estimate.low < expected.estimate.high
     assert estimate(recorded.resampled(still), recorded.resampled(moved)) == pytest.approx(expected.estimate, abs=2e-3)
 
@@ -65,7 +67,16 @@ def test_a_run_on_a_shared_machine_is_scored_but_not_timed(tmp_path):
     recorded.add([alone])
     recorded.add([overlap_run(1)], shared=True)
     row = results_page.updated(block, recorded).splitlines()[-2]
-    assert row.endswith(f"| 2 | 64 (partial) | {alone.metrics['seconds'] / 60:.1f} A, B |")
+    assert row.endswith(f"| 2 | 64 (partial) | {alone.metrics['seconds'] / 60:.1f} |")
+
+
+def test_seeds_that_were_trained_with_different_code_are_not_averaged(tmp_path):
+    recorded, first, second = Recorded(tmp_path / "recorded"), overlap_run(0), overlap_run(1)
+    recorded.add([first])
+    second.finish(replace(second.record, code_fingerprint="other"))
+    with pytest.raises(UserError, match="different code"):
+        recorded.add([second])
+    assert {row["seed"] for row in recorded.rows()} == {"0"}
 
 
 def test_every_recorded_command_has_the_recipe_that_it_ran_with():

@@ -30,16 +30,16 @@ def main(words: list[str]) -> None:
     require(suffix in _SUFFIXES, f"Cannot tell the format of {out}. End its name with {', '.join(_SUFFIXES)}.")
 
     from ..comparing import ledger, page, tables
-    from ..comparing.arms import arms_of, find_runs
     from ..comparing.comparison import Comparison
+    from ..comparing.groups import find_runs, groups_of
 
     runs = find_runs(arguments.positional or ["lightning_logs"])
     if "per_run" in arguments.switches:
         require(out is None or suffix == ".csv", "--per_run writes CSV. End the name of --out with .csv.")
-        text = ledger.as_ledger((run.metrics for run in runs), out)
+        text = ledger.as_ledger((run.record for run in runs), out)
     else:
         formats = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
-        text = formats[suffix](Comparison(arms_of(runs), arguments.options.get("baseline")))
+        text = formats[suffix](Comparison(groups_of(runs), arguments.options.get("baseline")))
     if out:
         write_text(out, text)
         note(f"Wrote {out}")

@@ -51,8 +51,8 @@ def _ranking(sweep: Sweep, jobs: list[Job]) -> str:
     for job in jobs:
         score = None
         if job.run.is_finished:
-            record = job.run.metrics
-            dev = record["dev"] | {"main": record["dev"][record["protocol"]["selected_on"].removeprefix("dev ")]}
+            record = job.run.record
+            dev = record.scores["dev"] | {"main": record.scores["dev"][record.main_metric]}
             score = dev.get(sweep.metric.removeprefix("dev/"))
         rows.append(
             [score, *(str(job.trial[key]) for key in varied), job.run.path if job.run.is_finished else "failed"]

@@ -11,9 +11,7 @@ from ..options.config import configured_data
 from ..output.console import silenced
 from ..records import Pair, Prediction
 from ..runs.config import options_of, read_config
-from ..tasks import Ranking
-from ..tasks.task import rows_by_group
-from .arms import Arm
+from .groups import RunGroup
 from .tables import Table
 
 _BINS = 4
@@ -26,24 +24,23 @@ class Bin(NamedTuple):
     rows: list[int]
 
 
-def bins(arm: Arm, feature: str) -> list[Bin]:
+def bins(arm: RunGroup, feature: str) -> list[Bin]:
     """Quarters of the test set by `words` or `overlap`. A question goes whole, by its candidates' mean."""
     values = np.array(arm.gold[feature], dtype=float)
-    if isinstance(arm.task, Ranking):
-        for rows in rows_by_group(arm.pairs).values():
-            values[rows] = values[rows].mean()
+    for rows in arm.task.units(arm.pairs):
+        values[rows] = values[rows].mean()
     places = np.searchsorted(np.quantile(values, np.arange(1, _BINS) / _BINS), values)
     parts = (np.flatnonzero(places == place) for place in np.unique(places))
     return [Bin(values[rows].min(), values[rows].max(), rows.tolist()) for rows in parts]
 
 
-def score_on(arm: Arm, rows: Sequence[int]) -> float:
+def score_on(arm: RunGroup, rows: Sequence[int]) -> float:
     pairs = [arm.pairs[row] for row in rows]
     scores = (arm.task.metrics(pairs, [seed[row] for row in rows]) for seed in arm.predictions)
     return float(np.mean([metrics[arm.task.main_metric] for metrics in scores]))
 
 
-def disagreements(first: Arm, second: Arm) -> Table:
+def disagreements(first: RunGroup, second: RunGroup) -> Table:
     """The pairs on which the two arms' mean predictions lie farthest apart."""
     outputs = [
         np.array([[_numbers(row) for row in seed] for seed in arm.predictions]).mean(0) for arm in (first, second)
@@ -75,13 +72,13 @@ def _described(example: Prediction, numbers: np.ndarray) -> str:
     return f"{numbers[0]:.2f}"
 
 
-def _test_pairs(arm: Arm) -> list[Pair] | None:
+def _test_pairs(arm: RunGroup) -> list[Pair] | None:
     """A run holds no texts, so they are read again, if the data is here and unchanged."""
     config = read_config(arm.runs[0].config_file)
     try:
         with silenced():
             data = configured_data(catalog.data_name(config["data.name"]), {}, options_of("data", config))
             data.may_download = False
-            return data.pairs("test") if data.fingerprint == arm.record["protocol"]["data_fingerprint"] else None
+            return data.pairs("test") if data.fingerprint == arm.record.data_fingerprint else None
     except UserError:
         return None

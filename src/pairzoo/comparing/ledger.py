@@ -1,17 +1,18 @@
 """A CSV with a row for each run and test metric, which outlives the runs' folders."""
 
 import csv
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ..errors import require
 from ..output.markup import csv_table
+from ..runs import RunRecord
 
 COLUMNS = "model data preset encoder seed metric value dev train_pairs partial seconds processor command".split()
 
 
-def as_ledger(records: Iterable[dict[str, Any]], earlier: Path | None = None) -> str:
+def as_ledger(records: Iterable[Mapping[str, Any]], earlier: Path | None = None) -> str:
     """Of runs' `metrics`. Keeps the rows of `earlier`, except those of a command that one of these repeats."""
     rows: dict[tuple[str, str], list[object]] = {}
     if earlier and earlier.exists():
@@ -23,25 +24,19 @@ def as_ledger(records: Iterable[dict[str, Any]], earlier: Path | None = None) ->
         )
         rows = {(line[-1], line[COLUMNS.index("metric")]): list(line) for line in lines}
     for record in records:
-        for row in _rows(record):
-            rows[record["command"], row["metric"]] = [row[column] for column in COLUMNS]
+        for row in ledger_rows(RunRecord.from_json(record)):
+            rows[row["command"], row["metric"]] = [row[column] for column in COLUMNS]
     return csv_table(COLUMNS, sorted(rows.values(), key=lambda row: (str(row[1]), str(row[-1]))))
 
 
-def processor_key(hardware: dict[str, Any]) -> str:
-    """Where a run's `hardware` names what it trained on."""
-    return "processor" if hardware["device"] == "cpu" else "device"
-
-
-def _rows(record: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """The metric of a further test split is named after it, as in `hard/accuracy`."""
-    processor = record["hardware"][processor_key(record["hardware"])]
-    for split in (name for name in record["pairs"] if name not in ("train", "dev")):
-        for metric, value in record[split].items():
-            yield record | {
+def ledger_rows(record: RunRecord) -> Iterator[dict[str, Any]]:
+    """Yield a row for each test metric. A further test split names its metrics as in `hard/accuracy`."""
+    for split, scores in record.scores.items():
+        for metric, value in scores.items() if split != "dev" else ():
+            yield {column: getattr(record, column, None) for column in COLUMNS} | {
                 "metric": metric if split == "test" else f"{split}/{metric}",
                 "value": round(value, 6),
-                "dev": round(record["dev"][metric], 6),
-                "train_pairs": record["pairs"]["train"],
-                "processor": processor,
+                "dev": round(record.scores["dev"][metric], 6),
+                "train_pairs": record.pairs["train"],
+                "processor": record.trained_on,
             }

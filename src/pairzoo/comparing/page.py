@@ -8,8 +8,8 @@ from ..output.console import printable
 from ..output.drawing import ACCENT, FAINT, MUTED, styled, svg
 from ..output.markup import html_page
 from . import breakdown
-from .arms import Arm
 from .comparison import Comparison
+from .groups import RunGroup
 from .published import published
 from .tables import notes, tables
 
@@ -28,17 +28,19 @@ def as_html(comparison: Comparison) -> str:
     return html_page("comparison.html", tables=tables(comparison), notes=notes(comparison), sections=sections)
 
 
-def _colour(comparison: Comparison, arm: Arm) -> str:
+def _colour(comparison: Comparison, arm: RunGroup) -> str:
     return f"C{comparison.matchers.index(arm.matcher)}"
 
 
-def _intervals(comparison: Comparison, arms: Sequence[Arm]) -> Figure:
+def _intervals(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
     figure = Figure((9, 0.9 + 0.3 * len(arms)), layout="constrained")
     ax, metric = figure.subplots(), arms[0].task.main_metric
     for row, arm in enumerate(arms):
         mean, low, high, _ = comparison.estimates[arm]
         ax.plot([max(low, -1), min(high, 1)], [row, row], color=_colour(comparison, arm), lw=2)
-        ax.plot([record["test"][metric] for record in arm.records], [row] * len(arm.runs), "|", color=MUTED, ms=10)
+        ax.plot(
+            [record.scores["test"][metric] for record in arm.records], [row] * len(arm.runs), "|", color=MUTED, ms=10
+        )
         ax.plot(mean, row, "o", color=_colour(comparison, arm))
         if (figure_in_paper := published(arm)) is not None:
             ax.plot(figure_in_paper, row, "x", color=ACCENT)
@@ -49,7 +51,7 @@ def _intervals(comparison: Comparison, arms: Sequence[Arm]) -> Figure:
     return figure
 
 
-def _by_feature(comparison: Comparison, arms: Sequence[Arm]) -> Figure:
+def _by_feature(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
     figure = Figure((9, max(2.6, 0.22 * len(arms))), layout="constrained")
     for ax, (feature, (title, form)) in zip(figure.subplots(1, 2), _FEATURES.items(), strict=True):
         bins = breakdown.bins(arms[0], feature)
@@ -69,6 +71,6 @@ def _by_feature(comparison: Comparison, arms: Sequence[Arm]) -> Figure:
     return figure
 
 
-def _shown(arm: Arm) -> str:
+def _shown(arm: RunGroup) -> str:
     name = printable(arm.matcher)
     return name if len(name) <= 44 else f"{name[:20]}…{name[-23:]}"

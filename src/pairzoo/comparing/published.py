@@ -7,17 +7,17 @@ from importlib import resources
 from pathlib import Path
 
 from ..options import recipes
-from .arms import Arm
+from .groups import RunGroup
 
 _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
 
 
-def published(arm: Arm) -> float | None:
+def published(arm: RunGroup) -> float | None:
     """None for an ablation, another protocol or a user's file."""
     record = arm.record
-    if not record["protocol"]["is_public"] or is_other_system(record["changes"]):
+    if not record.is_public or is_other_system(arm.changes):
         return None
-    return published_figure(record["model"], record["data"], arm.task.main_metric, record["encoder"] or "")
+    return published_figure(record.model, record.data, arm.task.main_metric, record.encoder or "")
 
 
 def is_other_system(changed_options: Iterable[str]) -> bool:

@@ -1,8 +1,8 @@
 """The recorded results, which outlive the runs' folders.
 
-`results.csv` has each run's scores. `resamples/<data>.csv` has its main metric on the bootstrap resamples
-that `pairzoo compare` draws, so that a new run can be tested against those recorded before it, and a
-digest of its recipe.
+`results.csv` has each run's scores. `resamples/<data>.csv` has its main metric on the bootstrap resamples that
+`pairzoo compare` draws, so that a new run can be tested against those recorded before it. That file also has the
+options that the run changed, and digests of its recipe and its code.
 """
 
 import csv
@@ -11,10 +11,9 @@ import json
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -25,31 +24,14 @@ from ..options.request import Request
 from ..output.markup import csv_table
 from ..runs import Run
 from ..system.folders import write_text
-from ..tasks.resampling import main_metric, resample
-from .arms import Arm, arms_of
-from .ledger import as_ledger, processor_key
+from ..tasks.resampling import resample
+from .groups import RunGroup, groups_of
+from .ledger import as_ledger
 
 Row = dict[str, str]
-SHARED = ", shared"  # after the name of a processor that had other work too: its seconds time nothing
+SHARED = ", shared"  # how files without a `shared` column marked the processor of a run that had other work too
 
-
-@dataclass
-class System:
-    """The rows of runs that differ in their seed alone."""
-
-    name: str
-    rows: list[Row]
-
-    def values(self, metric: str, column: str = "value") -> list[float]:
-        return [float(row[column]) for row in self.rows if row["metric"] == metric]
-
-    @property
-    def commands(self) -> list[str]:
-        return list(dict.fromkeys(row["command"] for row in self.rows))
-
-    @property
-    def changes(self) -> dict[str, str]:
-        return _changes(self.rows[0])
+_COLUMNS = ["command", "changes", "shared", "recipe", "code", "draws", "scores"]
 
 
 @dataclass
@@ -59,99 +41,101 @@ class Recorded:
     def rows(self) -> list[Row]:
         return _read(self.folder / "results.csv")
 
-    def systems(self, data: str) -> dict[str, System]:
-        rows: dict[str, list[Row]] = defaultdict(list)
-        for row in self.rows():
-            if row["data"] == data:
-                rows[_name(row)].append(row)
-        return {name: System(name, own) for name, own in rows.items()}
+    def systems(self, data: str) -> dict[str, RunGroup]:
+        """Return the recorded groups of runs on one data set, by name. Each row also has its run's resamples."""
+        runs, rows = self._runs(data), defaultdict[str, list[Row]](list)
+        for row in (row for row in self.rows() if row["data"] == data):
+            require(
+                row["command"] in runs, f"results.csv has a run with no resamples. Record it again: {row['command']}"
+            )
+            run = runs[row["command"]]
+            shared = run["shared"] or str(row["processor"].endswith(SHARED))
+            rows[_name(row["model"], row["preset"], run["changes"])].append(row | run | {"shared": shared})
+        return {name: RunGroup.of_rows(name, own) for name, own in rows.items()}
 
-    def resampled(self, system: System) -> np.ndarray:
-        """[seeds, 1 + R]"""
-        scores = {row["command"]: row["scores"] for row in _read(self._resamples(system.rows[0]["data"]))}
-        for command in system.commands:
-            require(command in scores, f"results.csv has a run with no resamples. Record it again: {command}")
-        return np.array([scores[command].split() for command in system.commands], dtype=float)
+    def resampled(self, system: RunGroup) -> np.ndarray:
+        return system.resampled
 
     def outdated(self) -> list[str]:
-        """The commands whose recipe has changed since they were recorded, and that no longer repeat their rows."""
-        rows = (row for file in sorted(self.folder.glob("resamples/*.csv")) for row in _read(file))
-        return [row["command"] for row in rows if row["recipe"] != _recipe_digest(row["command"])]
+        """Return the commands whose recipe has changed since they were recorded."""
+        groups = (x for data in sorted({row["data"] for row in self.rows()}) for x in self.systems(data).values())
+        rows = {row["command"]: row for group in groups for row in group.rows}.values()
+        return [x["command"] for x in rows if x["recipe"] != _recipe_digest(x["model"], x["data"], x["preset"])]
 
     def add(self, runs: Sequence[Run], shared: bool = False) -> None:
-        """A run takes the place of an earlier one with the same command. If any is refused, nothing is written."""
-        commands = {run.path: _command_today(run) for run in runs}
-        records = [_record(run, commands[run.path], shared) for run in runs]
+        """Record runs, replacing any with the same command. If one is refused, nothing is written."""
+        # A command names what differs from the recipe, and the recipe may have changed since the run.
+        configs = {run: resolve(Request.of({}, [run.config_file])) for run in runs}
+        records = [replace(run.record, command=config.command) for run, config in configs.items()]
         files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
-        resamples: dict[Path, list[Row]] = defaultdict(list)
-        for arm in arms_of(runs):
-            resamples[self._resamples(arm.record["data"])] += _resample_rows(arm, [commands[x.path] for x in arm.runs])
-        for file, new in resamples.items():
-            rows = {row["command"]: row for row in _read(file) + new}
-            require(
-                len({row["draws"] for row in rows.values()}) == 1,
-                f"The runs for {file} would differ in their test pairs or resamples, and could not be compared. "
-                "Record only runs on the whole test split, or record all of that data set's runs again.",
-            )
-            files[file] = csv_table(list(new[0]), (list(rows[command].values()) for command in sorted(rows)))
+        by_data: dict[str, dict[str, Row]] = {}
+        systems = {row["command"]: (row["model"], row["preset"]) for row in [*self.rows(), *records]}
+        for group in groups_of(runs):
+            rows = by_data.setdefault(group.record.data, self._runs(group.record.data))
+            draws = _digest(repr(group.pairs).encode() + resample(group.task, group.pairs).tobytes())
+            for run, record, scores in zip(group.runs, group.records, group.resampled, strict=True):
+                config = configs[run]
+                rows[config.command] = {
+                    "command": config.command,
+                    "changes": json.dumps(
+                        {k: x if isinstance(x, str) else json.dumps(x) for k, x in config.changes.items()}
+                    ),
+                    "shared": str(shared),
+                    "recipe": _recipe_digest(config.model, config.data, config.preset),
+                    "code": record.code_fingerprint or "",
+                    "draws": draws,
+                    "scores": " ".join(f"{x:.4f}" for x in scores),
+                }
+        for data, rows in by_data.items():
+            _check_comparable(data, {(*systems[command], command): row for command, row in rows.items()})
+            files[self._file(data)] = csv_table(_COLUMNS, ([rows[x][key] for key in _COLUMNS] for x in sorted(rows)))
         for file, text in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)
             write_text(file, text)
 
-    def _resamples(self, data: str) -> Path:
+    def _file(self, data: str) -> Path:
         return self.folder / "resamples" / f"{data}.csv"
+
+    def _runs(self, data: str) -> dict[str, Row]:
+        return {row["command"]: row if "changes" in row else _upgraded(row) for row in _read(self._file(data))}
+
+
+def _check_comparable(data: str, rows: dict[tuple[str, str, str], Row]) -> None:
+    """The keys are each run's matcher, preset and command."""
+    require(
+        len({row["draws"] for row in rows.values()}) == 1,
+        f"The runs on {data} would differ in their test pairs or resamples, and could not be compared. "
+        "Record only runs on the whole test split, or record all of that data set's runs again.",
+    )
+    codes: dict[str, str] = {}
+    for (model, preset, command), row in rows.items():
+        require(
+            not row["code"] or codes.setdefault(_name(model, preset, row["changes"]), row["code"]) == row["code"],
+            f"Another seed of this run was trained with different code, so the two cannot be averaged: {command}\n"
+            "Train all of its seeds again, and record them together.",
+        )
+
+
+def _upgraded(row: Row) -> Row:
+    """Fill in the columns that earlier files lack. Their options stand only in the command."""
+    words = shlex.split(row["command"])[2:]
+    changes = {key.removeprefix("--"): x for key, x in zip(words[::2], words[1::2], strict=True) if "." in key}
+    return row | {"changes": json.dumps(changes), "shared": "", "code": ""}
 
 
 def _read(file: Path) -> list[Row]:
     return list(csv.DictReader(file.read_text("utf-8").splitlines())) if file.exists() else []
 
 
-def _record(run: Run, command: str, shared: bool) -> dict[str, Any]:
-    record = run.metrics
-    if shared:
-        record["hardware"][processor_key(record["hardware"])] += SHARED
-    return record | {"command": command}
-
-
-def _command_today(run: Run) -> str:
-    """A command names what differs from the recipe, and the recipe may have changed since the run."""
-    return resolve(Request.of({}, [run.config_file])).command
-
-
-def _resample_rows(arm: Arm, commands: list[str]) -> list[Row]:
-    counts = resample(arm.task, arm.pairs)
-    draws = _digest(repr(arm.pairs).encode() + counts.tobytes())
-    return [
-        {
-            "command": command,
-            "recipe": _recipe_digest(command),
-            "draws": draws,
-            "scores": " ".join(f"{x:.4f}" for x in main_metric(arm.task, arm.pairs, predictions, counts)),
-        }
-        for command, predictions in zip(commands, arm.predictions, strict=True)
-    ]
-
-
-def _recipe_digest(command: str) -> str:
-    options = _options(command)
-    recipe = recipes.options(options["model"], options["data"], options["preset"])
-    return _digest(json.dumps(recipe, sort_keys=True).encode())
+def _recipe_digest(model: str, data: str, preset: str) -> str:
+    return _digest(json.dumps(recipes.options(model, data, preset), sort_keys=True).encode())
 
 
 def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:8]
 
 
-def _options(command: str) -> dict[str, str]:
-    words = shlex.split(command)[2:]
-    return {key.removeprefix("--"): value for key, value in zip(words[::2], words[1::2], strict=True)}
-
-
-def _changes(row: Row) -> dict[str, str]:
-    return {key: value for key, value in _options(row["command"]).items() if "." in key}
-
-
-def _name(row: Row) -> str:
-    """The matcher, with its preset unless that is `small`, and what differs from its recipe."""
-    changes = [f"{key.partition('.')[2]}={Path(value).name}" for key, value in _changes(row).items()]
-    return ", ".join([row["model"], *[row["preset"]] * (row["preset"] != "small"), *changes])
+def _name(model: str, preset: str, changes: str) -> str:
+    """Name a group by its matcher, its preset unless that is `small`, and what differs from its recipe."""
+    options = [f"{key.partition('.')[2]}={Path(value).name}" for key, value in json.loads(changes).items()]
+    return ", ".join([model, *([] if preset == "small" else [preset]), *options])

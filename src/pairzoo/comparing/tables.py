@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..output.markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
-from .arms import Arm
 from .comparison import Comparison, Difference
+from .groups import RunGroup
 from .published import published
 from .statistics import Estimate
 
@@ -25,22 +25,24 @@ def tables(comparison: Comparison) -> list[Table]:
 def notes(comparison: Comparison) -> list[str]:
     arms = comparison.arms
     found = ["Test scores: the mean ± the standard deviation over seeds. Intervals count test pairs and seeds."]
-    found += ["† Partial data: not comparable with published figures."] * any(arm.record["partial"] for arm in arms)
-    found += ["‡ One seed: its interval and tests count the test pairs alone."] * any(len(x.runs) == 1 for x in arms)
+    if any(arm.record.partial for arm in arms):
+        found.append("† Partial data: not comparable with published figures.")
+    if any(len(arm.runs) == 1 for arm in arms):
+        found.append("‡ One seed: its interval and tests count the test pairs alone.")
     if comparison.baseline:
         found.append(f"↑ and ↓: better and worse than {comparison.baseline}, at a corrected p under 0.05.")
     if comparison.differences:
         found.append(f"p is corrected for {len(comparison.differences)} comparison(s) by Holm's method.")
-    if any(" #" in arm.matcher + arm.benchmark for arm in arms):
+    if any(arm.is_numbered for arm in arms):
         found.append("#2 and on: the same name, but other data, source code, parser or recipe. Never averaged.")
     if any(published(arm) for arm in arms):
         found.append("Published figures come from the papers' own sizes, encoders and parsers.")
     caveats = (
-        f"{arm.matcher} on {arm.benchmark}: {text}" if text.startswith("Warning") else f"{arm.benchmark}: {text}"
+        f"{arm.matcher} on {arm.benchmark}: {text}" if text.kind == "warning" else f"{arm.benchmark}: {text}"
         for arm in arms
         for record in arm.records
-        for text in record["caveats"]
-        if not text.startswith(("A control", f"{arm.record['data']} is synthetic"))  # the names say so
+        for text in record.caveats
+        if text.kind not in ("control", "synthetic")  # the names say so
     )
     return found + list(dict.fromkeys(caveats))
 
@@ -64,12 +66,12 @@ def as_csv(comparison: Comparison) -> str:
     for arm in comparison.arms:
         mean, low, high, _ = comparison.estimates[arm]
         row = [arm.matcher, arm.benchmark, arm.task.main_metric, mean, _spread(arm), low, high, len(arm.runs)]
-        row += [published(arm), arm.record["partial"], arm.record["parameters"], _seconds(arm)]
+        row += [published(arm), arm.record.partial, arm.record.parameters, _seconds(arm)]
         if comparison.baseline:
             test = against.get(arm)
             row += [*test.estimate[:3], test.corrected_p, test.verdict] if test else [None] * 5
         rows.append([round(x, 6) if isinstance(x, float) else x for x in row])
-    more = "difference difference_low difference_high corrected_p verdict".split() * bool(comparison.baseline)
+    more = "difference difference_low difference_high corrected_p verdict".split() if comparison.baseline else []
     return csv_table(header + more, rows)
 
 
@@ -84,12 +86,13 @@ def _matrix(comparison: Comparison) -> Table:
     for arm in comparison.arms:
         spread, test = _spread(arm), against.get(arm)
         text = f"{comparison.estimates[arm].value:.4f}" + (" ‡" if spread is None else f" ± {spread:.4f}")
-        text += " †" * arm.record["partial"]
-        cells[arm.matcher, arm.benchmark] = text + (" ↑" if test and test.estimate.value > 0 else " ↓") * bool(
-            test and test.is_significant
-        )
+        if arm.record.partial:
+            text += " †"
+        if test and test.is_significant:
+            text += " ↑" if test.estimate.value > 0 else " ↓"
+        cells[arm.matcher, arm.benchmark] = text
     header = [
-        f"{name}{' (synthetic)' * arms[0].record['synthetic']}: {arms[0].task.main_metric}"
+        f"{name}{' (synthetic)' if arms[0].record.synthetic else ''}: {arms[0].task.main_metric}"
         for name, arms in comparison.benchmarks.items()
     ]
     rows = [[name, *(cells.get((name, data), "") for data in comparison.benchmarks)] for name in comparison.matchers]
@@ -102,8 +105,13 @@ def _details(comparison: Comparison) -> Table:
     for arm in comparison.arms:
         mean, low, high, _ = comparison.estimates[arm]
         figure, record = published(arm), arm.record
-        row = [arm.benchmark + " †" * record["partial"], arm.matcher, mean, f"{max(low, -1):.4f} to {min(high, 1):.4f}"]
-        row += [figure and f"{figure:.3f}", len(arm.runs), record["pairs"]["train"], record["parameters"]]
+        row = [
+            f"{arm.benchmark} †" if record.partial else arm.benchmark,
+            arm.matcher,
+            mean,
+            f"{max(low, -1):.4f} to {min(high, 1):.4f}",
+        ]
+        row += [figure and f"{figure:.3f}", len(arm.runs), record.pairs["train"], record.parameters]
         rows.append([*row, round(_seconds(arm))])
     return Table("Details", header, rows)
 
@@ -122,14 +130,14 @@ def _differences(comparison: Comparison) -> Table:
     return Table("Differences", ["data", "matcher", "against", "difference", "95% interval", "p", "verdict"], rows)
 
 
-def _against_baseline(comparison: Comparison) -> dict[Arm, Difference]:
+def _against_baseline(comparison: Comparison) -> dict[RunGroup, Difference]:
     return {test.first: test for test in comparison.differences if comparison.baseline}
 
 
-def _spread(arm: Arm) -> float | None:
-    scores = [record["test"][arm.task.main_metric] for record in arm.records]
+def _spread(arm: RunGroup) -> float | None:
+    scores = [record.scores["test"][arm.task.main_metric] for record in arm.records]
     return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
 
 
-def _seconds(arm: Arm) -> float:
-    return float(np.mean([record["seconds"] for record in arm.records]))
+def _seconds(arm: RunGroup) -> float:
+    return float(np.mean([record.seconds for record in arm.records]))

@@ -66,6 +66,11 @@ class Featurizer:
         """The shares of these words that have a vector of their own, if some may have none."""
         return None
 
+    def is_same(self, other: "Featurizer") -> bool:
+        """Return whether the other is this featurizer or a copy of it, and so builds the same batches."""
+        ours, theirs = ({name: id(value) for name, value in vars(x).items()} for x in (self, other))
+        return type(self) is type(other) and ours == theirs
+
     def with_structures(self, builders: StructureBuilders) -> "Featurizer":
         """Return a copy whose batches also hold the results of these builders, in `PairBatch.structures`."""
         featurizer = copy.copy(self)

@@ -1,12 +1,14 @@
 """A split's parsed pairs, indexed a batch at a time."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
 from torch.utils.data import Dataset
 
 from ..parsing import Parse
+from ..records import Pair
 from .batch import Featurizer, PairBatch
 
 
@@ -19,8 +21,10 @@ class ParsedPairs(Dataset[PairBatch]):
         featurizer: Featurizer,
         max_words: int,
         targets: torch.Tensor | None = None,
+        split: str = "",
+        pairs: Sequence[Pair] = (),
     ) -> None:
-        self.packed = packed
+        self.packed, self.split, self.pairs = packed, split, pairs
         self.targets = None if targets is None else targets.numpy()
         self.featurizer = featurizer
         self.max_words = max_words
@@ -32,6 +36,9 @@ class ParsedPairs(Dataset[PairBatch]):
         for row, (a, b) in enumerate(self.packed):
             if len(a) + len(b) > featurizer.capacity:  # a packed parse has more bytes than word pieces
                 self.is_cut[row] |= featurizer.overflows(*self.parses(row))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"pairs": ()}  # a loader's workers need no texts or labels
 
     def __len__(self) -> int:
         return len(self.packed)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..output.console import note
 from ..records import Pair, Split
-from ..tasks import Ranking, Similarity, Task
+from ..tasks import Similarity, Task
 
 _SEED = 20160612
 _SHARE = 0.1
@@ -45,7 +45,7 @@ def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool =
 
 def _strata(pairs: Sequence[Pair], task: Task) -> np.ndarray:
     labels = np.array([pair.label for pair in pairs])
-    if isinstance(task, Ranking):  # whole questions cannot also meet a quota of right answers
+    if task.ranks_groups:  # whole questions cannot also meet a quota of right answers
         return np.zeros(len(pairs), dtype=int)
     if isinstance(task, Similarity):
         labels = np.searchsorted(np.quantile(labels, [0.2, 0.4, 0.6, 0.8]), labels)

@@ -1,64 +1,35 @@
 """The base of every data set."""
 
-import gc
-import hashlib
 import itertools
-import json
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import torch
 from lightning.pytorch import LightningDataModule
+from lightning.pytorch.trainer.states import TrainerFn
 from torch.utils.data import DataLoader
 
-from ..errors import UserError, require, require_positive
+from ..errors import require, require_positive
 from ..parsing import DEFAULT_PARSER, Parse, Parser
 from ..parsing.conllu import Arcs, ConlluParser
 from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
-from ..records import Pair, Split
 from ..schema import Schema
-from ..tasks import Ranking, Task
+from ..tasks import Ranking
 from .batch import Featurizer, PairBatch
 from .candidate_lists import CandidateLists
 from .dataset import ParsedPairs
-from .sampler import TrainingBatches, scoring_batches
-from .subsets import sample
-
-_OVER_LIMIT = "over --data.limit"
+from .sampler import ScoringBatches, TrainingBatches, global_seed
+from .splits import Splits, no_garbage_collection
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """It would walk over all the rows read so far, again and again, and find nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-class PairDataModule(LightningDataModule):
+class PairDataModule(Splits, LightningDataModule):
     """A subclass gives `task` and `read_split`; this parses, cuts and batches the pairs."""
-
-    name: str
-    task: Task
-    split_names: tuple[str, ...] = ("train", "dev", "test")
-    """Any split after these three is scored like test."""
-    group_name: ClassVar[str | None] = None
-    """What a pair's group is called, if results are also given per group."""
-    synthetic: ClassVar[bool] = False
-    is_public: ClassVar[bool] = False
-    """Whether its texts may go to Weights & Biases unasked."""
 
     def __init__(
         self,
@@ -84,61 +55,24 @@ class PairDataModule(LightningDataModule):
             num_workers: Processes that build batches. With 0 the training process does.
             ranking_negatives: Above 0, adds a ranking loss: each right answer against this many wrong ones.
         """
-        super().__init__()
+        LightningDataModule.__init__(self)
+        Splits.__init__(self, limit)
         require_positive("data", batch_size=batch_size, max_words=max_words, limit=limit)
         require(num_workers >= 0, f"--data.num_workers must be 0 or more, not {num_workers}.")
         require(ranking_negatives >= 0, f"--data.ranking_negatives must be 0 or more, not {ranking_negatives}.")
         self.ranking_negatives = ranking_negatives
-        self.batch_size, self.max_words, self.limit = batch_size, max_words, limit
+        self.batch_size, self.max_words = batch_size, max_words
         self.parser_name, self.num_workers = parser, num_workers
         self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
-        self.seed, self.may_download = 0, True
+        self.may_download = True
         self.coverage: dict[str, float] | None = None
         self.datasets: dict[str, ParsedPairs] = {}
-        self._splits: dict[str, Split] = {}
         self._start = (0, 0)
 
-    def read_split(self, name: str) -> Split:
-        raise NotImplementedError
-
-    def full_size(self, name: str) -> int | None:
-        """The size that a split should have, if it does not."""
-        return self.size_before_limit(name) if self.split(name).dropped[_OVER_LIMIT] else None
-
-    def size_before_limit(self, name: str) -> int:
-        return len(self.pairs(name)) + self.split(name).dropped[_OVER_LIMIT]
-
-    def partial_splits(self) -> dict[str, int]:
-        return {name: size for name in self.split_names if (size := self.full_size(name)) is not None}
-
-    def split(self, name: str) -> Split:
-        if name not in self.split_names:
-            raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
-        if name not in self._splits:
-            with _no_garbage_collection():
-                split = whole = self.read_split(name)
-            if self.limit is not None and len(whole.pairs) > self.limit:
-                split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
-                split.dropped[_OVER_LIMIT] = len(whole.pairs) - len(split.pairs)
-            self._splits[name] = split
-        return self._splits[name]
-
-    def unsplit(self) -> Split | None:
-        """All the rows, if they came as one lot, as a user's single file does."""
-        return None
-
-    def dump(self, name: str) -> list[Pair]:
-        """What `pairzoo data --dump` prints."""
-        whole = self.unsplit() if name == "train" else None
-        return sample(whole.pairs, self.limit, self.task) if whole else self.pairs(name)
-
     @cached_property
-    def fingerprint(self) -> str:
-        digest = hashlib.sha256()
-        for name, split in self.splits().items():
-            for start in range(0, len(split.pairs), 10_000):
-                digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
-        return digest.hexdigest()[:16]
+    def seed(self) -> int:
+        """The seed of the batch order and of `random_syntax`. Unless it is set, it follows `seed_everything`."""
+        return global_seed()
 
     def check_trainable(self, ranks: int = 1) -> None:
         for name, split in self.splits().items():
@@ -161,12 +95,6 @@ class PairDataModule(LightningDataModule):
         )
         return CandidateLists(self.pairs("train"), self.ranking_negatives)
 
-    def splits(self) -> dict[str, Split]:
-        return {name: self.split(name) for name in self.split_names}
-
-    def pairs(self, name: str) -> list[Pair]:
-        return self.split(name).pairs
-
     @cached_property
     def parser(self) -> Parser:
         parser = (
@@ -178,30 +106,35 @@ class PairDataModule(LightningDataModule):
     def schema(self) -> Schema:
         return Schema(self.task, self.parser.inventory, self.max_words, self.parser_name)
 
-    def texts(self) -> list[str]:
-        """Each distinct text of all splits."""
-        pairs = (pair for split in self.splits().values() for pair in split.pairs)
-        return list(dict.fromkeys(text for pair in pairs for text in (pair.a, pair.b)))
-
     def parse(self, featurizer: Featurizer, needs_trees: bool = False) -> None:
         """Parses every split and readies it for the matcher that owns `featurizer`."""
         texts = self.texts()
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
         if needs_trees and self.parses:  # spaCy's always are
             self._check_trees(parses)
-        with _no_garbage_collection():
+        with no_garbage_collection():
             self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
             for name, split in self.splits().items():
                 packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
                 targets = self.task.targets([pair.label for pair in split.pairs])
-                self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets)
+                self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets, name, split.pairs)
         if lists := self.candidate_lists:
             self.datasets["train"].list_size = lists.size
 
+    def prepare_data(self) -> None:
+        """Download the data and fill the parse cache. Lightning calls this on one process per node."""
+        if not self.datasets:
+            self.parser.parse(self.texts())
+
     def setup(self, stage: str) -> None:
-        if not self.datasets and self.trainer is not None:  # under a plain Lightning trainer
+        """Build the datasets for the trainer's matcher, unless they were built for its featurizer already."""
+        if self.trainer is not None:
             matcher: Any = self.trainer.lightning_module
-            self.parse(matcher.featurizer, matcher.needs_trees)
+            if not self.datasets or not self.datasets["train"].featurizer.is_same(matcher.featurizer):
+                self.parse(matcher.featurizer, matcher.needs_trees)
+
+    def teardown(self, stage: str) -> None:
+        self._start = (0, 0)
 
     def train_dataloader(self) -> DataLoader[PairBatch]:
         rank, ranks = self._place()
@@ -217,6 +150,8 @@ class PairDataModule(LightningDataModule):
         return {"start": (self.trainer.current_epoch, batch), "inputs": [self.fingerprint, self.parser.identity]}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        if self.trainer is not None and self.trainer.state.fn != TrainerFn.FITTING:
+            return  # a checkpoint may be tested on any data
         require(
             state_dict["inputs"] == [self.fingerprint, self.parser.identity],
             f"{self.name} or its parser has changed since the run began. Put it back, or train anew.",
@@ -226,8 +161,14 @@ class PairDataModule(LightningDataModule):
     def val_dataloader(self) -> DataLoader[PairBatch]:
         return self.scoring_loader("dev", *self._place())
 
+    def test_dataloader(self) -> list[DataLoader[PairBatch]]:
+        return [self.scoring_loader(name, *self._place()) for name in self.scored_splits if name != "dev"]
+
+    def predict_dataloader(self) -> DataLoader[PairBatch]:
+        return self._loader("test", ScoringBatches(self._lengths("test"), *self._place(), even=False))
+
     def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> DataLoader[PairBatch]:
-        return self._loader(name, scoring_batches(self._lengths(name), rank, ranks))
+        return self._loader(name, ScoringBatches(self._lengths(name), rank, ranks))
 
     def _check_batch_size(self, ranks: int) -> None:
         lists = self.candidate_lists

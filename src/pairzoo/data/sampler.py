@@ -4,10 +4,11 @@
 """
 
 import math
+import os
 from collections.abc import Iterator
 
 import numpy as np
-from torch.utils.data import Sampler
+from torch.utils.data import DistributedSampler
 
 from .candidate_lists import CandidateLists
 
@@ -16,11 +17,12 @@ _WORDS_PER_SCORING_BATCH = 1600  # padding included
 _PAIRS_PER_SCORING_BATCH = 128
 
 
-class TrainingBatches(Sampler[list[int]]):
+class TrainingBatches(DistributedSampler[list[int]]):
     """Shuffled batches that depend on (seed, epoch, rank) and on nothing else.
 
     `batch_size` is global: the ranks divide each batch, so all take the same number of steps.
     An example is one pair, or else one of the `lists`, which stays whole.
+    Both samplers are a `DistributedSampler`, so that Lightning does not divide their batches among the ranks again.
     """
 
     def __init__(
@@ -32,10 +34,10 @@ class TrainingBatches(Sampler[list[int]]):
         ranks: int = 1,
         lists: CandidateLists | None = None,
     ) -> None:
-        self.lengths, self.lists, self.seed = lengths, lists, seed
+        super().__init__(lengths, ranks, rank, seed=seed)  # type: ignore[arg-type]
+        self.lengths, self.lists = lengths, lists
         self.examples_per_batch = batch_size // (lists.size if lists else 1)
-        self.rank, self.ranks = rank, ranks
-        self.epoch = self.start = 0
+        self.ranks, self.start = ranks, 0
 
     def set_epoch(self, epoch: int) -> None:
         """Lightning calls this on a loader's `sampler`, though never on its `batch_sampler`."""
@@ -43,7 +45,7 @@ class TrainingBatches(Sampler[list[int]]):
             self.start_at(epoch, batch=0)
 
     def start_at(self, epoch: int, batch: int) -> None:
-        self.epoch, self.start = epoch, batch
+        self.epoch, self.start = (epoch, batch) if batch < len(self) else (epoch + 1, 0)
 
     def __len__(self) -> int:
         return math.ceil(len(self.lists or self.lengths) / self.examples_per_batch)
@@ -59,6 +61,20 @@ class TrainingBatches(Sampler[list[int]]):
             yield batch[self.rank :: self.ranks].ravel().tolist() or batch[0].tolist()
 
 
+class ScoringBatches(DistributedSampler[list[int]]):
+    """This rank's share of `scoring_batches`. With `even`, a batch is repeated to make the shares equal."""
+
+    def __init__(self, lengths: np.ndarray, rank: int = 0, ranks: int = 1, even: bool = True) -> None:
+        super().__init__(lengths, ranks, rank, shuffle=False)  # type: ignore[arg-type]
+        self.batches = scoring_batches(lengths, rank, ranks) if even else scoring_batches(lengths)[rank::ranks]
+
+    def __len__(self) -> int:
+        return len(self.batches)
+
+    def __iter__(self) -> Iterator[list[int]]:
+        return iter(self.batches)
+
+
 def scoring_batches(
     lengths: np.ndarray, rank: int = 0, ranks: int = 1, batch_size: int | None = None
 ) -> list[list[int]]:
@@ -71,6 +87,11 @@ def scoring_batches(
             batches.append([])
         batches[-1].append(row)
     return (batches + batches[:1] * (-len(batches) % ranks))[rank::ranks]
+
+
+def global_seed() -> int:
+    """Return the seed that Lightning's `seed_everything` set, or 0."""
+    return int(os.environ.get("PL_GLOBAL_SEED", 0))
 
 
 def _by_length(lengths: np.ndarray) -> np.ndarray:

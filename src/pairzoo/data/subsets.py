@@ -3,8 +3,7 @@
 import numpy as np
 
 from ..records import Pair
-from ..tasks import Ranking, Task
-from ..tasks.task import rows_by_group
+from ..tasks import Task
 
 _SEED = 20190417
 
@@ -18,8 +17,8 @@ def sample(pairs: list[Pair], limit: int | None, task: Task) -> list[Pair]:
         return pairs
     random = np.random.RandomState(_SEED)  # unlike Generator, its stream is fixed across NumPy versions
     rows: list[int] = []
-    if isinstance(task, Ranking):
-        questions = list(rows_by_group(pairs).values())
+    if task.ranks_groups:
+        questions = task.units(pairs)
         for index in random.permutation(len(questions)):
             if len(rows) + len(questions[index]) <= limit:
                 rows += questions[index]

@@ -24,7 +24,7 @@ def summarise(data: PairDataModule) -> dict[str, Any]:
             splits[name] |= {"words": _lengths(split.pairs), **_repeats(split.pairs)}
             earlier = data.split_names[: data.split_names.index(name)]
             splits[name]["overlap"] = {other: _overlap(split.pairs, data.pairs(other)) for other in earlier}
-    positive = {"positive": task.positive} if isinstance(task, Classification) and task.positive else {}
+    positive = {"positive": task.positive} if task.positive else {}
     return {
         "name": data.name,
         "task": task.kind,

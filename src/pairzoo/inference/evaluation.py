@@ -17,7 +17,6 @@ from ..options.config import configured_data
 from ..output.console import note, progress, silenced
 from ..reading.split_files import split_files
 from ..records import Pair, Prediction
-from ..runs.caveats import encoder_caveats
 from ..runs.config import options_of, read_config
 from ..tasks import Classification, Task
 from ..tasks.metrics import f1
@@ -46,7 +45,7 @@ class Evaluation:
         for threshold in sorted({task.threshold, *(step / 10 for step in range(1, 10))}):
             chosen = scores >= threshold
             shares = [float((gold & chosen).sum() / among.sum()) if among.any() else None for among in (chosen, gold)]
-            rows.append([threshold, *shares, f1(gold, chosen), "in use" * (threshold == task.threshold)])
+            rows.append([threshold, *shares, f1(gold, chosen), "in use" if threshold == task.threshold else ""])
         return rows
 
 
@@ -59,7 +58,7 @@ def evaluate(
     batch_size: int | None = None,
 ) -> Evaluation:
     """Without a `name`, on the run's own data."""
-    record, own_task = predictor.run.metrics, predictor.task_at(threshold)
+    record, own_task = predictor.run.record, predictor.task_at(threshold)
     data, is_own = _data(predictor, name, dict(options))
     whole = None if is_own else data.unsplit()
     if whole:
@@ -72,7 +71,7 @@ def evaluate(
         note(f"{count:,} rows dropped ({reason}).")
     require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
     transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # refuses before any work
-    for caveat in encoder_caveats(record["encoder"] or "", data.name):
+    for caveat in data.encoder_caveats(record.encoder or ""):
         note(caveat)
     blocks = [[(pair.a, pair.b) for pair in pairs[start : start + _BLOCK]] for start in range(0, len(pairs), _BLOCK)]
     scored = [predictor.probabilities(block, batch_size) for block in progress(blocks, desc="Scoring")]
@@ -94,7 +93,7 @@ def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tu
         return configured_data(name, options, stored | no_limit if is_own else {}), is_own
     stored, is_own = {} if config["data.name"] in catalog.data_sets() else stored, False
     with silenced(), suppress(UserError):
-        is_own = configured_data(name, {}, stored).fingerprint == predictor.run.metrics["protocol"]["data_fingerprint"]
+        is_own = configured_data(name, {}, stored).fingerprint == predictor.run.record.data_fingerprint
     if is_own:
         return configured_data(name, options, stored | no_limit), True
     require(

@@ -23,7 +23,7 @@ from ..parsing.spacy_parser import SpacyParser
 from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..runs.config import options_of, read_config
-from ..runs.identity import matcher_fingerprint
+from ..runs.identity import code_fingerprint
 from ..schema import Schema
 from .predictor import Predictor
 
@@ -129,8 +129,10 @@ class _Stored:
                 f"The weights in {run.path} do not fit the matcher {name} as its code and config.yaml now "
                 f"stand. Put back what it was trained with.\n{str(error)[:500]}"
             ) from error
-        if model is not None and matcher_fingerprint(matcher) != run.metrics["protocol"]["matcher_fingerprint"]:
-            warnings.warn(f"{model} has changed since {run.path} was trained.", stacklevel=3)
+        if model is not None and run.record.code_fingerprint not in (None, code_fingerprint(matcher)):
+            warnings.warn(
+                f"{model}, or code that it builds on, has changed since {run.path} was trained.", stacklevel=3
+            )
         return matcher
 
     def _saved_encoder(self, vectors: PathLike | None) -> str | None:

@@ -89,12 +89,12 @@ class Predictor:
         dataset = self._parsed([texts], with_syntax=True)  # the trees are drawn
         with torch.inference_mode():
             output = exact_output(self.matcher, self._batch(dataset, [0]))
-        record = self.run.metrics
+        record = self.run.record
         require(
             output.alignment is not None,
-            f"{record['model']} aligns no words, so there is nothing to draw. isg, mpwim and esim do.",
+            f"{record.model} aligns no words, so there is nothing to draw. isg, mpwim and esim do.",
         )
-        title = f"{record['model']} trained on {record['data']}{' (synthetic)' * record['synthetic']}"
+        title = f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
         return Explanation.of(title, self.matcher.schema, dataset.parses(0), output, bool(dataset.is_cut[0]))
 
     def task_at(self, threshold: float | None) -> Task:

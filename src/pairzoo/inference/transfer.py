@@ -34,7 +34,7 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
         is_benchmark
         and isinstance(own, Similarity)
         and isinstance(other, Similarity)
-        and own.described() != other.described()
+        and (own.low, own.high) != (other.low, other.high)
     ):
         note(f"Scores are stretched from {own.low:g}–{own.high:g} to {other.low:g}–{other.high:g}, for mse.")
         own = replace(own, low=other.low, high=other.high)

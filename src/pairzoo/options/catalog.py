@@ -94,6 +94,11 @@ def data_module(name: str, options: Mapping[str, Any], in_memory: Any = None) ->
     return data_class(name)(**{"source": name if in_memory is None else in_memory, **options})
 
 
+def encoder_caveats(encoder: str, data: str) -> list[str]:
+    """Return what to say of an encoder that has seen the data set of this name."""
+    return data_class(data).encoder_caveats(encoder)
+
+
 def _summaries(package: str) -> dict[str, str]:
     files = [file for file in resources.files(package).iterdir() if file.name.endswith(".py")]
     return {

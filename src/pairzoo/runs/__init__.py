@@ -1,5 +1,6 @@
 """A run's folder, and all that is stored in it. Importing this package loads no torch."""
 
-from .run import FORMAT, Run
+from .record import FORMAT, RunRecord
+from .run import Run
 
-__all__ = ["FORMAT", "Run"]
+__all__ = ["FORMAT", "Run", "RunRecord"]

@@ -1,6 +1,6 @@
 """Reads a config file, such as a run's `config.yaml`, as flat options."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -46,6 +46,16 @@ def flattened(options: Mapping[str, Any]) -> Options:
 
 def without_runtime_options(options: Options) -> Options:
     return {key: value for key, value in options.items() if not key.startswith(_RUNTIME_OPTIONS)}
+
+
+def differing_options(first: Options, second: Options, changed: Collection[str]) -> list[str]:
+    """Return the options in which two runs differ, apart from those that only say where and how they run.
+
+    An option that one run lacks came with a later version of pairzoo. It counts only if it is among `changed`,
+    the options that either run set against its recipe.
+    """
+    keys = without_runtime_options(first | second)
+    return [key for key in keys if (first[key] != second[key] if key in first and key in second else key in changed)]
 
 
 def options_of(group: str, options: Options) -> Options:

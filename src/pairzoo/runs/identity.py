@@ -1,4 +1,4 @@
-"""What a reader needs in order to trust a run's figures: versions, hardware and the data's state."""
+"""What identifies the code of a run: its size, its fingerprints and the versions of the libraries."""
 
 import ast
 import hashlib
@@ -7,6 +7,10 @@ import importlib.util
 import inspect
 import platform
 import sys
+import textwrap
+from collections.abc import Iterable
+from types import ModuleType
+from typing import Any
 
 from .. import __version__
 from ..matcher import Matcher
@@ -16,18 +20,54 @@ def parameters(matcher: Matcher) -> int:
     return sum(parameter.numel() for parameter in matcher.parameters())
 
 
+def code_fingerprint(matcher: Matcher) -> str:
+    """Return a hash of the code that decides a run's scores: the matcher, its layers, `Matcher` and the task's loss.
+
+    Docstrings, comments, imports and layout do not count.
+    """
+    task = matcher.schema.task
+    losses = [getattr(task, name) for name in ("targets", "loss", "list_loss") if hasattr(task, name)]
+    trees = [ast.parse(textwrap.dedent(_source(code))) for code in [*_modules(matcher), Matcher, *losses]]
+    for node in (node for tree in trees for node in ast.walk(tree)):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [line for line in body if not _is_import_or_docstring(line)]
+    return _hash(map(ast.unparse, trees))
+
+
 def matcher_fingerprint(matcher: Matcher) -> str:
-    """Of the matcher's code, and of all in `models/` that it draws on. Comments and layout do not count."""
-    sources: dict[str, str] = {}
+    """Return the first release's hash, which counts docstrings and imports, but not `Matcher` or the losses."""
+    return _hash(ast.unparse(ast.parse(_source(module))) for module in _modules(matcher))
+
+
+def _modules(matcher: Matcher) -> list[ModuleType]:
+    """Return the matcher's module, and all those in `models/` that it draws on."""
+    found: dict[str, ModuleType] = {}
     waiting = {type(layer).__module__ for layer in matcher.modules()}
     while waiting:
         name = waiting.pop()
-        if name.startswith("pairzoo.models.") and name not in sources:
-            sources[name] = ast.unparse(ast.parse(inspect.getsource(sys.modules[name])))
-            waiting |= {
-                x.__module__ for x in vars(sys.modules[name]).values() if inspect.isfunction(x) or inspect.isclass(x)
-            }
-    return hashlib.sha256("".join(sorted(sources.values())).encode()).hexdigest()[:16]
+        if name.startswith("pairzoo.models.") and name not in found:
+            found[name] = sys.modules[name]
+            waiting |= {x.__module__ for x in vars(found[name]).values() if inspect.isfunction(x) or inspect.isclass(x)}
+    return list(found.values())
+
+
+def _source(code: Any) -> str:
+    try:
+        return inspect.getsource(code)
+    except OSError:  # a task that was typed at a prompt has no file
+        return ""
+
+
+def _is_import_or_docstring(line: ast.stmt) -> bool:
+    return (
+        isinstance(line, ast.Import | ast.ImportFrom)
+        or isinstance(line, ast.Expr)
+        and isinstance(line.value, ast.Constant)
+    )
+
+
+def _hash(sources: Iterable[str]) -> str:
+    return hashlib.sha256("".join(sorted(sources)).encode()).hexdigest()[:16]
 
 
 def versions() -> dict[str, str]:

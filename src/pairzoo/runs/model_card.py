@@ -6,36 +6,39 @@ from typing import Any
 from ..output.markup import markdown_table, markdown_text
 from ..schema import Schema
 from ..tasks import Classification
+from .record import RunRecord
 
 
 def model_card(record: Mapping[str, Any], schema: Schema) -> str:
-    protocol, task = record["protocol"], schema.task
+    record, task = RunRecord.from_json(record), schema.task
     facts = {
         "Task": task.described(),
-        "Trained on": f"{record['pairs']['train']:,} pairs of {record['data']}",
-        "Encoder": record["encoder"] or "none",
-        "Parser": protocol["parser"],
-        "Parameters": f"{record['parameters']:,}",
-        "Checkpoint": f"epoch {protocol['best_epoch']} of {protocol['epochs']}, chosen by {protocol['selected_on']}",
-        "Command": record["command"],
+        "Trained on": f"{record.pairs['train']:,} pairs of {record.data}",
+        "Encoder": record.encoder or "none",
+        "Parser": record.parser,
+        "Parameters": f"{record.parameters:,}",
+        "Checkpoint": f"epoch {record.best_epoch} of {record.epochs}, chosen by {record.selected_on}",
+        "Command": record.command,
     }
     if isinstance(task, Classification) and task.positive:
         facts["Threshold"] = f"{task.threshold:.4f}, on the probability of {task.positive}"
-    scores = [[split, pairs, *record[split].values()] for split, pairs in record["pairs"].items() if split != "train"]
+    scores = [
+        [split, pairs, *record.scores[split].values()] for split, pairs in record.pairs.items() if split != "train"
+    ]
     limits = [
-        *record["caveats"],
+        *record.caveats,
         f"It reads the first {schema.max_words} words of each text, and flags a longer one as cut.",
         "The scores are of one seed, on pairs like those it was trained on. The data's terms of use apply.",
     ]
     return "\n\n".join(
         [
-            f"# {markdown_text(record['model'])} on {markdown_text(record['data'])}",
-            f"A sentence-pair matcher, trained with pairzoo {record['versions']['pairzoo']}.",
+            f"# {markdown_text(record.model)} on {markdown_text(record.data)}",
+            f"A sentence-pair matcher, trained with pairzoo {record.versions['pairzoo']}.",
             '```python\nmatcher = pairzoo.load("path/to/this/folder")\n'
             'matcher.predict([("A man is playing.", "Someone plays.")])\n```',
             markdown_table(["", ""], facts.items()),
             "## Scores",
-            markdown_table(["split", "pairs", *record["test"]], scores),
+            markdown_table(["split", "pairs", *record.scores["test"]], scores),
             "## Limits",
             "".join(f"- {markdown_text(limit)}\n" for limit in limits),
         ]

@@ -4,50 +4,42 @@ import textwrap
 from collections.abc import Sequence
 
 from ..output.console import printable, table
-from ..records import Pair, Prediction
+from ..records import Pair
 from .run import Run
 
 _EXAMPLES = 4
 
 
 def closing_report(run: Run, test: Sequence[Pair]) -> str:
-    record = run.metrics
-    protocol = record["protocol"]
-    scored = [name for name in record["pairs"] if name != "train"]
-    metrics = list(record["test"])
+    record = run.record
+    metrics = list(record.scores["test"])
     title = (
-        f"{record['model']} on {record['data']}, preset {record['preset']}, seed {record['seed']}: "
-        f"epoch {protocol['best_epoch']}, chosen by {protocol['selected_on']}"
+        f"{record.model} on {record.data}, preset {record.preset}, seed {record.seed}: "
+        f"epoch {record.best_epoch}, chosen by {record.selected_on}"
     )
     parts = [
-        "\n".join(map(printable, [title, *record["caveats"]])),
-        table(["split", "pairs", *metrics], [[s, record["pairs"][s], *record[s].values()] for s in scored]),
+        "\n".join(map(printable, [title, *record.caveats])),
+        table(["split", "pairs", *metrics], [[s, record.pairs[s], *record.scores[s].values()] for s in record.scores]),
     ]
     if by_group := [
         [split, group, *values.values()]
-        for split, groups in record["by_group"].items()
+        for split, groups in record.by_group.items()
         for group, values in groups.items()
         if split != "dev"
     ]:
-        parts.append(table(["split", protocol["group_name"], *metrics], by_group))
-    return "\n\n".join([*parts, _examples(run, test), f"Saved in {run.path} after {record['seconds']:.0f} s"])
+        parts.append(table(["split", record.group_name, *metrics], by_group))
+    return "\n\n".join([*parts, _examples(run, test), f"Saved in {run.path} after {record.seconds:.0f} s"])
 
 
 def _examples(run: Run, test: Sequence[Pair]) -> str:
     """Evenly spaced through the split, so that they are not picked for being right."""
-    predictions = run.predictions()
+    predictions, task = run.predictions(), run.record.task
     lines = ["Example test predictions:"]
     for row in sorted({(len(test) - 1) * step // (_EXAMPLES - 1) for step in range(_EXAMPLES)}):
         pair = test[row]
         lines += [
             f"  a: {textwrap.shorten(pair.a, 200)}",
             f"  b: {textwrap.shorten(pair.b, 200)}",
-            f"     predicted {_described(predictions[row])}, gold {pair.label}",
+            f"     predicted {task.format_prediction(predictions[row])}, gold {pair.label}",
         ]
     return "\n".join(map(printable, lines))
-
-
-def _described(prediction: Prediction) -> str:
-    if "label" in prediction:
-        return f"{prediction['label']} ({prediction['probabilities'][prediction['label']]:.2f})"
-    return f"{prediction['score']:.2f}"

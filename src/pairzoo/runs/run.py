@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, require
-
-FORMAT = 1
+from ..system.folders import write_json
+from .record import FORMAT, RunRecord
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,18 @@ class Run:
     @property
     def metrics(self) -> dict[str, Any]:
         return self.read(self.metrics_file)
+
+    @property
+    def record(self) -> RunRecord:
+        """The content of `metrics.json`, as an object."""
+        try:
+            return RunRecord.from_json(self.metrics)
+        except (LookupError, TypeError, AttributeError) as error:
+            raise self.damaged(self.metrics_file, error) from error
+
+    def finish(self, record: RunRecord) -> None:
+        """Write `metrics.json`, which marks the run as finished."""
+        write_json(self.metrics_file, record.to_json())
 
     def predictions_file(self, split: str = "test") -> Path:
         return self.path / ("predictions.jsonl" if split == "test" else f"predictions-{split}.jsonl")

@@ -35,10 +35,15 @@ def peak_memory_mb() -> int | None:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // (2**20 if sys.platform == "darwin" else 2**10)
 
 
+def processor_facts() -> dict[str, str]:
+    """Return the fields of /proc/cpuinfo, or none on a system without it."""
+    info = Path("/proc/cpuinfo")
+    return dict(re.findall(r"^(.+?)\t+: (.*)", info.read_text() if info.exists() else "", re.MULTILINE))
+
+
 def _processor() -> str:
     """With its family and model, since a virtual machine gives processors of very different speeds one name."""
-    info = Path("/proc/cpuinfo")
-    found = dict(re.findall(r"^(.+?)\t+: (.*)", info.read_text() if info.exists() else "", re.MULTILINE))
+    found = processor_facts()
     name = found.get("model name") or platform.processor() or platform.machine()
     family, model = found.get("cpu family"), found.get("model")
     return f"{name} (family {family}, model {model})" if family and model else name

@@ -5,14 +5,13 @@ from typing import Any
 from .classification import Classification
 from .ranking import Ranking
 from .similarity import Similarity
-from .task import Task
+from .task import KINDS, Task
 
 __all__ = ["Classification", "Ranking", "Similarity", "Task", "task_from_json"]
 
 
 def task_from_json(stored: dict[str, Any]) -> Task:
-    kinds: dict[str, type[Task]] = {kind.kind: kind for kind in (Classification, Ranking, Similarity)}
     fields: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
     }
-    return kinds[fields.pop("kind")](**fields)
+    return KINDS[fields.pop("kind")](**fields)

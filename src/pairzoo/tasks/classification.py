@@ -8,8 +8,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..records import Label, Pair, Prediction
-from .metrics import f1, max_accuracy, max_f1
-from .task import Metrics, Task
+from .metrics import f1, max_accuracy, max_f1, resampled_max_f1
+from .task import Metrics, Task, no_label
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,16 @@ class Classification(Task):
     def described(self) -> str:
         text = f"classification into {', '.join(self.labels[:20])}{', …' * (len(self.labels) > 20)}"
         return f"{text} (positive: {self.positive}), selected on {self.select_on}" if self.positive else text
+
+    def parse_label(self, text: str, bounded: bool = True) -> Label | None:
+        if text in self.labels:
+            return text
+        if text in ("false", "true") and set(self.labels) == {"0", "1"}:
+            return str(int(text == "true"))
+        return no_label(text, self.labels)
+
+    def format_prediction(self, prediction: Prediction) -> str:
+        return f"{prediction['label']} ({prediction['probabilities'][prediction['label']]:.2f})"
 
     def targets(self, labels: Sequence[Label]) -> Tensor:
         index: dict[Label, int] = {label: place for place, label in enumerate(self.labels)}
@@ -80,3 +90,12 @@ class Classification(Task):
                 scores = [row["probabilities"][self.positive] for row in predictions]
                 metrics["max_f1"], _ = max_f1(gold == self.positive, scores)
         return metrics
+
+    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
+        gold = np.array([pair.label for pair in pairs])
+        if self.main_metric == "max_f1":
+            scores = np.array([row["probabilities"][self.positive] for row in predictions])
+            return resampled_max_f1(gold == self.positive, scores, counts)
+        if self.main_metric == "accuracy":
+            return counts @ (gold == np.array([row["label"] for row in predictions])).astype(float) / len(pairs)
+        return super().resampled(pairs, predictions, counts)

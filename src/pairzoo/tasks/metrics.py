@@ -53,3 +53,20 @@ def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) ->
     if not len(ranks):
         return 0.0, 0.0
     return float((np.arange(1, len(ranks) + 1) / ranks).mean()), float(1 / ranks[0])
+
+
+def resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return Pearson's r for each row of `counts` [resamples, pairs], which weights the pairs."""
+    x, y = x - x.mean(), y - y.mean()
+    sums = counts @ np.stack([x, y, x * x, y * y, x * y], 1)
+    mean_x, mean_y, xx, yy, xy = sums.T / np.maximum(counts.sum(1), 1)
+    spread = (xx - mean_x**2) * (yy - mean_y**2)
+    return np.where(spread > 1e-20, (xy - mean_x * mean_y) / np.sqrt(np.maximum(spread, 1e-20)), 0)
+
+
+def resampled_max_f1(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the best F1 for each row of `counts` [resamples, pairs], which weights the pairs."""
+    order = np.argsort(-scores)
+    ends = np.r_[np.diff(scores[order]) != 0, True]  # no threshold falls between equal scores
+    chosen, right = (x.cumsum(1, dtype=float)[:, ends] for x in (counts[:, order], counts[:, order] * truth[order]))
+    return (2 * right / np.maximum(chosen + right[:, -1:], 1)).max(1)

@@ -16,6 +16,7 @@ class Ranking(Task):
     """Each candidate is classified as right or wrong; a group's are ranked by the probability of right."""
 
     kind = "ranking"
+    ranks_groups = True
 
     @property
     def outputs(self) -> int:
@@ -46,3 +47,8 @@ class Ranking(Task):
         questions = rows_by_group(pairs).values()
         means = np.mean([average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in questions], axis=0)
         return {"map": float(means[0]), "mrr": float(means[1])}
+
+    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
+        questions = (([pairs[n] for n in rows], [predictions[n] for n in rows]) for rows in self.units(pairs))
+        values = np.array([self.metrics(*question)[self.main_metric] for question in questions])
+        return counts @ values / len(values)

@@ -6,8 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from ..errors import UserError
 from ..records import Label, Pair, Prediction
-from .metrics import pearson, spearman
+from .labels import NO_LABEL, as_number
+from .metrics import pearson, resampled_pearson, spearman
 from .task import Metrics, Task, rows_by_group
 
 
@@ -34,6 +36,16 @@ class Similarity(Task):
     def described(self) -> str:
         return f"similarity from {self.low:g} to {self.high:g}"
 
+    def parse_label(self, text: str, bounded: bool = True) -> Label | None:
+        if text in NO_LABEL and (text != "-1" or self.low >= 0):
+            return None
+        score = as_number(text)
+        if score is None:
+            raise UserError(f"the score {text[:60]!r} is no number. Mend it, or leave it empty to drop the row.")
+        if bounded and not self.low <= score <= self.high:
+            raise UserError(f"the score {text} lies outside the scale of {self.low:g} to {self.high:g}. Mend it.")
+        return score
+
     def targets(self, labels: Sequence[Label]) -> Tensor:
         """All the mass on the two levels around each score, shared so that its expectation is the score."""
         position = (torch.tensor(labels, dtype=torch.float64) - self.low) / (self.high - self.low)
@@ -49,9 +61,22 @@ class Similarity(Task):
         return [{"score": score} for score in scores.tolist()]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
-        gold = np.array([pair.label for pair in pairs], dtype=float)
-        scores = np.array([row["score"] for row in predictions], dtype=float)
-        parts = list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]
+        gold, scores, parts = self._arrays(pairs, predictions)
         correlations = [[pearson(gold[rows], scores[rows]), spearman(gold[rows], scores[rows])] for rows in parts]
         r, rho = np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
         return {"pearson": float(r), "spearman": float(rho), "mse": float(np.square(gold - scores).mean())}
+
+    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
+        if self.main_metric != "pearson":
+            return super().resampled(pairs, predictions, counts)
+        gold, scores, parts = self._arrays(pairs, predictions)
+        correlations = [resampled_pearson(gold[rows], scores[rows], counts[:, rows]) for rows in parts]
+        return np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
+
+    def _arrays(
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction]
+    ) -> tuple[np.ndarray, np.ndarray, list[list[int]]]:
+        """Return the gold scores, the predicted ones, and the rows of each part that has a correlation of its own."""
+        gold = np.array([pair.label for pair in pairs], dtype=float)
+        scores = np.array([row["score"] for row in predictions], dtype=float)
+        return gold, scores, list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]

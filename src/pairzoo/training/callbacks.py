@@ -8,43 +8,25 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 from torch import Tensor
 
 from ..data.batch import PairBatch
-from ..data.module import PairDataModule
-from ..optimization import divergence
+from ..matcher import Matcher
 from ..output.console import note, progress
 
 
-class DevScores(Callback):
-    """Logs the task's metrics over the whole dev split, each pair once, however the ranks divided it."""
+class ScoresFirst(Callback):
+    """Has the matcher log its dev scores before any other callback's `on_validation_epoch_end`.
 
-    def __init__(self, data: PairDataModule) -> None:
+    Lightning calls a module's hooks after the callbacks', and a matcher may override them without `super()`.
+    `pairzoo train` adds this callback only for a user's own callbacks or hooks.
+    """
+
+    def __init__(self, data: object = None) -> None:
         self.data = data
-        self.batches: list[tuple[Tensor, Tensor]] = []
 
-    def on_validation_batch_end(
-        self, trainer: Trainer, pl_module: LightningModule, outputs: Any, batch: PairBatch, *_: Any, **__: Any
-    ) -> None:
-        self.batches.append((batch.rows.cpu(), outputs.cpu()))
+    def on_validation_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *place: int) -> None:
+        Matcher.on_validation_batch_end(pl_module, outputs, batch, *place)
 
-    def on_validation_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        shares: list[Any] = [self.batches] * trainer.world_size
-        if trainer.world_size > 1:
-            torch.distributed.all_gather_object(shares, self.batches)
-        self.batches = []
-        by_row = {
-            row: probabilities
-            for share in shares
-            for rows, batch in share
-            for row, probabilities in zip(rows.tolist(), batch, strict=True)
-        }
-        rows = sorted(by_row)
-        dev = self.data.pairs("dev")
-        pairs, probabilities = [dev[row] for row in rows], torch.stack([by_row[row] for row in rows])
-        if not probabilities.isfinite().all():
-            raise divergence(trainer)
-        task = self.data.task.calibrated(pairs, probabilities)
-        metrics = task.metrics(pairs, task.decode(probabilities))
-        metrics["main"] = metrics[task.main_metric]  # one key for sweeps and charts across tasks
-        pl_module.log_dict({f"dev/{name}": value for name, value in metrics.items()})
+    def on_validation_epoch_end(self, trainer: Trainer, pl_module: Any) -> None:
+        Matcher.on_validation_epoch_end(pl_module)
 
 
 class Throughput(Callback):

@@ -2,25 +2,22 @@
 
 import io
 import os
-import signal
-import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
-from lightning.pytorch.plugins.environments import SLURMEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import Tensor
 
-from ..errors import Interrupted
 from ..optimization import divergence
 from ..output.console import note
 from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..system.folders import replacing
 from .ranks import max_across_ranks
+from .signals import STOPPING, Signals
 
 _STEPS_BETWEEN_LOOKS = 10  # where a look makes the host wait for a GPU, or for other ranks
 
@@ -82,8 +79,7 @@ class LastCheckpoint(Callback):
         self.earlier_seconds = 0.0
         """Spent on training before the run was resumed."""
         self.losses: Tensor | float = 0.0
-        self.received = 0
-        self.handlers: dict[int, Any] = {}
+        self.signals = Signals(run.path)
         self.is_first_batch = True
 
     def state_dict(self) -> dict[str, Any]:
@@ -93,18 +89,7 @@ class LastCheckpoint(Callback):
         self.earlier_seconds = state_dict["seconds"]
 
     def on_train_start(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        """Takes over from Lightning's handlers, which act in mid-step. It restores the originals itself."""
-        numbers: list[Any] = [signal.SIGINT, signal.SIGTERM]
-        cluster = getattr(trainer.strategy, "cluster_environment", None) or SLURMEnvironment()
-        if isinstance(cluster, SLURMEnvironment) and cluster.detect() and cluster.auto_requeue:
-            numbers.append(cluster.requeue_signal)
-        if threading.current_thread() is threading.main_thread():
-            self.handlers = {number: signal.signal(number, self._receive) for number in numbers}
-
-    def _receive(self, number: int, _: Any) -> None:
-        if number == self.received == signal.SIGINT:  # a second Ctrl-C does not wait
-            raise Interrupted(number, self.run.path)
-        self.received = number
+        self.signals.listen(trainer)
 
     def on_train_batch_end(self, trainer: Trainer, pl_module: LightningModule, outputs: Any, *_: Any) -> None:
         self.losses = self.losses + outputs["loss"]
@@ -121,7 +106,7 @@ class LastCheckpoint(Callback):
             return
         is_due = batch_idx == 0 or time.monotonic() - self.saved >= 60 * self.minutes
         has_diverged = not torch.as_tensor(self.losses).isfinite()
-        diverged, due, received = max_across_ranks(trainer, has_diverged, is_due, self.received)
+        diverged, due, received = max_across_ranks(trainer, has_diverged, is_due, self.signals.received)
         if diverged or ((due or received) and not all(p.sum().isfinite() for p in pl_module.parameters())):
             raise divergence(trainer)
         if due or received:
@@ -129,13 +114,10 @@ class LastCheckpoint(Callback):
                 logger.save()
             trainer.save_checkpoint(self.run.last_checkpoint, weights_only=False)
             self.saved = time.monotonic()
-        if received in (signal.SIGINT, signal.SIGTERM):
-            raise Interrupted(received, self.run.path)
-        if received and callable(requeue := self.handlers.get(received)):
-            self.received = 0
-            requeue(received, None)
+        if received:
+            self.signals.act_on(received)
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        (received,) = max_across_ranks(trainer, self.received)
-        if received in (signal.SIGINT, signal.SIGTERM):
+        (received,) = max_across_ranks(trainer, self.signals.received)
+        if received in STOPPING:
             note("Training has ended, so the run goes on to its scores. Interrupt again to stop it.")

@@ -10,7 +10,7 @@ from filelock import FileLock, Timeout
 from ..errors import UserError, require
 from ..options.config import Config
 from ..runs import Run
-from ..runs.config import read_config, without_runtime_options
+from ..runs.config import differing_options, read_config
 from ..system.folders import write_text
 
 ROOT = Path("lightning_logs")
@@ -27,9 +27,8 @@ def earlier_run(config: Config) -> Run | None:
             f"{config.out} is not an empty folder, and a run overwrites nothing. Choose another --out.",
         )
         return None
-    then, now = without_runtime_options(read_config(run.config_file)), without_runtime_options(config.options)
-    # An option that the earlier config lacks came with a later version of pairzoo.
-    changed = [key for key in now if (then[key] != now[key] if key in then else key in config.changes)]
+    then, now = read_config(run.config_file), config.options
+    changed = differing_options(then, now, config.changes)
     require(
         not changed,
         f"{config.out} holds a run with other options: "

@@ -20,7 +20,6 @@ from ..output.console import note, other_rank
 from ..runs import Run, identity
 from ..runs.caveats import caveats
 from ..runs.config import flattened
-from ..system.folders import write_json
 from . import devices, preflight, ranks, results
 from .claiming import ROOT, claimed, earlier_run
 from .failures import explained_failures
@@ -106,7 +105,9 @@ class Experiment:
         data.check_trainable(self.launch_trainer.world_size)  # a fault in the data shows before any model is fetched
         torch.manual_seed(config.seed)
         self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
-        self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)  # now: the files may be edited meanwhile
+        # Now, because the files may be edited while the run trains.
+        self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)
+        self.code_fingerprint = identity.code_fingerprint(self.matcher)
         self.matcher.optimization = config.optimization
         self.matcher.seed = config.seed
 
@@ -147,10 +148,10 @@ class Experiment:
         def finish() -> None:
             self.matcher.to(fitted.trainer.strategy.root_device)
             record = results.save(run, self.matcher, self.data, self.config, fitted)
-            record["protocol"]["matcher_fingerprint"] = self.matcher_fingerprint
-            record["seconds"] = round(fitted.earlier_seconds + time.monotonic() - self.started, 1)
-            record["fit_seconds"] = round(fit_seconds, 1)
-            write_json(run.metrics_file, record)
+            record.matcher_fingerprint, record.code_fingerprint = self.matcher_fingerprint, self.code_fingerprint
+            record.seconds = round(fitted.earlier_seconds + time.monotonic() - self.started, 1)
+            record.fit_seconds = round(fit_seconds, 1)
+            run.finish(record)
             if not self.config.keep_last:
                 for checkpoint in [run.last_checkpoint, *run.path.glob("hpc_ckpt_*.ckpt")]:
                     checkpoint.unlink(missing_ok=True)
@@ -160,7 +161,7 @@ class Experiment:
 
     def _skipped(self, run: Run) -> Run:
         require(
-            run.metrics["protocol"]["data_fingerprint"] == self.data.fingerprint,
+            run.record.data_fingerprint == self.data.fingerprint,
             f"{run.path} holds a finished run, and {self.data.name} has changed since. Choose another --out.",
         )
         note(f"{run.path} is finished already.")

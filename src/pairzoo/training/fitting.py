@@ -20,7 +20,7 @@ from ..options.config import Config
 from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..system import gpus
-from .callbacks import DevScores, Progress, Throughput
+from .callbacks import Progress, ScoresFirst, Throughput
 from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
 from .devices import chosen_devices
 from .ranks import check_strategy
@@ -29,7 +29,6 @@ _EXPECTED_WARNINGS = (
     ".*does not have many workers",  # batches are cheap beside the models
     ".*exists and is not empty",  # the run's folder already holds its config
     ".*smaller than the logging interval",
-    ".*sync_dist=True",  # dev metrics are already computed over all ranks
     ".*isinstance.treespec, LeafSpec",  # Lightning's own use of torch
     ".*your dataloader is not resumable",  # the data module sets its start
     "GPU available but not used",
@@ -58,8 +57,10 @@ def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
 def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, loggers: Sequence[Logger] = ()) -> Fitted:
     options, own_callbacks = config.trainer_options, _listed(config.trainer_options["callbacks"])
     last = LastCheckpoint(run, config.checkpoint_minutes)
+    hooks = ("on_validation_batch_end", "on_validation_epoch_end")
+    has_own_hooks = any(getattr(type(matcher), hook) is not getattr(Matcher, hook) for hook in hooks)
     callbacks = [
-        DevScores(data),
+        *([ScoresFirst()] if own_callbacks or has_own_hooks else []),
         Throughput(),
         Progress(show_bar=options["enable_progress_bar"] is not False),
         BestCheckpoint(run, f"dev/{data.task.main_metric}", config.patience),
@@ -77,7 +78,6 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
                 "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in own_callbacks),
                 "enable_progress_bar": False,
                 "enable_autolog_hparams": False,
-                "use_distributed_sampler": False,  # the batches are already divided by rank
             }
         )
         resumed = run.last_checkpoint if run.last_checkpoint.exists() else None

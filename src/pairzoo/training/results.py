@@ -16,59 +16,56 @@ from ..records import Pair, Prediction
 from ..runs import FORMAT, Run, identity
 from ..runs.caveats import caveats
 from ..runs.model_card import model_card
+from ..runs.record import Caveat, RunRecord
 from ..system.folders import write_json, write_json_lines, write_text
 from ..system.hardware import hardware
-from ..tasks import Ranking
 from .fitting import Fitted
 
 
-def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted) -> dict[str, Any]:
+def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted) -> RunRecord:
     """Returns the record for `metrics.json`, which the caller writes last."""
-    scores, warnings = _score_splits(run, matcher, data)
+    scored, warnings = _score_splits(run, matcher, data)
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
-    write_json(run.gold_file, {"format": FORMAT, **_gold(data.pairs("test"), isinstance(data.task, Ranking))}, None)
-    record = {
-        "format": FORMAT,
-        "model": config.model_name,
-        "data": data.name,
-        "preset": config.preset,
-        "seed": config.seed,
-        "encoder": matcher.word_encoder.name if matcher.word_encoder else None,
-        "pairs": {name: len(split.pairs) for name, split in data.splits().items()},
-        **scores,
-        "partial": bool(data.partial_splits()),
-        "synthetic": data.synthetic,
-        "caveats": caveats(data, matcher) + warnings,
-        "changes": config.changes,
-        "command": config.command,
-        "protocol": {
-            "task": matcher.schema.task.to_json(),
-            "selected_on": f"dev {data.task.main_metric}",
-            "best_epoch": fitted.best_epoch,
-            "epochs": fitted.trainer.current_epoch,
-            "is_public": data.is_public,
-            "group_name": data.group_name,
-            "parser": data.parser.identity,
-            "vector_coverage": data.coverage,
-            "data_fingerprint": data.fingerprint,
-            "full_sizes": data.partial_splits(),
-            "dropped": {name: dict(split.dropped) for name, split in data.splits().items()},
-            "cut": {name: int(dataset.is_cut.sum()) for name, dataset in data.datasets.items()},
-        },
-        "parameters": identity.parameters(matcher),
-        "versions": identity.versions(),
-        "hardware": hardware(fitted.trainer),
-    }
+    write_json(run.gold_file, {"format": FORMAT, **_gold(data.pairs("test"), data.task.ranks_groups)}, None)
+    record = RunRecord(
+        model=config.model_name,
+        data=data.name,
+        preset=config.preset,
+        seed=config.seed,
+        encoder=matcher.word_encoder.name if matcher.word_encoder else None,
+        pairs={name: len(split.pairs) for name, split in data.splits().items()},
+        **scored,
+        partial=bool(data.partial_splits()),
+        synthetic=data.synthetic,
+        caveats=caveats(data, matcher) + warnings,
+        changes=config.changes,
+        command=config.command,
+        task_json=matcher.schema.task.to_json(),
+        main_metric=data.task.main_metric,
+        best_epoch=fitted.best_epoch,
+        epochs=fitted.trainer.current_epoch,
+        is_public=data.is_public,
+        group_name=data.group_name,
+        parser=data.parser.identity,
+        vector_coverage=data.coverage,
+        data_fingerprint=data.fingerprint,
+        full_sizes=data.partial_splits(),
+        dropped={name: dict(split.dropped) for name, split in data.splits().items()},
+        cut={name: int(dataset.is_cut.sum()) for name, dataset in data.datasets.items()},
+        parameters=identity.parameters(matcher),
+        versions=identity.versions(),
+        hardware=hardware(fitted.trainer),
+    )
     write_text(run.path / "README.md", model_card(record, matcher.schema))
     return record
 
 
-def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dict[str, Any], list[str]]:
+def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dict[str, Any], list[Caveat]]:
     """Scores dev first, because dev may set the threshold with which the other splits are decoded."""
     task, warnings = data.task, []
     scores: dict[str, Any] = {}
     by_group, statistics = {}, {}
-    for name in data.split_names[1:]:
+    for name in data.scored_splits:
         pairs = data.pairs(name)
         scored = score(matcher, progress(data.scoring_loader(name), desc=f"Scoring {name}"))
         if name == "dev":
@@ -80,12 +77,13 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
         if data.group_name:
             by_group[name] = task.metrics_by_group(pairs, predictions)
         if name == "test" and len(pairs) > 1 and _is_constant(scored.probabilities, predictions):
-            warnings.append(
+            text = (
                 "Warning: the matcher predicts one value for every test pair, so it has learned nothing of use. "
                 "Try another --optimizer.lr, or more data."
             )
+            warnings.append(Caveat(text, "warning"))
     matcher.schema = replace(matcher.schema, task=task)
-    return scores | {"by_group": by_group, "statistics": statistics}, warnings
+    return {"scores": scores, "by_group": by_group, "statistics": statistics}, warnings
 
 
 def _is_constant(probabilities: Tensor, predictions: Sequence[Prediction]) -> bool:

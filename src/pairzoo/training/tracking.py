@@ -14,7 +14,7 @@ from ..errors import require
 from ..options.tracking import Tracking
 from ..output.console import note
 from ..records import Prediction
-from ..runs import Run
+from ..runs import Run, RunRecord
 from ..system.folders import write_text
 
 _WORST = 50
@@ -33,9 +33,10 @@ class Tracker:
             return
         import wandb
 
-        scores = {f"{split}/{name}": x for split in data.split_names[1:] for name, x in record[split].items()}
-        scores |= {f"{split}/main": record[split][data.task.main_metric] for split in data.split_names[1:]}
-        facts = {key: record[key] for key in ("parameters", "seconds", "partial", "synthetic", "caveats")}
+        record = RunRecord.from_json(record)
+        scores = {f"{split}/{name}": x for split in data.scored_splits for name, x in record.scores[split].items()}
+        scores |= {f"{split}/main": record.scores[split][data.task.main_metric] for split in data.scored_splits}
+        facts = {key: getattr(record, key) for key in ("parameters", "seconds", "partial", "synthetic", "caveats")}
         columns, rows = self._worst_errors(data, dev)
         try:
             self.wandb_run.log({**scores, "dev/worst_errors": wandb.Table(columns=columns, data=rows)})
@@ -48,11 +49,11 @@ class Tracker:
         shows_text = data.is_public or self.upload_text
         rows = [
             [number, data.task.error(pair.label, row)]
-            + [pair.id, pair.a, pair.b, str(pair.label), str(row.get("label", row.get("score")))] * shows_text
+            + [pair.id, pair.a, pair.b, str(pair.label), str(row.get("label", row.get("score")))]
             for number, (pair, row) in enumerate(zip(data.pairs("dev"), dev, strict=True), 1)
         ]
-        columns = ["row", "error"] + ["id", "a", "b", "gold", "predicted"] * shows_text
-        return columns, sorted(rows, key=lambda row: row[1], reverse=True)[:_WORST]
+        columns = ["row", "error", "id", "a", "b", "gold", "predicted"] if shows_text else ["row", "error"]
+        return columns, [row[: len(columns)] for row in sorted(rows, key=lambda row: row[1], reverse=True)[:_WORST]]
 
 
 @contextmanager

@@ -1,0 +1,168 @@
+"""Groups the runs that differ in their seed and in nothing else, and so may be averaged."""
+
+import json
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..errors import require
+from ..output.console import note
+from ..records import Pair, Prediction
+from ..runs import Run, RunRecord
+from ..runs.config import Options, differing_options, read_config
+from ..tasks import Task
+from ..tasks.resampling import resample
+from .ledger import ledger_rows
+
+# Options that change the pairs, and so name a column. All others name a row.
+_PAIR_OPTIONS = {f"data.{name}" for name in "limit task clean columns positive sheet encoding".split()}
+
+
+@dataclass(eq=False)
+class RunGroup:
+    """Runs that differ only in their seed, read from their folders or from the recorded results.
+
+    A group from the recorded results has no `runs`, and so offers only the members above `records`.
+    """
+
+    runs: list[Run] = field(default_factory=list)
+    matcher: str = ""
+    benchmark: str = ""
+    is_numbered: bool = False
+    """Whether another group has the same name, so that a number tells them apart."""
+
+    @classmethod
+    def of_rows(cls, name: str, rows: list[dict[str, str]]) -> "RunGroup":
+        group = cls(matcher=name, benchmark=rows[0]["data"])
+        group.rows, group.changes = rows, json.loads(rows[0]["changes"])
+        group.resampled = np.array([x.split() for x in {row["command"]: row["scores"] for row in rows}.values()], float)
+        return group
+
+    @property
+    def name(self) -> str:
+        return self.matcher
+
+    @cached_property
+    def rows(self) -> list[dict[str, Any]]:
+        """A row of `results.csv` for each run and test metric."""
+        return [row for record in self.records for row in ledger_rows(record)]
+
+    @cached_property
+    def changes(self) -> Options:
+        """The options that differ from the recipe's."""
+        return self.record.changes
+
+    @cached_property
+    def resampled(self) -> np.ndarray:
+        """[seeds, 1 + resamples]: the main metric on the test split, and then on each bootstrap resample of it."""
+        counts = resample(self.task, self.pairs)
+        return np.array([self.task.resampled(self.pairs, rows, counts) for rows in self.predictions])
+
+    @property
+    def commands(self) -> list[str]:
+        return list(dict.fromkeys(row["command"] for row in self.rows))
+
+    def values(self, metric: str, column: str = "value") -> list[float]:
+        """Return each seed's test score, or with `column="dev"` its dev score."""
+        return [float(row[column]) for row in self.rows if row["metric"] == metric]
+
+    @cached_property
+    def records(self) -> list[RunRecord]:
+        return [run.record for run in self.runs]
+
+    @property
+    def record(self) -> RunRecord:
+        return self.records[0]
+
+    @property
+    def task(self) -> Task:
+        return self.record.task
+
+    @cached_property
+    def gold(self) -> dict[str, Any]:
+        return self.runs[0].read(self.runs[0].gold_file)
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        """The test pairs, without their texts."""
+        rows = zip(self.predictions[0], self.gold["label"], self.gold["group"], strict=True)
+        return [Pair(row["id"], "", "", label, group) for row, label, group in rows]
+
+    @cached_property
+    def predictions(self) -> list[list[Prediction]]:
+        found = [run.predictions() for run in self.runs]
+        for run, rows in zip(self.runs, found, strict=True):
+            if len(rows) != len(self.gold["label"]):
+                raise run.damaged(run.predictions_file(), f"it has {len(rows)} rows, not {len(self.gold['label'])}")
+        return found
+
+
+def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
+    runs: dict[Path, Run] = {}
+    for path in (Path(path).expanduser() for path in paths):
+        found = list(_runs_under(path))
+        require(bool(found), f"{path} holds no finished run. Give runs' folders, or a folder above them.")
+        runs |= {run.path.resolve(): run for run in found}
+    return list(runs.values())
+
+
+def _runs_under(path: Path) -> Iterator[Run]:
+    for folder, inner, names in os.walk(path, followlinks=True):
+        inner.sort()
+        if "config.yaml" in names:
+            inner.clear()
+            if "metrics.json" in names:
+                yield Run(Path(folder))
+            else:
+                note(f"Leaving out {folder}, which is unfinished.")
+
+
+def groups_of(runs: Sequence[Run]) -> list[RunGroup]:
+    """Group the runs that have the same options, data, parser and code."""
+    groups: list[dict[int, tuple[Run, Options, RunRecord]]] = []
+    for run in runs:
+        record = run.record
+        options = read_config(run.config_file) | {
+            "seed": None,
+            "data.name": record.data,  # not the path, because files may move
+            "model.name": record.model,
+            "sources": (record.data_fingerprint, record.parser, record.code_fingerprint or record.matcher_fingerprint),
+        }
+        for seeds in groups:
+            if not any(differing_options(options, x, record.changes | other.changes) for _, x, other in seeds.values()):
+                break
+        else:
+            groups.append(seeds := {})
+        if (first := seeds.setdefault(record.seed, (run, options, record))[0]) != run:
+            note(f"Leaving out {run.path}, which repeats {first.path} with the same seed.")
+    arms = [RunGroup([seeds[seed][0] for seed in sorted(seeds)]) for seeds in groups]
+    _name(arms)
+    return arms
+
+
+def _name(arms: Sequence[RunGroup]) -> None:
+    """Name each group by what differs from its recipe, and add a number where that does not tell two apart."""
+    several_presets = len({arm.record.preset for arm in arms}) > 1
+    columns: dict[str, dict[str, int]] = defaultdict(dict)
+    taken = Counter[tuple[str, str]]()
+    for arm in arms:
+        record = arm.record
+        data = _label(record.data, record.changes, _PAIR_OPTIONS.__contains__)
+        column = columns[data].setdefault(record.data_fingerprint, len(columns[data]) + 1)
+        arm.benchmark = f"{data} #{column}" if column > 1 else data
+        presets = [record.preset] if several_presets else []
+        matcher = _label(record.model, record.changes, lambda key: key not in _PAIR_OPTIONS, presets)
+        taken[matcher, arm.benchmark] += 1
+        row = taken[matcher, arm.benchmark]
+        arm.matcher, arm.is_numbered = f"{matcher} #{row}" if row > 1 else matcher, max(row, column) > 1
+
+
+def _label(name: str, changes: Options, belongs: Callable[[str], bool], more: Sequence[str] = ()) -> str:
+    details = [*more, *(f"{key.partition('.')[2]}={value}" for key, value in changes.items() if belongs(key))]
+    return f"{name} ({', '.join(details)})" if details else name

@@ -1,0 +1,134 @@
+"""The content of a run's `metrics.json`. No other module knows that file's layout."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from ..tasks import Task
+
+FORMAT = 1
+
+_IN_PROTOCOL = (
+    "main_metric best_epoch epochs is_public group_name parser vector_coverage data_fingerprint full_sizes "
+    "dropped cut matcher_fingerprint code_fingerprint"
+).split()
+
+
+class Caveat(str):
+    """A sentence that belongs beside a run's figures. Code tells caveats apart by `kind`, and never by their words."""
+
+    kind: str
+
+    def __new__(cls, text: str, kind: str = "note") -> Self:
+        caveat = super().__new__(cls, text)
+        caveat.kind = kind
+        return caveat
+
+
+@dataclass(kw_only=True)
+class RunRecord(Mapping[str, Any]):
+    """A finished run's scores, and how they came about. It can also be indexed like the file's dict."""
+
+    model: str
+    data: str
+    preset: str
+    seed: int
+    encoder: str | None
+    pairs: dict[str, int]
+    """The number of pairs in each split."""
+    scores: dict[str, dict[str, float]]
+    """The metrics of each split but train."""
+    by_group: dict[str, dict[str, dict[str, float]]]
+    statistics: dict[str, dict[str, float]]
+    partial: bool
+    synthetic: bool
+    caveats: list[Caveat]
+    changes: dict[str, Any]
+    """The options that differ from the recipe's."""
+    command: str
+    task_json: dict[str, Any]
+    main_metric: str
+    best_epoch: int
+    epochs: int
+    is_public: bool
+    group_name: str | None
+    parser: str
+    vector_coverage: dict[str, float] | None
+    data_fingerprint: str
+    full_sizes: dict[str, int]
+    dropped: dict[str, dict[str, int]]
+    cut: dict[str, int]
+    """The number of truncated pairs in each split."""
+    matcher_fingerprint: str = ""
+    code_fingerprint: str | None = None
+    """Runs of pairzoo's first release have only `matcher_fingerprint`."""
+    parameters: int
+    versions: dict[str, str]
+    hardware: dict[str, Any]
+    seconds: float = 0.0
+    fit_seconds: float = 0.0
+
+    @cached_property
+    def task(self) -> "Task":
+        from ..tasks import task_from_json  # which imports torch
+
+        return task_from_json(self.task_json)
+
+    @property
+    def selected_on(self) -> str:
+        return f"dev {self.main_metric}"
+
+    @property
+    def trained_on(self) -> str:
+        """The name of the GPU, or of the processor if the run had no GPU."""
+        return self.hardware[processor_key(self.hardware)]
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "RunRecord":
+        """Read the file's dict. It raises `LookupError` or `TypeError` if a key is missing."""
+        if isinstance(stored, RunRecord):
+            return stored
+        protocol = stored["protocol"]
+        kinds = stored.get("caveat_kinds") or [_kind_of_old(text, stored["data"]) for text in stored["caveats"]]
+        values = {**stored, **protocol} | {
+            "scores": {split: stored[split] for split in stored["pairs"] if split != "train"},
+            "caveats": list(map(Caveat, stored["caveats"], kinds)),
+            "task_json": protocol["task"],
+            "main_metric": protocol.get("main_metric") or protocol["selected_on"].removeprefix("dev "),
+        }
+        return cls(**{x.name: values[x.name] for x in fields(cls) if x.name in values})
+
+    def to_json(self) -> dict[str, Any]:
+        stored: dict[str, Any] = {"format": FORMAT}
+        for name, value in ((x.name, getattr(self, x.name)) for x in fields(self)):
+            if name == "scores":
+                stored |= value
+            elif name == "caveats":
+                stored |= {name: list(map(str, value)), "caveat_kinds": [caveat.kind for caveat in value]}
+            elif name == "task_json":
+                stored["protocol"] = {"task": value, "selected_on": self.selected_on}
+            else:
+                (stored["protocol"] if name in _IN_PROTOCOL else stored)[name] = value
+        return stored
+
+    def __getitem__(self, key: str) -> Any:
+        return self.to_json()[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.to_json())
+
+    def __len__(self) -> int:
+        return len(self.to_json())
+
+
+def processor_key(hardware: Mapping[str, Any]) -> str:
+    """Return the key under which a run's `hardware` names what it trained on."""
+    return "processor" if hardware["device"] == "cpu" else "device"
+
+
+def _kind_of_old(text: str, data: str) -> str:
+    """Recognise a caveat of a run that was stored before caveats had kinds."""
+    starts = {"Warning": "warning", "A control": "control", f"{data} is synthetic": "synthetic", "Partial": "partial"}
+    return next((kind for start, kind in starts.items() if text.startswith(start)), "note")

@@ -1,0 +1,44 @@
+"""`RunRecord` reads and writes `metrics.json`, and a task answers for itself."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from pairzoo import Pair, Run
+from pairzoo.runs import RunRecord
+from pairzoo.tasks import Classification, Ranking, Similarity, Task
+from pairzoo.tasks.resampling import resample
+
+from support import ROOT
+
+
+def test_a_stored_record_keeps_every_key_and_gains_kinds_for_its_caveats():
+    run = Run(ROOT / "tests/runs/format-1/treelstm")
+    stored, written = run.metrics, json.loads(json.dumps(run.record.to_json()))
+    assert written.pop("caveat_kinds") == ["synthetic", *["partial"] * 4, "warning"]
+    assert (written["protocol"].pop("main_metric"), written["protocol"].pop("code_fingerprint")) == ("accuracy", None)
+    assert written == stored
+    assert RunRecord.from_json(run.record.to_json()) == run.record
+    assert run.record["protocol"]["parser"] == run.record.parser
+
+
+def test_no_other_module_indexes_the_file():
+    files = [file for folder in ("src", "experiments") for file in (ROOT / folder).rglob("*.py")]
+    pattern = re.compile(r"""\.metrics\b(?!\()|\[["']protocol["']\]|record\[""")
+    readers = {file.name for file in files if pattern.search(re.sub(r"from .* import", "", file.read_text()))}
+    assert readers == {"record.py", "run.py"}
+
+
+@pytest.mark.parametrize(
+    "task", [Classification(("0", "1")), Classification(("0", "1"), "max_f1"), Similarity(0, 1, 2), Ranking()], ids=str
+)
+def test_the_batched_bootstrap_equals_scoring_each_resample(task):
+    random = np.random.default_rng(0)
+    labels = [task.parse_label(str(x)) for x in random.integers(2, size=40)]
+    pairs = [Pair(str(n), "", "", label, str(n // 5)) for n, label in enumerate(labels)]
+    scores = random.random(40)
+    rows = [{"score": x, "label": str(int(x > 0.5)), "probabilities": {"1": x}} for x in scores]
+    counts = resample(task, pairs, resamples=20)
+    assert task.resampled(pairs, rows, counts) == pytest.approx(Task.resampled(task, pairs, rows, counts), abs=1e-6)
