@@ -11,6 +11,4 @@
 # First, on a node with a network and the same disks: pairzoo prepare --model isg --data snli --preset paper
 # Two minutes before its time is up the job saves and requeues itself, and the same --out then resumes it.
 srun --kill-on-bad-exit=1 .venv/bin/pairzoo train --model isg --data snli --preset paper \
-    --trainer.num_nodes "$SLURM_JOB_NUM_NODES" --trainer.devices 4 \
-    --trainer.precision bf16-mixed --data.num_workers 2 \
-    --out "lightning_logs/isg-snli/job-$SLURM_JOB_ID"
+    --data.num_workers 2 --out "lightning_logs/isg-snli/job-$SLURM_JOB_ID"

@@ -75,8 +75,7 @@ class ISG(Matcher):
         self.alpha, self.gamma, self.lambda_a, self.loops = alpha, gamma, lambda_a, loops
         self.word_attribute, self.graph_lr, self.diagonal = word_attribute, graph_lr, diagonal
         if use_relations:
-            links = partial(pair_links, relations=len(schema.inventory.relations), loops=loops)
-            self.structure_builders = {"links": links}
+            self.structure_builders = {"links": partial(pair_links, loops=loops)}
 
         self.encoder = word_encoder(encoder, schema) if use_semantics else None
         self.word_affinity = WordAffinity(self.encoder.width) if self.encoder else None

@@ -62,7 +62,8 @@ def _space_words(tokenizer: Any) -> None:
     from tokenizers.pre_tokenizers import ByteLevel, Metaspace, Sequence
 
     def steps_of(step: Any) -> list[Any]:
-        return [inner for part in step for inner in steps_of(part)] if isinstance(step, Sequence) else [step]
+        parts: Any = step  # a Sequence can be iterated, though its stub does not say so
+        return [inner for part in parts for inner in steps_of(part)] if isinstance(step, Sequence) else [step]
 
     backend = getattr(tokenizer, "backend_tokenizer", None)
     if backend is None:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch_geometric.nn import MessagePassing
 from torch_geometric.utils import to_dense_batch
 
@@ -18,7 +19,7 @@ class Links(NamedTuple):
     """The ordered pairs of words that the arcs of a batch of texts link. They depend on the parses alone."""
 
     ends: Tensor  # [B, links, 2]: each distinct ordered pair of linked words
-    counts: Tensor  # [B, links, relations]: how many arcs of each relation make that link
+    counts: Tensor  # [B, links, relations up to the highest in the batch]: the arcs of each that make that link
     mask: Tensor  # [B, links]
     is_loop: Tensor  # [B, links]
     loop_counts: Tensor  # [B, T, relations]: `counts` of the link from each word to itself
@@ -46,9 +47,10 @@ def association_graph(
     """
 
     def summed(counts_x: Tensor, counts_y: Tensor) -> Tensor:
-        return counts_x.to(relation_affinity.dtype) @ relation_affinity @ counts_y.to(relation_affinity.dtype).mT
+        c_x, c_y = (F.pad(c, (0, len(relation_affinity) - c.shape[-1])) for c in (counts_x, counts_y))
+        return c_x.to(relation_affinity.dtype) @ relation_affinity @ c_y.to(relation_affinity.dtype).mT
 
-    links_x, links_y = links or (_links(texts, len(relation_affinity), loops) for texts in (x, y))
+    links_x, links_y = links or (_links(texts, loops) for texts in (x, y))
     weights = summed(links_x.counts, links_y.counts)  # [B, links of x, links of y]
     on_diagonal = links_x.is_loop[:, :, None] & links_y.is_loop[:, None]
     kept = links_x.mask[:, :, None] & links_y.mask[:, None] & ~on_diagonal & (weights >= threshold)  # A
@@ -64,19 +66,19 @@ def association_graph(
     )
 
 
-def pair_links(batch: PairBatch, relations: int, loops: bool) -> tuple[Links, Links]:
+def pair_links(batch: PairBatch, loops: bool) -> tuple[Links, Links]:
     """Return the links of both texts. ISG lists this function in its `structure_builders`."""
-    return _links(batch.a, relations, loops), _links(batch.b, relations, loops)
+    return _links(batch.a, loops), _links(batch.b, loops)
 
 
-def _links(texts: Texts, relations: int, loops: bool) -> Links:
+def _links(texts: Texts, loops: bool) -> Links:
     """Each arc links its words in both directions and, with `loops`, each of them to itself (section 4.1)."""
     count, length = texts.mask.shape
     text = texts.arc_mask.nonzero()[:, 0]
     head, dependent, relation = texts.arcs[texts.arc_mask].unbind(1)
     ends = [(head, dependent), (dependent, head)] + ([(head, head), (dependent, dependent)] if loops else [])
     keys, link = torch.cat([(text * length + i) * length + j for i, j in ends]).unique(return_inverse=True)
-    counts = keys.new_zeros(len(keys), relations, dtype=torch.int32)
+    counts = keys.new_zeros(len(keys), max(relation.tolist(), default=0) + 1, dtype=torch.int32)
     counts.index_put_((link, relation.repeat(len(ends))), counts.new_ones(()), accumulate=True)
 
     text, i, j = keys // length**2, keys // length % length, keys % length

@@ -4,7 +4,7 @@ import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._moved import MODULES, OldPaths
+from ._moved import MODULES, OldPaths, moved_module
 from .system.read_only import allow_imports
 
 __version__ = "0.1.0"
@@ -52,7 +52,7 @@ __all__ = list(_HOMES)
 
 def __getattr__(name: str) -> Any:
     if name in MODULES:
-        return import_module(f"pairzoo.{name}")
+        return moved_module(name)
     if name not in _HOMES:
         raise AttributeError(f"module 'pairzoo' has no attribute {name!r}")
     return getattr(import_module(f"pairzoo.{_HOMES[name]}"), name)

@@ -68,9 +68,13 @@ class OldPaths:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        new = MODULES[module.__name__.removeprefix("pairzoo.")]
-        warnings.warn(f"{module.__name__} has moved to pairzoo.{new}.", DeprecationWarning, stacklevel=2)
-        sys.modules[module.__name__] = import_module(f"pairzoo.{new}")
+        sys.modules[module.__name__] = moved_module(module.__name__.removeprefix("pairzoo."))
+
+
+def moved_module(old: str) -> ModuleType:
+    """Return the module that was at this path, and warn the code that asked for it."""
+    warnings.warn(f"pairzoo.{old} has moved to pairzoo.{MODULES[old]}.", DeprecationWarning, stacklevel=3)
+    return import_module(f"pairzoo.{MODULES[old]}")
 
 
 def _with_old_names(names: dict[str, str], spec: ModuleSpec) -> ModuleType:

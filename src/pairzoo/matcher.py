@@ -172,7 +172,7 @@ class Matcher(LightningModule):
             self.optimization = Optimization(**checkpoint["optimization"])
 
     @classmethod
-    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:  # type: ignore[override]
+    def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
         """Build the matcher again from a checkpoint. Keyword arguments replace those that it was built with."""
         if "schema" not in kwargs:
             stored = _load(checkpoint_path, "meta", weights_only=True).get("schema")

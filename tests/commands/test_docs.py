@@ -1,8 +1,10 @@
 """The docs' commands work, and their links lead somewhere."""
 
+import os
 import re
 import shlex
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -10,7 +12,7 @@ from pairzoo.cli import _COMMANDS
 
 from support import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(page):
@@ -33,6 +35,15 @@ def test_the_how_to_pages_run_as_written(cli):
     assert "Mary" in Path("why.html").read_text()
 
 
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md"])
+def test_the_plain_lightning_examples_run(page):
+    (code,) = (code for _, code in blocks(ROOT / page) if "L.Trainer" in code)
+    names = {}
+    with mock.patch.dict(os.environ):  # seed_everything sets a variable
+        exec(code, names)
+    assert "id" in names["batches"][0][0]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_make_targets_exist(page):
     text = page.read_text(encoding="utf-8")
@@ -43,7 +54,7 @@ def test_links_and_make_targets_exist(page):
             titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
     targets = re.search(r"\.PHONY:(.*)", (ROOT / "Makefile").read_text())[1].split()
-    assert set(re.findall(r"(?:^|`)make (\w+)", text, re.MULTILINE)) <= set(targets)
+    assert set(re.findall(r"(?:^|`)make ([\w-]+)", text, re.MULTILINE)) <= set(targets)
 
 
 def test_the_reference_has_every_command():

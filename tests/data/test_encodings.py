@@ -2,6 +2,7 @@
 
 import pytest
 
+from pairzoo import UserError
 from pairzoo.reading.text import TextFile
 
 from support import written
@@ -22,6 +23,14 @@ def test_a_file_gives_the_text_that_was_saved(text, encoding, capsys):
 def test_a_large_file_is_judged_by_its_first_accents_wherever_a_block_ends(encoding, shift):
     text = "plain\n" * 200_000 + "x" * shift + "é€ é€é\n" * 150_000
     assert "".join(f"{line}\n" for _, line in TextFile(written("large.txt", text.encode(encoding))).lines()) == text
+
+
+def test_utf8_with_a_stray_byte_is_read_as_windows_1252_under_a_note_unless_its_encoding_is_named(capsys):
+    path = written("pairs.csv", f"{ROWS}é,y,1\n".encode() + b"\xff,y,0\n")
+    assert TextFile(path).encoding == "cp1252"
+    assert "reading it as cp1252. --data.encoding" in capsys.readouterr().err
+    with pytest.raises(UserError, match="line 33: not utf-8"):
+        list(TextFile(path, "utf-8").lines())
 
 
 def test_untidy_text_that_is_valid_utf8_stays_utf8(real_data):

@@ -138,7 +138,7 @@ def test_labels_are_normalised_and_missing_ones_counted():
         ("names.csv", "foo,bar,label\nx,y,yes\n", "Its columns are 'foo', 'bar', 'label'. Name them"),
         ("two.csv", "a,b,label,score\nx,y,1,2\n", "could be 'label' or 'score'"),
         ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: the score 'high' is no number"),
-        ("bytes.csv", "a,b,label\né,y,1\n".encode() + b"\xff,y,0\n", "line 3: not utf-8"),
+        ("bytes.csv", "a,b,label\né,y,1\n".encode() + b"\x81,y,0\n", "line 3: not utf-8"),  # nor Windows-1252
         ("empty.csv", "", "is empty"),
         ("bare.csv", "a,b,label\n", "has no rows"),
         ("sentence.csv", f"a,b,label\nx,y,0\n{'x' * 10_001},y,1\n", "line 3: a text has 10,001 characters"),

@@ -20,7 +20,7 @@ class Arguments:
     config_files: list[Path] = field(default_factory=list)
 
     def allow(self, known: Collection[str]) -> None:
-        for key in [*self.options, *["config"] * len(self.config_files)]:
+        for key in [*self.options, *(["config"] if self.config_files else [])]:
             hint = nearest(f"--{key}", [f"--{name}" for name in known])
             require(key in known, f"This command has no option --{key}.{hint} See --help.")
 
@@ -28,7 +28,9 @@ class Arguments:
         try:
             return kind(self.options[key]) if key in self.options else None
         except ValueError:
-            raise UserError(f"--{key} takes a {'whole ' * (kind is int)}number, not {self.options[key]!r}.") from None
+            raise UserError(
+                f"--{key} takes a {'whole ' if kind is int else ''}number, not {self.options[key]!r}."
+            ) from None
 
 
 class _Parser(argparse.ArgumentParser):

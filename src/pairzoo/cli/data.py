@@ -56,9 +56,9 @@ def main(words: list[str]) -> None:
 
 
 def _readable(summary: dict[str, Any]) -> str:
-    title = f"{summary['name']}{' (synthetic)' * summary['synthetic']}: {summary['task']}"
+    title = f"{summary['name']}{' (synthetic)' if summary['synthetic'] else ''}: {summary['task']}"
     title += f", positive label {summary['positive']!r}" if "positive" in summary else ""
-    title += f", selected on dev {summary['selected_on']}{'. Partial data.' * summary['partial']}"
+    title += f", selected on dev {summary['selected_on']}{'. Partial data.' if summary['partial'] else ''}"
     rows: dict[str, dict[str, dict[str, Any]]] = {}
     for split, facts in summary["splits"].items():
         for fact, value in facts.items():

@@ -57,6 +57,6 @@ def print_metrics(
         by_group = {f"{key}/{group}": value for group, scores in groups.items() for key, value in scores.items()}
         print(json.dumps(metrics | by_group))
     else:
-        print(printable(f"{data.name}{' (synthetic)' * data.synthetic}, {split}, {len(pairs):,} pairs"))
+        print(printable(f"{data.name}{' (synthetic)' if data.synthetic else ''}, {split}, {len(pairs):,} pairs"))
         lines = [[group, *scores.values()] for group, scores in [*groups.items(), ("all", metrics)]]
         print(table([data.group_name or "", *metrics], lines))

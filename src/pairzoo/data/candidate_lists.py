@@ -14,7 +14,7 @@ class CandidateLists:
 
     def __init__(self, pairs: Sequence[Pair], negatives: int) -> None:
         self.size = 1 + negatives
-        self.contents = f"a right answer and {negatives} wrong one{'s' * (negatives > 1)}"
+        self.contents = f"a right answer and {negatives} wrong one{'s' if negatives > 1 else ''}"
         self.rivals: dict[int, list[int]] = {}
         self.unused = 0
         for rows in rows_by_group(pairs).values():

@@ -31,6 +31,8 @@ from .splits import Splits, no_garbage_collection
 class PairDataModule(Splits, LightningDataModule):
     """A subclass gives `task` and `read_split`; this parses, cuts and batches the pairs."""
 
+    name: str
+
     def __init__(
         self,
         batch_size: int = 32,

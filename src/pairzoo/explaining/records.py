@@ -52,7 +52,7 @@ class ExplanationRecord:
         text = f"{self.title}: {_described(self.prediction)}"
         if len(self.branches) > 1:
             text += f" ({'; '.join(f'{name} branch {_described(row)}' for name, row in self.branches.items())})"
-        return text + ". The texts were cut" * ("cut" in self.prediction)
+        return f"{text}. The texts were cut" if "cut" in self.prediction else text
 
 
 def _described(prediction: Prediction) -> str:

@@ -109,7 +109,7 @@ def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
         return [n for name in names for n, key in enumerate(keys) if key == name and n not in found.values()]
 
     def places(role: str, name: str) -> list[int]:
-        return [found[role]] * (keys[found[role]] == name) if role in found else free([name])
+        return ([found[role]] if keys[found[role]] == name else []) if role in found else free([name])
 
     if "a" not in found or "b" not in found:
         texts = [(a, b) for one, two in _TEXTS for a in places("a", one) for b in places("b", two)]

@@ -20,7 +20,7 @@ MAX_LINE = 1_000_000
 Line = tuple[int, str]
 
 _BLOCK = 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
@@ -61,10 +61,11 @@ class TextFile:
             sample = next((block for block in iter(lambda: file.read(_BLOCK), b"") if not block.isascii()), head)
         if len(sample) == _BLOCK:  # end it between two characters
             sample = sample[: next((end for end in range(_BLOCK, 0, -4) if sample[end - 1] < 128), _BLOCK)]
-        # With the default threshold, it refuses ordinary text that is rich in symbols.
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=math.inf)
-        # It ranks by how tidy the text looks, and would garble valid UTF-8 such as STS-2014's headlines.
-        match = next((x for x in matches if "utf_8" in x.could_be_from_charset and b"\0" not in sample), matches.best())
+        # It ranks by how tidy a text looks. Left to itself, it refuses text that is rich in symbols, takes
+        # Windows-1252 for UTF-16, and garbles valid UTF-8 such as STS-2014's headlines.
+        is_wide = b"\0" in sample
+        matches = from_bytes(sample, cp_isolation=_ENCODINGS if is_wide else _ENCODINGS[:2], threshold=math.inf)
+        match = next((x for x in matches if "utf_8" in x.could_be_from_charset and not is_wide), matches.best())
         encoding = codecs.lookup(match.encoding if match else "utf-8").name  # `lines` names a line that does not fit
         if encoding != "utf-8":
             note(f"{self.path} is not UTF-8: reading it as {encoding}. --data.encoding overrides that.")

@@ -92,7 +92,7 @@ class RunRecord(Mapping[str, Any]):
             return stored
         protocol = stored["protocol"]
         kinds = stored.get("caveat_kinds") or [_kind_of_old(text, stored["data"]) for text in stored["caveats"]]
-        values = {**stored, **protocol} | {
+        values: dict[str, Any] = {**stored, **protocol} | {
             "scores": {split: stored[split] for split in stored["pairs"] if split != "train"},
             "caveats": list(map(Caveat, stored["caveats"], kinds)),
             "task_json": protocol["task"],

@@ -27,7 +27,7 @@ def closing_report(run: Run, test: Sequence[Pair]) -> str:
         for group, values in groups.items()
         if split != "dev"
     ]:
-        parts.append(table(["split", record.group_name, *metrics], by_group))
+        parts.append(table(["split", record.group_name or "", *metrics], by_group))
     return "\n\n".join([*parts, _examples(run, test), f"Saved in {run.path} after {record.seconds:.0f} s"])
 
 

@@ -38,7 +38,7 @@ class Classification(Task):
         return self.labels[1] if len(self.labels) == 2 else None
 
     def described(self) -> str:
-        text = f"classification into {', '.join(self.labels[:20])}{', …' * (len(self.labels) > 20)}"
+        text = f"classification into {', '.join(self.labels[:20])}{', …' if len(self.labels) > 20 else ''}"
         return f"{text} (positive: {self.positive}), selected on {self.select_on}" if self.positive else text
 
     def parse_label(self, text: str, bounded: bool = True) -> Label | None:
