@@ -1,1 +1,1 @@
-"""One file per data set, found by its name."""
+"""This package has one module for each data set. `--data NAME` selects a module by its file name."""

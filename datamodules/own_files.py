@@ -1,4 +1,4 @@
-"""A user's own pairs: a file, a folder of splits, or data in memory."""
+"""Your own pairs: read them from a file, from a folder of splits, or from data in memory."""
 
 import re
 from collections.abc import Mapping
@@ -28,6 +28,11 @@ class _Content(NamedTuple):
 
 
 class OwnFiles(PairDataModule):
+    """This data module reads a user's own pairs, and detects their format, columns and task.
+
+    A validation or test split that the source lacks is held out of the training pairs.
+    """
+
     def __init__(
         self,
         source: Any,
@@ -39,16 +44,17 @@ class OwnFiles(PairDataModule):
         encoding: str | None = None,
         **kwargs: Any,
     ) -> None:
-        """
+        """Store the options. The source is not read until it is needed.
+
         Args:
-            source: A path; a DataFrame, a Dataset or a list of dicts; or a dict of those by split.
-            columns: Which column holds what, by name or number: a=premise,b=hypothesis,label=gold. The
-                other roles are group, id and negative. Recognised unless given.
-            task: Guessed from the labels unless given.
-            positive: Which of two labels F1 counts, or marks a right candidate.
-            weight_classes: Weight the loss so that each class counts alike, however rare.
-            sheet: A workbook's sheet, by name or number.
-            encoding: Of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+            source: A path, a DataFrame, a Dataset or a list of dicts. It can also be a dict of those by split.
+            columns: The column for each role, as in a=premise,b=hypothesis,label=gold. A column can be given by name or
+                by number. The other roles are group, id and negative. Roles that are not given are detected.
+            task: The kind of task, which by default is guessed from the labels.
+            positive: The positive one of two labels, which F1 counts. In ranking, it marks a right candidate.
+            weight_classes: Weight the loss so that every class counts equally, however rare it is.
+            sheet: The sheet to read from a workbook, by name or by number.
+            encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
         """
         super().__init__(**kwargs)
         self.source = Path(source) if isinstance(source, str) else source
@@ -60,6 +66,7 @@ class OwnFiles(PairDataModule):
 
     @property
     def task(self) -> Task:  # type: ignore[override]
+        """Return the task. The first call reads the source, because the task depends on its labels."""
         return self._content.task
 
     def read_split(self, name: str) -> Split:
@@ -70,11 +77,13 @@ class OwnFiles(PairDataModule):
 
     @cached_property
     def _held(self) -> dict[str, Split]:
+        """Return the splits that are held out of the training pairs, and what remains as `train`."""
         given = self._content.given
         return hold_out(given["train"], [name for name in self.split_names if name not in given], self.task)
 
     @cached_property
     def _sources(self) -> dict[str, list[Any]]:
+        """Return the files or in-memory tables of each split that the source provides."""
         source = self.source
         if isinstance(source, Mapping):
             splits = {split_of(str(name)) or "": [part] for name, part in source.items()}
@@ -99,6 +108,7 @@ class OwnFiles(PairDataModule):
 
     @cached_property
     def _content(self) -> _Content:
+        """Read the source, and return the task and the splits that it provides."""
         train, names = self._rows("train")
         require(bool(train), f"{self.source if isinstance(self.source, Path) else 'The data'} has no rows. Add some.")
         kind = self.kind or task_guess.guess_kind(train, names["a"], names.get("label", ""))
@@ -119,7 +129,7 @@ class OwnFiles(PairDataModule):
         return _Content(task, given)
 
     def _rows(self, split: str) -> tuple[list[Row], dict[str, str]]:
-        """The rows, and the name of each role's column."""
+        """Return the rows of a split, and the name of the column for each role."""
         rows: list[Row] = []
         for part in self._sources[split]:
             if isinstance(part, str | Path):
@@ -132,7 +142,7 @@ class OwnFiles(PairDataModule):
         return rows, {role: table.columns[place] for role, place in columns.items()}
 
     def _task(self, kind: str, rows: dict[str, list[Row]]) -> tuple[Task, dict[str, list[Row]]]:
-        """The task, and the rows with their labels in its terms."""
+        """Return the task and the rows of each split. For ranking, the rows' labels are converted to "0" and "1"."""
         if kind != "classification" and self.weight_classes:
             raise UserError(f"--data.weight_classes is for classification, but the task is {kind}.")
         if kind == "similarity":

@@ -1,4 +1,4 @@
-"""PIT-2015 (Xu et al., 2015): paraphrases among tweets on a trending topic."""
+"""PIT-2015 (Xu et al., 2015): decide whether two tweets on a trending topic are paraphrases."""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +12,8 @@ _JUDGMENT = re.compile(r"\((?P<yes>\d), ?\d\)|(?P<grade>[0-5])")
 
 
 class Pit2015(Benchmark):
+    """This benchmark is the paraphrase task of SemEval-2015 Task 1. Pairs with a disputed label are dropped."""
+
     name = "pit2015"
     terms = "No licence is stated. Cite Xu, Callison-Burch and Dolan (2015), SemEval-2015 Task 1."
     task = Classification(("0", "1"), select_on="max_f1")
@@ -25,7 +27,12 @@ class Pit2015(Benchmark):
     ]
 
     def read_rows(self, file: str) -> Iterator[Row]:
-        """Train and dev have the (yes, no) votes of five annotators; test has an expert's grade from 0 to 5."""
+        """Yield the rows of a file, with their judgments converted to "1" for a paraphrase and "0" otherwise.
+
+        The training and validation files have the (yes, no) votes of five annotators, and 2 yes votes count as
+        disputed. The test file has an expert's grade from 0 to 5, and a 3 counts as disputed. Higher values make a
+        paraphrase.
+        """
         for source, line, (_, _, a, b, label) in tab_separated(self.store.file(file), 5, ignore_rest=True):
             row, judgment = Row(source, line, a, b, label), _JUDGMENT.fullmatch(label.strip())
             if judgment is None:

@@ -1,4 +1,4 @@
-"""Synthetic: who does what to whom, in pairs that share their words. Generated, so it needs no download."""
+"""Synthetic probe: tell who does what to whom in pairs that share their words. It needs no download."""
 
 import random
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from pairzoo.tasks import Classification
 from .grammar.constructions import SEEN, UNSEEN, Construction
 from .grammar.lexicon import Lexicon, lexicon, past
 
-# Each split's words, constructions, and premises per construction.
+# For each split: the lexicon that it uses, its constructions, and the number of premises per construction.
 _SPLITS = {
     "train": ("train", SEEN, 200),
     "dev": ("dev", SEEN, 25),
@@ -20,9 +20,13 @@ _SPLITS = {
 
 
 class Probe(PairDataModule):
-    """Each premise comes twice: with a rewording, and with that rewording after two words changed roles.
+    """This synthetic entailment set is generated from a seeded grammar.
 
-    The two hypotheses hold the same words and have opposite labels, so no bag of words can beat chance.
+    Each premise appears in two pairs. For "The pilot thanked the nurse", one hypothesis is a true rewording: "The nurse
+    was thanked by the pilot". The other is that rewording with roles swapped: "The pilot was thanked by the nurse". The
+    two hypotheses have the same words and opposite labels, so no bag-of-words model can beat chance.
+
+    The extra split `hard` uses constructions that do not occur in training.
     """
 
     name = "probe"
@@ -44,7 +48,7 @@ class Probe(PairDataModule):
 
 
 def _examples(construction: Construction, words: Lexicon, chance: random.Random) -> Iterator[tuple[str, str, str]]:
-    """Endless distinct premises, each with a true rewording and a false one."""
+    """Yield distinct premises without end, each with a true rewording and a false one."""
     seen = set()
     while True:
         kinds = zip(("ABC", "VW", "JK", "R"), words, strict=True)

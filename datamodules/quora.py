@@ -1,4 +1,4 @@
-"""Quora question pairs (Iyer et al., 2017), in the split of Wang et al. (2017): duplicates or not."""
+"""Quora (Iyer et al., 2017), in the split of Wang et al. (2017): decide whether two questions are duplicates."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ _DRIVE_ID = "0B0PlTAo--BnaQWlsZl9FZ3l1c28"
 
 
 class Quora(Benchmark):
+    """This benchmark labels a pair of Quora questions "1" if they are duplicates, and "0" otherwise."""
+
     name = "quora"
     terms = "Quora's terms of service. Cite Iyer, Dandekar and Csernai (2017) and Wang, Hamza and Florian (2017)."
     task = Classification(("0", "1"), tunes_threshold=False)
@@ -21,6 +23,6 @@ class Quora(Benchmark):
 
     def read_rows(self, file: str) -> Iterator[Row]:
         for source, line, (label, a, b, id_) in tab_separated(self.store.file(file), 4):
-            # A mirror adds a header, which each part of its train file may repeat.
+            # Skip the header that one mirror adds. Each part of its training file may repeat it.
             if label.strip().isdigit() or (line > 1 and label != "is_duplicate"):
                 yield Row(source, line, a, b, label, id_.strip())

@@ -1,4 +1,4 @@
-"""SciTail (Khot et al., 2018): whether a sentence from the web entails the answer to a science question."""
+"""SciTail (Khot et al., 2018): decide whether a sentence from the web entails the answer to a science question."""
 
 from collections.abc import Iterator
 
@@ -10,6 +10,8 @@ _CHECKSUM = "sha256:3fccd37350a94ca280b75998568df85fc2fc62843a3198d644fcbf858e69
 
 
 class SciTail(Benchmark):
+    """This benchmark labels a premise and a hypothesis as `entails` or `neutral`."""
+
     name = "scitail"
     terms = "Apache 2.0, by third-party account. Cite Khot, Sabharwal and Clark (2018)."
     task = Classification(("neutral", "entails"), tunes_threshold=False)

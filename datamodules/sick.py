@@ -1,4 +1,4 @@
-"""SICK (Marelli et al., 2014): relatedness from 1 to 5, or entailment."""
+"""SICK (Marelli et al., 2014): rate the relatedness of two sentences from 1 to 5, or classify their entailment."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,6 +12,8 @@ _UPLOADS = "http://alt.qcri.org/semeval2014/task1/data/uploads"
 
 
 class Sick(Benchmark):
+    """This benchmark gives each pair both a relatedness score and an entailment label. A run learns one of them."""
+
     name = "sick"
     terms = "CC BY-NC-SA 3.0. Cite Marelli et al. (2014), SemEval-2014 Task 1."
     files = {"train": ["SICK_train.txt"], "dev": ["SICK_trial.txt"], "test": ["SICK_test_annotated.txt"]}
@@ -20,9 +22,10 @@ class Sick(Benchmark):
     mirrors_first = True
 
     def __init__(self, task: Literal["relatedness", "entailment"] = "relatedness", **kwargs: Any) -> None:
-        """
+        """Choose the task. Other arguments are passed to `PairDataModule`.
+
         Args:
-            task: Which of SICK's two labels to learn.
+            task: Which of SICK's two labels to learn: `relatedness` or `entailment`.
         """
         super().__init__(**kwargs)
         self.by_score = task == "relatedness"

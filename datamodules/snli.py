@@ -1,4 +1,4 @@
-"""SNLI (Bowman et al., 2015): entailment, contradiction or neither, between image captions."""
+"""SNLI (Bowman et al., 2015): classify a pair of image captions as entailment, contradiction or neutral."""
 
 from collections.abc import Iterator
 
@@ -11,6 +11,8 @@ _CHECKSUM = "sha256:afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0d
 
 
 class Snli(Benchmark):
+    """This benchmark is SNLI 1.0. Pairs labelled `-`, on which the annotators did not agree, are dropped."""
+
     name = "snli"
     terms = "CC BY-SA 4.0. Cite Bowman et al. (2015)."
     task = Classification(("contradiction", "entailment", "neutral"))

@@ -17,6 +17,8 @@ _CHECKSUM = "md5:11f0275e95691594cd74825e0c341b7a"
 
 
 class TrecQA(Benchmark):
+    """This benchmark trains on TRAIN-ALL and, unless `clean` is set, scores the raw validation and test sets."""
+
     name = "trecqa"
     terms = "No terms are stated. Cite Wang, Smith and Mitamura (2007) and Yao et al. (2013)."
     task = Ranking()
@@ -33,10 +35,11 @@ class TrecQA(Benchmark):
     ]
 
     def __init__(self, clean: bool = False, **kwargs: Any) -> None:
-        """
+        """Choose the raw or the clean version. Other arguments are passed to `PairDataModule`.
+
         Args:
-            clean: Keep only the dev and test questions that have both a right and a wrong answer. Scores
-                on this set are higher, and cannot be compared with those on the raw one.
+            clean: Score only the questions that have both a right and a wrong answer. This filters the validation and
+                test splits. Scores on this version are higher, and cannot be compared with those on the raw one.
         """
         super().__init__(**kwargs)
         self.clean = clean
@@ -44,7 +47,11 @@ class TrecQA(Benchmark):
             self.sizes = self.sizes | {"dev": [1117], "test": [1442]}
 
     def read_rows(self, file: str) -> Iterator[Row]:
-        """The files look like XML but are not. The line after each opening tag holds the tokens."""
+        """Yield a row for each candidate answer in a file.
+
+        The files look like XML but are not, so they are read line by line. The line after each opening tag holds the
+        tokens of a question or an answer.
+        """
         path = self.store.file(file)
         group = question = tag = ""
         for number, line in TextFile(path).lines():

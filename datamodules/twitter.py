@@ -1,4 +1,4 @@
-"""Twitter-URL (Lan et al., 2017): paraphrases among tweets that link to the same page."""
+"""Twitter-URL (Lan et al., 2017): decide whether two tweets that link to the same page are paraphrases."""
 
 from collections.abc import Iterator
 
@@ -9,6 +9,12 @@ from pairzoo.tasks import Classification
 
 
 class Twitter(Benchmark):
+    """This benchmark labels each pair by the votes of six annotators, and drops the pairs with three votes.
+
+    Its files cannot be downloaded, and must be requested from the authors. It has no validation split, so one is held
+    out of the training pairs.
+    """
+
     name = "twitter"
     terms = "CC BY-NC-SA 3.0, and Twitter's terms. Cite Lan, Qiu, He and Xu (2017)."
     task = Classification(("0", "1"), select_on="max_f1")

@@ -9,6 +9,8 @@ from pairzoo.tasks import Ranking
 
 
 class WikiQA(Benchmark):
+    """This benchmark keeps only the questions that have a right answer, in every split."""
+
     name = "wikiqa"
     terms = "The Microsoft Research data licence, for research only. Cite Yang, Yih and Meek (2015)."
     task = Ranking()
@@ -23,7 +25,11 @@ class WikiQA(Benchmark):
     ]
 
     def read_rows(self, file: str) -> Iterator[Row]:
-        """The file has no ids: these are the numbers that the publisher's `.ref` files use."""
+        """Yield a row for each candidate answer in a file.
+
+        The file has no ids, so questions are numbered from 1 and their candidates from 0, as in the publisher's `.ref`
+        files.
+        """
         questions = itertools.groupby(tab_separated(self.store.file(file), 3), key=lambda record: record[2][0])
         for question, (_, records) in enumerate(questions, 1):
             for candidate, (source, line, (a, b, label)) in enumerate(records):

@@ -1,1 +1,1 @@
-"""The seeded grammar behind the synthetic probe set."""
+"""This package holds the grammar from which the synthetic probe set is generated."""

@@ -1,16 +1,23 @@
-"""The probe's constructions.
+"""Define the sentence templates of the probe set.
 
-Slots: nouns A, B and C; verbs V and W, with their past forms Ved and Wed; adjectives J and K; adverb R.
+The templates have these slots: A, B and C are nouns; V and W are verbs, and Ved and Wed are their past forms; J and K
+are adjectives; and R is an adverb. The constructions in `SEEN` occur in training, and those in `UNSEEN` occur only in
+the `hard` split.
 """
 
 from typing import NamedTuple
 
 
 class Construction(NamedTuple):
+    """A `Construction` lists the ways to word one statement, and the swaps that change its meaning."""
+
     wordings: tuple[str, ...]
-    """All say the same thing."""
+    """Templates that all have the same meaning."""
     swaps: tuple[tuple[str, str], ...]
-    """Exchanging the words in either pair of slots changes who does what to whom, and keeps the words."""
+    """Pairs of slots whose words can be exchanged to change who does what to whom, without changing the set of words.
+
+    For example, `("A", "B")` exchanges two nouns, and `("AV", "BW")` exchanges A with B and V with W.
+    """
 
 
 SEEN = {
@@ -41,7 +48,7 @@ SEEN = {
             "the {A} will {V} the {C} but the {B} will not {W} the {C}",
             "the {B} will not {W} the {C} but the {A} will {V} the {C}",
         ),
-        swaps=(("AV", "BW"), ("A", "B")),  # the first leaves both clauses whole and moves only the "not"
+        swaps=(("AV", "BW"), ("A", "B")),  # the first swap keeps both clauses intact and only moves the "not"
     ),
 }
 

@@ -1,12 +1,17 @@
-"""The probe's content words. Train, dev and test share none."""
+"""List the content words of the probe set. The training, validation and test splits share none of them."""
 
 from typing import NamedTuple
 
 
 class Lexicon(NamedTuple):
+    """A `Lexicon` holds the content words that one split may use."""
+
     nouns: list[str]
     verbs: list[str]
-    """Regular, transitive and not reciprocal: `helped` is past and participle, and its direction matters."""
+    """Regular, transitive verbs that are not reciprocal.
+
+    For example, `helped` is both the past tense and the participle, and "A helped B" does not mean "B helped A".
+    """
     adjectives: list[str]
     adverbs: list[str]
 
@@ -31,13 +36,15 @@ _ADVERBS = """
     yesterday today recently eventually finally suddenly later afterwards earlier immediately
     promptly reluctantly openly secretly repeatedly
 """
-_SHARES = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}  # of every five words
+_SHARES = {"train": (0, 1, 2), "dev": (3,), "test": (4,)}  # which of every five consecutive words a split gets
 
 
 def lexicon(split: str) -> Lexicon:
+    """Return the words of `train`, `dev` or `test`."""
     kinds = (_NOUNS, _VERBS, _ADJECTIVES, _ADVERBS)
     return Lexicon(*([word for n, word in enumerate(kind.split()) if n % 5 in _SHARES[split]] for kind in kinds))
 
 
 def past(verb: str) -> str:
+    """Return the past tense of a regular verb."""
     return verb + ("d" if verb.endswith("e") else "ed")

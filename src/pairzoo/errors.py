@@ -1,4 +1,4 @@
-"""Mistakes that the user can mend."""
+"""Define the error for mistakes that the user can correct, and helpers that check options and word messages."""
 
 import difflib
 import shlex
@@ -7,11 +7,18 @@ from collections.abc import Iterable
 
 
 class UserError(Exception):
-    """A cause and its remedy. The command line prints it without a traceback and exits with 2."""
+    """A `UserError` reports a mistake that the user can correct, such as an unknown option or a malformed file.
+
+    Its message gives the cause and the remedy. The command line prints it without a traceback and exits with code 2.
+    """
 
 
 class Interrupted(BaseException):
-    """A signal stopped training. Like `KeyboardInterrupt` it is no error, but Lightning would swallow that one."""
+    """This exception reports that a signal stopped training.
+
+    Like `KeyboardInterrupt`, it is not an error. It is a separate class because Lightning would catch a
+    `KeyboardInterrupt` and not pass it on.
+    """
 
     def __init__(self, signal: int, run: object) -> None:
         super().__init__(f"Interrupted. Go on with: pairzoo train --resume {shlex.quote(str(run))}")
@@ -19,26 +26,32 @@ class Interrupted(BaseException):
 
 
 def nearest(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the known names closest to a mistyped one, or nothing if none is close."""
+    """Return a sentence such as " Did you mean sick?" for a mistyped name, or "" if no known name is close."""
     close = difflib.get_close_matches(name.lower(), list(known), n=3, cutoff=0.6)
     return f" Did you mean {' or '.join(close)}?" if close else ""
 
 
 def python_command(*arguments: str) -> str:
-    """A command to paste that runs this very interpreter, whichever is first on the PATH."""
+    """Return a `python -m ...` command for the user to paste.
+
+    The command names the running interpreter by its path, because the first `python` on the PATH may be another one.
+    """
     return shlex.join([sys.executable, "-m", *arguments])
 
 
 def require(condition: bool, message: str) -> None:
+    """Raise a `UserError` with this message unless the condition holds."""
     if not condition:
         raise UserError(message)
 
 
 def require_positive(group: str, **options: int | None) -> None:
+    """Raise a `UserError` if an option `--<group>.<name>` is below 1. An option that is None passes."""
     for name, value in options.items():
         require(value is None or value >= 1, f"--{group}.{name} must be 1 or more, not {value}.")
 
 
 def require_share(group: str, **options: float) -> None:
+    """Raise a `UserError` unless each option `--<group>.<name>` lies between 0 and 1, inclusive."""
     for name, value in options.items():
         require(0 <= value <= 1, f"--{group}.{name} is a share: give 0 to 1, not {value}.")

@@ -1,53 +1,61 @@
-"""The records that every reader produces."""
+"""Define the records that every reader produces: rows, pairs and splits."""
 
 from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 Label = str | float
-"""A class name, a similarity score, or 1 and 0 for a right and a wrong candidate."""
+"""A gold label: a class name, a similarity score, or 1 for a right candidate and 0 for a wrong one."""
 
 Prediction = dict[str, Any]
-"""A row of `predictions.jsonl`: `label` and `probabilities`, or `score`."""
+"""One row of `predictions.jsonl`. It has `label` and `probabilities` in classification, and `score` otherwise."""
 
 
 class Row(NamedTuple):
-    """A pair as a file gives it, before a task gives its label a meaning."""
+    """A `Row` is a pair as it stands in a file. Its label is still a string, which no task has interpreted yet."""
 
     source: str
-    """What precedes `line` in a message: `train.csv, line`."""
+    """The words that precede the line number in an error message, such as "train.csv, line"."""
     line: int
     a: str
     b: str
     label: str
     id: str = ""
+    """The pair's id. If it is empty, the row's position in its split is used, counted from 1."""
     group: str | None = None
     dropped: str | None = None
-    """Why the protocol leaves it out, if it does."""
+    """The reason why the row is left out, such as "disputed", or None if it is kept."""
 
     @property
     def where(self) -> str:
+        """Return the row's location for an error message, such as "train.csv, line 12"."""
         return f"{self.source} {self.line}"
 
 
 class Pair(NamedTuple):
+    """A `Pair` holds two texts, `a` and `b`, and a label that the task has interpreted."""
+
     id: str
     a: str
     b: str
     label: Label
     group: str | None = None
-    """The question of a ranking task, or the part of the data (a domain, say) that is reported apart."""
+    """The question, in a ranking task. In other tasks, a part of the data that is scored separately, like a domain."""
 
 
 @dataclass
 class Split:
-    """The pairs of one split, and how many rows were left out for each reason."""
+    """A `Split` holds the pairs of one split, and counts the rows that were left out for each reason."""
 
     pairs: list[Pair] = field(default_factory=list)
     dropped: Counter[str] = field(default_factory=Counter)
     dropped_places: list[int] = field(default_factory=list)
-    """Among the file's rows, so that an output for all of them can still be scored."""
+    """The positions of the dropped rows among all rows of the split, counted from 0.
+
+    They make it possible to score another system's output that also has predictions for the dropped rows.
+    """
 
     def drop(self, place: int, reason: str) -> None:
+        """Record that the row at position `place` was left out, and why."""
         self.dropped[reason] += 1
         self.dropped_places.append(place)

@@ -1,1 +1,1 @@
-"""From pairs of text to batches of tensors."""
+"""Turn pairs of texts into batches of tensors."""

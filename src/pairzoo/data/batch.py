@@ -1,4 +1,8 @@
-"""What a matcher's `forward` receives."""
+"""Define the batch that a matcher's `forward` receives.
+
+In the shapes, B is the number of pairs, T the number of words in the longest text, and E the largest number of arcs in
+a text.
+"""
 
 import copy
 import math
@@ -14,29 +18,38 @@ from torch import Tensor
 from ..parsing import Parse
 
 StructureBuilders = Mapping[str, Callable[["PairBatch"], Any]]
-"""Picklable functions of a batch's parses, by name. The loader runs them on the CPU, so that no GPU has to wait."""
+"""Functions, by name, that precompute structures from a batch's parses.
+
+The data loader runs them on the CPU, so that the GPU does not have to wait for them. They must be picklable.
+"""
 
 
 @dataclass
 class Texts:
-    """One side of a batch, padded with zeros. B pairs, T words, E arcs."""
+    """`Texts` holds the parses of one side of a batch (all first texts, or all second texts), padded with zeros.
 
-    mask: Tensor  # [B, T], true for real words
+    B is the number of pairs, T the number of words and E the number of arcs.
+    """
+
+    mask: Tensor  # [B, T], true for words and false for padding
     tags: Tensor  # [B, T]
     entities: Tensor  # [B, T]
     arcs: Tensor  # [B, E, 3]: head, dependent, relation
-    arc_mask: Tensor  # [B, E], true for real arcs
+    arc_mask: Tensor  # [B, E], true for arcs and false for padding
 
     @property
     def lengths(self) -> Tensor:
+        """Return the number of words in each text, with the shape [B]."""
         return self.mask.sum(1)
 
     @property
     def relations(self) -> Tensor:
+        """Return the relation id of each arc, with the shape [B, E]."""
         return self.arcs[..., 2]
 
     @classmethod
     def collate(cls, parses: Sequence[Parse]) -> "Texts":
+        """Pad the parses to a common length, and stack them."""
         return cls(
             mask=padded([np.ones(len(parse), dtype=bool) for parse in parses]),
             tags=padded([parse.tags for parse in parses]),
@@ -47,27 +60,31 @@ class Texts:
 
 
 class Featurizer:
-    """A word encoder's look-ups or tokenising. It is picklable, because the loader's workers run it."""
+    """A featurizer turns words into the tensors that a word encoder reads, by looking them up or tokenising them.
+
+    This base class produces no tensors. A featurizer must be picklable, because the loader's worker processes run it.
+    """
 
     capacity: float = math.inf
-    """The most word pieces that it passes on for one pair."""
+    """The largest number of word pieces that the featurizer keeps for one pair."""
     joins_texts = False
-    """Whether the two texts form one sequence, whose length then sizes a batch."""
+    """Whether the two texts are joined into one sequence. If so, pairs are batched by their combined length."""
     structure_builders: StructureBuilders = {}
 
     def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
+        """Return `PairBatch.features` for a batch with the first texts `a` and the second texts `b`."""
         return {}
 
     def overflows(self, a: Parse, b: Parse) -> bool:
-        """Whether this pair loses word pieces to the capacity."""
+        """Return whether this pair has more word pieces than `capacity`, and is therefore truncated."""
         return False
 
     def coverage(self, words: Iterable[str]) -> dict[str, float] | None:
-        """The shares of these words that have a vector of their own, if some may have none."""
+        """Return the shares of these words that have a pretrained vector, or None if no word can lack one."""
         return None
 
     def is_same(self, other: "Featurizer") -> bool:
-        """Return whether the other is this featurizer or a copy of it, and so builds the same batches."""
+        """Return whether `other` is this featurizer or a shallow copy of it, and so builds the same batches."""
         ours, theirs = ({name: id(value) for name, value in vars(x).items()} for x in (self, other))
         return type(self) is type(other) and ours == theirs
 
@@ -80,39 +97,49 @@ class Featurizer:
 
 @dataclass
 class PairBatch:
+    """A `PairBatch` is the input of a matcher's `forward`.
+
+    It holds B pairs, with their first texts in `a` and their second texts in `b`.
+    """
+
     a: Texts
     b: Texts
     features: dict[str, Tensor]
-    """What the word encoder's featurizer made of the words."""
+    """The tensors that the word encoder's featurizer built from the words."""
     rows: Tensor
-    """[B]: the place of each pair in its split."""
+    """The index of each pair in its split, with the shape [B]."""
     targets: Tensor | None = None
+    """The labels in the form that the task's loss takes, or None if the pairs have no labels."""
     list_size: int = 1
-    """Above 1, the pairs form lists of this size for a ranking loss: a right answer, then wrong ones."""
+    """The number of consecutive pairs that form one list for the ranking loss, or 1 if there is no such loss.
+
+    Each list has a right answer first, followed by wrong ones.
+    """
     structures: dict[str, Any] = field(default_factory=dict)
-    """What the matcher's `structure_builders` made of the parses, such as the levels of the trees."""
+    """The results of the matcher's `structure_builders` by name, such as the levels of the parse trees."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
     def cells(self) -> Tensor:
-        """[B, Ta, Tb], true where both words are real."""
+        """Return a mask of the shape [B, words of a, words of b] that is true where neither word is padding."""
         return self.a.mask[:, :, None] & self.b.mask[:, None]
 
     def pin_memory(self) -> "PairBatch":
-        """The loader calls this for a GPU."""
+        """Return the batch with its tensors in pinned memory. The loader calls this when a GPU is used."""
         return apply_to_collection(self, Tensor, Tensor.pin_memory)
 
     @classmethod
     def collate(cls, a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> "PairBatch":
+        """Build a batch without targets from the parses of the first texts `a` and the second texts `b`."""
         batch = cls(Texts.collate(a), Texts.collate(b), featurizer(a, b), rows=torch.arange(len(a)))
         batch.structures = {name: build(batch) for name, build in featurizer.structure_builders.items()}
         return batch
 
 
 def padded(arrays: Sequence[np.ndarray], fill: int = 0) -> Tensor:
-    """Arrays that differ in their first axis, as one tensor."""
+    """Stack arrays into one tensor, after padding their first axis with `fill` to a common length."""
     stacked = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), fill, arrays[0].dtype)
     for row, array in zip(stacked, arrays, strict=True):
         row[: len(array)] = array

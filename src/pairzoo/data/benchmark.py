@@ -1,4 +1,4 @@
-"""The base of every published benchmark."""
+"""Define the base class of the published benchmarks."""
 
 import contextlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -19,31 +19,60 @@ from .module import PairDataModule
 
 
 class Benchmark(PairDataModule):
-    """A subclass gives `name`, `task`, the attributes below and `read_rows`."""
+    """A `Benchmark` is a data module for a published data set.
+
+    It downloads the files, holds out a validation split if there is none, and reports a split of an unexpected size as
+    partial. A subclass sets `name`, `task` and the attributes below, and implements `read_rows`.
+    `datamodules/scitail.py` is an example.
+
+    A user can replace any split by putting a file such as `train.jsonl` into `splits/` in the benchmark's folder.
+    """
 
     is_public = True
     terms: str
-    """Whom to cite, and the terms of use."""
+    """The terms of use, and whom to cite."""
     files: Mapping[str, Sequence[str]]
-    """The publisher's files for each split. Without a dev split, one is held out of train."""
+    """The names of the publisher's files for each split. Without `dev`, a validation split is held out of `train`."""
     sizes: Mapping[str, Sequence[int]]
-    """The pairs in each published split, after the protocol. Any other number marks a run as partial."""
+    """The accepted numbers of pairs in each published split, counted after the protocol has dropped its rows.
+
+    Any other number marks a run as partial.
+    """
     downloads: Sequence[Download] = ()
-    """The publisher's addresses, then copies of its archive. Those of single files are in `datamodules/mirrors.tsv`."""
+    """The sources to try, in order: the publisher's addresses, then copies of the publisher's archive.
+
+    Mirrors of single files are listed in `datamodules/mirrors.tsv` instead.
+    """
     mirrors_first: bool = False
-    """Whether the mirrors are tried before `downloads`, because only they have checksums."""
+    """Whether to try the mirrors before `downloads`. Set it if only the mirrors have checksums."""
     how_to_get: str | None = None
+    """Instructions for getting the files by hand, which are shown if no source provides them."""
 
     def read_rows(self, file: str) -> Iterable[Row]:
-        """The rows of one of `files`. `self.store.file(file)` gives its path, and fetches it if need be."""
+        """Yield a `Row` for each pair in one of the publisher's files.
+
+        Args:
+            file: A name from `files`. `self.store.file(file)` returns its path, and downloads the file if necessary.
+        """
         raise NotImplementedError
 
     def apply_protocol(self, rows: Iterable[Row], split: str) -> Iterable[Row]:
-        """Marks the rows that the protocol drops, be they the publisher's or from `splits/`."""
+        """Mark the rows that the benchmark's protocol leaves out. By default, every row is kept.
+
+        Args:
+            rows: The rows of one split, either from the publisher's files or from a replacement in `splits/`.
+            split: The name of that split.
+
+        Returns:
+            All the rows, with a reason in `Row.dropped` for those that are left out.
+        """
         return rows
 
     def identify(self, path: PurePosixPath) -> str | None:
-        """Which of `files` a path in the benchmark's folder, or in an archive, stands for."""
+        """Return the name in `files` that a path corresponds to, or None if the file is not needed.
+
+        The path lies in the benchmark's folder or inside an archive. By default, only its last part is compared.
+        """
         return path.name if any(path.name in names for names in self.files.values()) else None
 
     def read_split(self, name: str) -> Split:
@@ -52,6 +81,11 @@ class Benchmark(PairDataModule):
         return self._train_and_dev[name]
 
     def full_size(self, name: str) -> int | None:
+        """Return the expected size of a partial split, or None if the split is complete.
+
+        A split is partial if its size is not among `sizes`, or if `limit` reduced it. A validation split that was held
+        out counts towards the size of the training split.
+        """
         size = self.size_before_limit(name)
         if name == "train" and "dev" not in self.files:
             size += self.size_before_limit("dev")
@@ -61,12 +95,16 @@ class Benchmark(PairDataModule):
 
     @cached_property
     def store(self) -> BenchmarkStore:
+        """Return the store that finds the benchmark's files, and downloads those that are missing."""
         first, second = (self.mirrors(), self.downloads) if self.mirrors_first else (self.downloads, self.mirrors())
         downloads = [*first, *second] if self.may_download else []
         return BenchmarkStore(self.name, self.identify, downloads, self.how_to_get)
 
     def mirrors(self) -> list[Download]:
-        """The benchmark's rows of `mirrors.tsv`. A file in several parts has a further column for each."""
+        """Return the downloads that `mirrors.tsv` lists for this benchmark.
+
+        If a file is served in several parts, its row has an extra column with the address of each further part.
+        """
         table = (resources.files("pairzoo.datamodules") / "mirrors.tsv").read_text(encoding="utf-8")
         rows = (line.split("\t") for line in table.splitlines()[1:])
         return [
@@ -77,6 +115,7 @@ class Benchmark(PairDataModule):
 
     @cached_property
     def _replacements(self) -> dict[str, list[Path]]:
+        """Return the user's files in `splits/`, by the split that they replace."""
         folder = self.store.folder / "splits"
         return split_files(folder) if folder.is_dir() else {}
 
@@ -93,8 +132,8 @@ class Benchmark(PairDataModule):
         return to_split(self.apply_protocol(rows, name), self.task)
 
     def _show_terms(self) -> None:
-        """Once per cache folder, or every time if that cannot be written."""
-        if is_hidden():  # or they would count as shown, though nobody saw them
+        """Print the terms of use once per cache folder, or every time if that folder is not writable."""
+        if is_hidden():  # do not record the terms as shown when nobody can see them
             return
         with contextlib.suppress(UserError, OSError):
             marker = cache_folder("terms") / self.name

@@ -1,4 +1,4 @@
-"""Training batches for a ranking loss, which needs a right answer and its rivals side by side."""
+"""Group training pairs into lists for the ranking loss, which compares a right answer with wrong ones in one batch."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,11 @@ from ..tasks.task import rows_by_group
 
 
 class CandidateLists:
-    """One list for each right answer: its row, then the rows of `negatives` wrong answers to its question."""
+    """This class builds one list of row indices for each right answer in a training split.
+
+    A list holds the right answer, followed by `negatives` wrong answers to the same question. A question without both a
+    right and a wrong answer gives no list, and `unused` counts the pairs of such questions.
+    """
 
     def __init__(self, pairs: Sequence[Pair], negatives: int) -> None:
         self.size = 1 + negatives
@@ -32,7 +36,10 @@ class CandidateLists:
         return len(self.rivals)
 
     def draw(self, random: np.random.Generator) -> np.ndarray:
-        """[lists, size]. A wrong answer is repeated only if its question has too few."""
+        """Sample the wrong answers, and return row indices of the shape [lists, 1 + negatives].
+
+        A list repeats a wrong answer only if its question has fewer than `negatives` of them.
+        """
         negatives = self.size - 1
         lists = [
             [right, *np.resize(random.permutation(wrong), negatives).tolist()] for right, wrong in self.rivals.items()

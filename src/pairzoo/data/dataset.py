@@ -1,4 +1,4 @@
-"""A split's parsed pairs, indexed a batch at a time."""
+"""Define the torch dataset that holds the parsed pairs of one split."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +13,11 @@ from .batch import Featurizer, PairBatch
 
 
 class ParsedPairs(Dataset[PairBatch]):
-    """Holds parses packed, a text shared between its pairs, so that half a million pairs stay small."""
+    """This dataset holds the parsed pairs of one split. Indexing it with a list of rows returns a whole batch.
+
+    Parses stay packed as bytes until a batch needs them, and pairs with the same text share its parse. This keeps the
+    memory use low even for half a million pairs. `is_cut` says for each pair whether it is truncated.
+    """
 
     def __init__(
         self,
@@ -31,19 +35,20 @@ class ParsedPairs(Dataset[PairBatch]):
         self.list_size = 1
         uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
         longer, both = uncut.clip(max=max_words).max(1), uncut.clip(max=max_words).sum(1)
-        self.lengths = np.c_[both, longer] if featurizer.joins_texts else np.c_[longer, both]  # for the sampler
+        self.lengths = np.c_[both, longer] if featurizer.joins_texts else np.c_[longer, both]  # the sampler's sort keys
         self.is_cut = uncut.max(1) > max_words
         for row, (a, b) in enumerate(self.packed):
-            if len(a) + len(b) > featurizer.capacity:  # a packed parse has more bytes than word pieces
+            if len(a) + len(b) > featurizer.capacity:  # a cheap filter: word pieces never outnumber packed bytes
                 self.is_cut[row] |= featurizer.overflows(*self.parses(row))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"pairs": ()}  # a loader's workers need no texts or labels
+        return vars(self) | {"pairs": ()}  # the loader's worker processes do not need the raw pairs
 
     def __len__(self) -> int:
         return len(self.packed)
 
     def parses(self, row: int) -> tuple[Parse, Parse]:
+        """Return the two parses of a pair, each truncated to `max_words`."""
         a, b = self.packed[row]
         return Parse.unpack(a).cut(self.max_words), Parse.unpack(b).cut(self.max_words)
 

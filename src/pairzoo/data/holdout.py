@@ -1,4 +1,7 @@
-"""Holds dev and test out of train, by a seed of its own, so that every run sees the same splits."""
+"""Hold validation and test splits out of a training split.
+
+The seed is fixed and independent of the run's seed, so every run sees the same splits.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
@@ -10,10 +13,11 @@ from ..tasks import Similarity, Task
 
 _SEED = 20160612
 _SHARE = 0.1
-_MOST = 10_000  # pairs in a held-out split: more would only slow every epoch
-_ENOUGH = 0.75  # of the share
+_MOST = 10_000  # the cap on a held-out split's pairs; more would only slow down every epoch
+_ENOUGH = 0.75  # the fraction of its intended size that a held-out split must reach
 
-# What must stay on one side, strictest first. Shared texts can chain all pairs into one lump.
+# Rules for what may not appear in two splits, strictest first. Each gives the keys that link a pair to others.
+# The looser rules are needed because shared texts can link all pairs into one component, which cannot be divided.
 _Links = Callable[[Pair], Iterable[Hashable]]
 _LINKS: dict[str, _Links] = {
     "every text": lambda pair: (pair.a, pair.b),
@@ -23,9 +27,23 @@ _LINKS: dict[str, _Links] = {
 
 
 def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool = True) -> dict[str, Split]:
-    """`train`, and a tenth of the pairs for each of `names`, with the labels in the same proportions."""
+    """Divide a split into `train` and one held-out split for each of `names`.
+
+    Each held-out split gets about a tenth of the pairs, up to about 10,000. Except in ranking, the labels keep their
+    proportions.
+
+    Pairs that share a text stay in the same split, so that a model is not scored on texts that it was trained on. If
+    that gives a split far from its intended size, only pairs with the same first text stay together, along with
+    repeated and reversed pairs. If that fails too, only repeated and reversed pairs do.
+
+    Args:
+        whole: The split to divide.
+        names: The names of the splits to hold out, such as `["dev", "test"]`.
+        task: The task, which decides how the labels are stratified.
+        keep_groups: Whether pairs with the same `Pair.group` must also stay in the same split.
+    """
     pairs = whole.pairs
-    side = np.zeros(len(pairs), dtype=int)  # 0 is train
+    side = np.zeros(len(pairs), dtype=int)  # each pair's split: 0 is train, and n is names[n - 1]
     if pairs and names:
         strata = _strata(pairs, task)
         sizes = np.bincount(strata)
@@ -35,7 +53,7 @@ def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool =
             attempts[kept_together] = side = _sides(_lumps(pairs, links, keep_groups), strata, quota, len(names))
             if all(_ENOUGH <= (side == n + 1).sum() / max(quota.sum(), 1) <= 2 for n in range(len(names))):
                 break
-        else:  # groups set the limit, so looser links gain nothing
+        else:  # no rule fits, as when groups are large: take the strictest one that fills the most splits
             kept_together = max(attempts, key=lambda links: len(set(attempts[links].tolist())))
             side = attempts[kept_together]
         note(f"Held {' and '.join(names)} out of train by a fixed seed, keeping {kept_together} on one side.")
@@ -44,8 +62,9 @@ def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool =
 
 
 def _strata(pairs: Sequence[Pair], task: Task) -> np.ndarray:
+    """Return each pair's stratum: its class, its score's quintile, or 0 in a ranking task."""
     labels = np.array([pair.label for pair in pairs])
-    if task.ranks_groups:  # whole questions cannot also meet a quota of right answers
+    if task.ranks_groups:  # questions stay whole, so the share of right answers cannot be fixed too
         return np.zeros(len(pairs), dtype=int)
     if isinstance(task, Similarity):
         labels = np.searchsorted(np.quantile(labels, [0.2, 0.4, 0.6, 0.8]), labels)
@@ -53,7 +72,7 @@ def _strata(pairs: Sequence[Pair], task: Task) -> np.ndarray:
 
 
 def _lumps(pairs: Sequence[Pair], links: _Links, keep_groups: bool) -> np.ndarray:
-    """Each pair's connected component, where pairs connect through what they share."""
+    """Return each pair's connected component ("lump"), where pairs are connected if they share a key of `links`."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
@@ -70,13 +89,17 @@ def _lumps(pairs: Sequence[Pair], links: _Links, keep_groups: bool) -> np.ndarra
 
 
 def _sides(lumps: np.ndarray, strata: np.ndarray, quota: np.ndarray, held: int) -> np.ndarray:
-    """Takes lumps in a seeded order while they fit each stratum's quota."""
+    """Return each pair's split, as 0 for train and 1 to `held` for the held-out splits.
+
+    Components are visited in a seeded order. A held-out split takes one if it fits the remaining quota of every
+    stratum.
+    """
     from scipy.sparse import coo_array
 
     content = coo_array((np.ones(len(lumps), dtype=np.int32), (lumps, strata))).toarray()  # [lumps, strata]
     side = np.zeros(len(content), dtype=int)
-    order = np.random.RandomState(_SEED).permutation(len(content))  # its stream is fixed across NumPy versions
-    for number in range(held, 0, -1):  # test first, so that it does not depend on whether dev was given
+    order = np.random.RandomState(_SEED).permutation(len(content))  # the same in every NumPy version
+    for number in range(held, 0, -1):  # test first, so that it is the same whether or not dev is held out
         room = quota.copy()
         free = order[side[order] == 0]
         for lump in free:
@@ -84,6 +107,6 @@ def _sides(lumps: np.ndarray, strata: np.ndarray, quota: np.ndarray, held: int) 
                 side[lump], room = number, room - content[lump]
                 if not room.any():
                     break
-        if number not in side and len(free) > 1:  # every lump is too large, so take the smallest
+        if number not in side and len(free) > 1:  # every component is too large, so take the smallest
             side[free[content[free].sum(1).argmin()]] = number
     return side[lumps]

@@ -1,4 +1,4 @@
-"""The base of every data set."""
+"""Define the base class of all data sets."""
 
 import itertools
 import os
@@ -29,7 +29,11 @@ from .splits import Splits, no_garbage_collection
 
 
 class PairDataModule(Splits, LightningDataModule):
-    """A subclass gives `task` and `read_split`; this parses, cuts and batches the pairs."""
+    """A `PairDataModule` parses, truncates and batches the pairs of a data set.
+
+    A subclass sets `name` and `task`, and implements `read_split`. `datamodules/probe.py` is an example. The arguments
+    of `__init__` are the `--data.*` options.
+    """
 
     name: str
 
@@ -45,17 +49,20 @@ class PairDataModule(Splits, LightningDataModule):
         num_workers: int = 0,
         ranking_negatives: int = 0,
     ) -> None:
-        """
+        """Check and store the options. No data is read until it is needed.
+
         Args:
-            batch_size: Pairs per training step, over all devices together.
-            max_words: Longer texts are cut here, and counted.
-            limit: At most this many pairs per split, sampled by a fixed seed, for a quick try.
-            parser: A spaCy pipeline: an installed package or a folder.
-            parses: A CoNLL-U file that takes the parser's place.
-            arcs: Which of that file's arcs to read: `tree` is HEAD, `graph` is DEPS, and `auto` is DEPS if filled.
+            batch_size: The number of pairs in a training step, summed over all devices.
+            max_words: Texts are truncated to this many words. The truncated pairs are counted.
+            limit: Use at most this many pairs of each split, for a quick trial. They are sampled with a fixed seed.
+            parser: The spaCy pipeline, as the name of an installed package or a folder.
+            parses: A CoNLL-U file to read the parses from, instead of running spaCy.
+            arcs: Which arcs to read from the CoNLL-U file: `tree`, `graph` or `auto`. `tree` reads the HEAD column,
+                `graph` reads the DEPS column, and `auto` reads DEPS if it is filled and HEAD otherwise.
             random_syntax: Replace trees, tags and entity types by seeded random ones, as a control.
-            num_workers: Processes that build batches. With 0 the training process does.
-            ranking_negatives: Above 0, adds a ranking loss: each right answer against this many wrong ones.
+            num_workers: The number of worker processes that build batches. With 0, the training process builds them.
+            ranking_negatives: Add a loss that ranks each right answer above this many wrong ones. With 0, there is no
+                such loss.
         """
         LightningDataModule.__init__(self)
         Splits.__init__(self, limit)
@@ -73,10 +80,20 @@ class PairDataModule(Splits, LightningDataModule):
 
     @cached_property
     def seed(self) -> int:
-        """The seed of the batch order and of `random_syntax`. Unless it is set, it follows `seed_everything`."""
+        """Return the seed of the batch order and of `random_syntax`.
+
+        Unless a seed is assigned to this attribute, it is the one that `seed_everything` had set when it was first
+        read.
+        """
         return global_seed()
 
     def check_trainable(self, ranks: int = 1) -> None:
+        """Check that the data can be trained on with `ranks` processes.
+
+        Raises:
+            UserError: If a split is empty, if there is only one label, or if the batch size is too small to divide
+                among the processes.
+        """
         for name, split in self.splits().items():
             require(
                 bool(split.pairs),
@@ -88,6 +105,7 @@ class PairDataModule(Splits, LightningDataModule):
 
     @cached_property
     def candidate_lists(self) -> CandidateLists | None:
+        """Return the training lists for the ranking loss, or None if `ranking_negatives` is 0."""
         if not self.ranking_negatives:
             return None
         require(
@@ -99,6 +117,7 @@ class PairDataModule(Splits, LightningDataModule):
 
     @cached_property
     def parser(self) -> Parser:
+        """Return the parser that the options `parser`, `parses` and `random_syntax` select."""
         parser = (
             ConlluParser(Path(self.parses).expanduser(), self.arcs) if self.parses else SpacyParser(self.parser_name)
         )
@@ -106,13 +125,22 @@ class PairDataModule(Splits, LightningDataModule):
 
     @property
     def schema(self) -> Schema:
+        """Return the `Schema` to build a matcher with."""
         return Schema(self.task, self.parser.inventory, self.max_words, self.parser_name)
 
     def parse(self, featurizer: Featurizer, needs_trees: bool = False) -> None:
-        """Parses every split and readies it for the matcher that owns `featurizer`."""
+        """Parse every split, and build `datasets` for one matcher.
+
+        Args:
+            featurizer: The matcher's featurizer.
+            needs_trees: Whether the matcher requires every parse to be a tree.
+
+        Raises:
+            UserError: If `needs_trees` is set, and the CoNLL-U file gives a text a graph that is not a tree.
+        """
         texts = self.texts()
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
-        if needs_trees and self.parses:  # spaCy's always are
+        if needs_trees and self.parses:  # spaCy's parses are always trees
             self._check_trees(parses)
         with no_garbage_collection():
             self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
@@ -129,13 +157,14 @@ class PairDataModule(Splits, LightningDataModule):
             self.parser.parse(self.texts())
 
     def setup(self, stage: str) -> None:
-        """Build the datasets for the trainer's matcher, unless they were built for its featurizer already."""
+        """Build the datasets for the trainer's matcher, unless they were already built for its featurizer."""
         if self.trainer is not None:
             matcher: Any = self.trainer.lightning_module
             if not self.datasets or not self.datasets["train"].featurizer.is_same(matcher.featurizer):
                 self.parse(matcher.featurizer, matcher.needs_trees)
 
     def teardown(self, stage: str) -> None:
+        """Forget the position that a checkpoint restored, so that a later `fit` does not start there."""
         self._start = (0, 0)
 
     def train_dataloader(self) -> DataLoader[PairBatch]:
@@ -146,12 +175,20 @@ class PairDataModule(Splits, LightningDataModule):
         return self._loader("train", batches)
 
     def state_dict(self) -> dict[str, Any]:
-        """Where training stands. Without it, Lightning would replay a resumed epoch's first batches."""
+        """Return the current epoch and batch, and the fingerprints of the pairs and the parser.
+
+        Without the position, Lightning would repeat the first batches of an epoch that it resumes.
+        """
         assert self.trainer is not None
         batch = self.trainer.fit_loop.epoch_loop.batch_progress.current.completed
         return {"start": (self.trainer.current_epoch, batch), "inputs": [self.fingerprint, self.parser.identity]}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Restore the position in training when `fit` resumes. When validating, testing or predicting, do nothing.
+
+        Raises:
+            UserError: If the pairs or the parser have changed since the checkpoint was written.
+        """
         if self.trainer is not None and self.trainer.state.fn != TrainerFn.FITTING:
             return  # a checkpoint may be tested on any data
         require(
@@ -164,12 +201,18 @@ class PairDataModule(Splits, LightningDataModule):
         return self.scoring_loader("dev", *self._place())
 
     def test_dataloader(self) -> list[DataLoader[PairBatch]]:
+        """Return a loader for the test split, and one for each further scored split."""
         return [self.scoring_loader(name, *self._place()) for name in self.scored_splits if name != "dev"]
 
     def predict_dataloader(self) -> DataLoader[PairBatch]:
+        """Return a loader for the test split that gives each pair to exactly one process."""
         return self._loader("test", ScoringBatches(self._lengths("test"), *self._place(), even=False))
 
     def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> DataLoader[PairBatch]:
+        """Return a loader for the share of a split that process number `rank` of `ranks` scores.
+
+        Batches are ordered by length. A batch may be repeated, so that all processes get the same number of them.
+        """
         return self._loader(name, ScoringBatches(self._lengths(name), rank, ranks))
 
     def _check_batch_size(self, ranks: int) -> None:
@@ -193,23 +236,27 @@ class PairDataModule(Splits, LightningDataModule):
         return self.datasets[name].lengths
 
     def _place(self) -> tuple[int, int]:
+        """Return the rank of this process and the number of processes."""
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
     def _loader(self, name: str, batches: Any) -> DataLoader[PairBatch]:
         return DataLoader(
             self.datasets[name],
             sampler=batches,
-            batch_size=None,  # the sampler gives whole batches
+            batch_size=None,  # the sampler yields whole batches
             num_workers=self.num_workers,
             persistent_workers=self.num_workers > 0,
             pin_memory=bool(self.trainer and self.trainer.strategy.root_device.type == "cuda"),
             worker_init_fn=_shield_worker,
-            generator=torch.Generator(),  # keeps the loader from drawing on dropout's random state
+            generator=torch.Generator(),  # so that the loader does not advance the random state that dropout uses
         )
 
 
 def _shield_worker(worker: int) -> None:
-    """Ctrl-C and a scheduler's signals would reach the workers too, but training needs them until it has saved."""
+    """Keep Ctrl-C and a job scheduler's signals from stopping a loader's worker process.
+
+    Training needs its workers until it has saved a checkpoint.
+    """
     if sys.platform != "win32":
         os.setpgrp()
         signal.signal(signal.SIGUSR1, signal.SIG_IGN)

@@ -1,6 +1,9 @@
-"""Which pairs share a batch. Pairs of like length do, so that little work goes into padding.
+"""Decide which pairs share a batch. Pairs of similar length are batched together, to minimise padding.
 
-`lengths` is [pairs, 2]: the length that sizes a batch, and one that breaks its ties.
+Throughout, `lengths` has the shape [pairs, 2]. Its first column is the length that decides a batch's padded size, and
+its second column breaks ties when sorting. `rank` is the index of this process, and `ranks` is the number of processes.
+
+Both samplers subclass `DistributedSampler`, so that Lightning does not divide their batches among the processes again.
 """
 
 import math
@@ -12,17 +15,17 @@ from torch.utils.data import DistributedSampler
 
 from .candidate_lists import CandidateLists
 
-_BATCHES_PER_POOL = 100  # larger pools pad less, but shuffle less
-_WORDS_PER_SCORING_BATCH = 1600  # padding included
+_BATCHES_PER_POOL = 100  # pairs are sorted within a pool, so larger pools mean less padding and less shuffling
+_WORDS_PER_SCORING_BATCH = 1600  # including padding
 _PAIRS_PER_SCORING_BATCH = 128
 
 
 class TrainingBatches(DistributedSampler[list[int]]):
-    """Shuffled batches that depend on (seed, epoch, rank) and on nothing else.
+    """This sampler yields shuffled training batches, whose only randomness comes from the seed and the epoch.
 
-    `batch_size` is global: the ranks divide each batch, so all take the same number of steps.
-    An example is one pair, or else one of the `lists`, which stays whole.
-    Both samplers are a `DistributedSampler`, so that Lightning does not divide their batches among the ranks again.
+    `batch_size` is the total over all processes. Each process takes its part of every batch, so all of them run the
+    same number of steps. The sampler shuffles and divides examples. An example is a single pair or, if `lists` is
+    given, a whole list of candidates.
     """
 
     def __init__(
@@ -40,11 +43,15 @@ class TrainingBatches(DistributedSampler[list[int]]):
         self.ranks, self.start = ranks, 0
 
     def set_epoch(self, epoch: int) -> None:
-        """Lightning calls this on a loader's `sampler`, though never on its `batch_sampler`."""
+        """Move to the start of `epoch`, unless the sampler is already in that epoch.
+
+        Lightning calls this on a loader's `sampler` but never on its `batch_sampler`, so pass this object as `sampler`.
+        """
         if epoch != self.epoch:
             self.start_at(epoch, batch=0)
 
     def start_at(self, epoch: int, batch: int) -> None:
+        """Make iteration start at this batch of this epoch, or at the next epoch if no batch is left."""
         self.epoch, self.start = (epoch, batch) if batch < len(self) else (epoch + 1, 0)
 
     def __len__(self) -> int:
@@ -57,12 +64,15 @@ class TrainingBatches(DistributedSampler[list[int]]):
         order = np.concatenate([pool[_by_length(self.lengths[pool].max(1))] for pool in pools])
         batches = _chunks(order, self.examples_per_batch)
         for index in random.permutation(len(batches))[self.start :]:
-            batch = batches[index]  # a last one may be too small to divide
+            batch = batches[index]  # if it is too small to reach this process, its first example is repeated
             yield batch[self.rank :: self.ranks].ravel().tolist() or batch[0].tolist()
 
 
 class ScoringBatches(DistributedSampler[list[int]]):
-    """This rank's share of `scoring_batches`. With `even`, a batch is repeated to make the shares equal."""
+    """This sampler yields one process's share of the batches from `scoring_batches`.
+
+    With `even`, the first batch is repeated as needed to give every process the same number of batches.
+    """
 
     def __init__(self, lengths: np.ndarray, rank: int = 0, ranks: int = 1, even: bool = True) -> None:
         super().__init__(lengths, ranks, rank, shuffle=False)  # type: ignore[arg-type]
@@ -78,7 +88,11 @@ class ScoringBatches(DistributedSampler[list[int]]):
 def scoring_batches(
     lengths: np.ndarray, rank: int = 0, ranks: int = 1, batch_size: int | None = None
 ) -> list[list[int]]:
-    """Every pair, in batches that shrink as the texts grow. A rank left short repeats the first batch."""
+    """Sort all pairs by length into batches, and return one process's share as lists of row indices.
+
+    Unless `batch_size` is given, batches of longer texts hold fewer pairs. A process that would get fewer batches than
+    the others repeats the first batch.
+    """
     batches: list[list[int]] = [[]]
     longest = lengths[:, 0].tolist()
     for row in _by_length(lengths).tolist():

@@ -1,4 +1,7 @@
-"""Seeded subsets of a split. The seed is their own, so that runs of every seed see the same pairs."""
+"""Sample a subset of a split.
+
+The seed is fixed and independent of the run's seed, so every run sees the same pairs.
+"""
 
 import numpy as np
 
@@ -9,13 +12,14 @@ _SEED = 20190417
 
 
 def sample(pairs: list[Pair], limit: int | None, task: Task) -> list[Pair]:
-    """At most `limit` pairs, in their order. Files are often sorted, so their head would mislead.
+    """Return a random sample of at most `limit` pairs, in their original order.
 
-    A ranking task keeps whole questions, unless not even one fits.
+    Files are often sorted, so their first pairs would not be representative. A ranking task keeps whole questions,
+    unless even the smallest question has more than `limit` pairs.
     """
     if limit is None or len(pairs) <= limit:
         return pairs
-    random = np.random.RandomState(_SEED)  # unlike Generator, its stream is fixed across NumPy versions
+    random = np.random.RandomState(_SEED)  # unlike Generator, it gives the same numbers in every NumPy version
     rows: list[int] = []
     if task.ranks_groups:
         questions = task.units(pairs)

@@ -1,4 +1,4 @@
-"""What to know about a data set before trusting a score on it. It needs no parser."""
+"""Compute the statistics to check before trusting a score on a data set. No parser is needed."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,6 +13,11 @@ from .module import PairDataModule
 
 
 def summarise(data: PairDataModule) -> dict[str, Any]:
+    """Return the statistics that `pairzoo data` prints.
+
+    For each split, they cover its size, its dropped rows, its labels, the lengths of its texts, its repeated pairs and
+    its overlap with the splits before it.
+    """
     task, partial = data.task, data.partial_splits()
     splits: dict[str, Any] = {}
     for name, split in data.splits().items():
@@ -52,14 +57,17 @@ def _labels(pairs: Sequence[Pair], task: Task, train: Sequence[Pair]) -> dict[st
 
 
 def _lengths(pairs: Sequence[Pair]) -> dict[str, float]:
-    """Words between spaces. The parser finds a few more, since it splits off punctuation."""
+    """Return statistics of the number of words per text, splitting at spaces.
+
+    The parser finds a few more words, because it splits off punctuation.
+    """
     words = np.array([text.count(" ") + 1 for pair in pairs for text in (pair.a, pair.b)])
     median, p95 = np.percentile(words, [50, 95], method="higher")
     return {"mean": round(float(words.mean()), 1), "median": int(median), "p95": int(p95), "max": int(words.max())}
 
 
 def _repeats(pairs: Sequence[Pair]) -> dict[str, int]:
-    """Rows that repeat an earlier one; pairs that occur in both orders; pairs with more than one label."""
+    """Count rows that repeat an earlier one, pairs that occur in both orders, and pairs with conflicting labels."""
     times = Counter((pair.a, pair.b) for pair in pairs)
     labels = defaultdict(set)
     for pair in pairs:
@@ -73,7 +81,7 @@ def _repeats(pairs: Sequence[Pair]) -> dict[str, int]:
 
 
 def _overlap(pairs: Sequence[Pair], others: Sequence[Pair]) -> dict[str, int]:
-    """How many of `pairs` are among `others`: whole, in the other order only, or by either text."""
+    """Count the `pairs` that occur in `others`, those that occur there only reversed, and those that share a text."""
     known = {(pair.a, pair.b) for pair in others}
     texts = {text for both in known for text in both}
     return {

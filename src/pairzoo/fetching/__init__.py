@@ -1,4 +1,4 @@
-"""Finds, downloads and unpacks the benchmarks' files."""
+"""Find, download and unpack the benchmarks' files."""
 
 from .download import Download
 from .store import BenchmarkStore

@@ -1,4 +1,4 @@
-"""Takes wanted files out of zip, tar and gzip archives, nested ones too."""
+"""Extract the files that a benchmark needs from zip, tar and gzip archives, including nested ones."""
 
 import gzip
 import lzma
@@ -17,11 +17,21 @@ ARCHIVE_SUFFIXES = (".zip", ".tar", ".tgz", ".gz", ".bz2", ".xz")
 _MAX_DEPTH = 3
 
 Identify = Callable[[PurePosixPath], str | None]
-"""The wanted file that a path stands for, if any. Within an archive, the path starts with the archive's name."""
+"""A function that returns the name of the benchmark file that a path corresponds to, or None.
+
+For a member of an archive, the path starts with the archive's name.
+"""
 
 
 def unpack(archive: Path, identify: Identify, scratch: Path) -> dict[str, Path]:
-    """Each wanted file, under a temporary name in `scratch`. A member's own name is never a destination."""
+    """Extract the members that `identify` recognises into `scratch`, and return their paths by benchmark file name.
+
+    Each member is written under a temporary name, so a name inside the archive never decides where a file goes.
+
+    Raises:
+        BadSource: If the archive is damaged, encrypted or compressed by an unsupported method, or if a member's path
+            points outside it.
+    """
     try:
         return dict(_wanted(archive, PurePosixPath(archive.name), identify, scratch, _MAX_DEPTH))
     except (zipfile.BadZipFile, tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError) as error:
@@ -64,6 +74,6 @@ def _members(archive: Path, name: str) -> Iterator[tuple[str, IO[bytes] | gzip.G
 
 
 def _check_inside(name: str) -> None:
-    path = PureWindowsPath(name)  # which knows both kinds of slash, and drives
+    path = PureWindowsPath(name)  # this class understands both kinds of slash, and drive letters
     if path.anchor or ".." in path.parts:
         raise BadSource(f"its member {name!r} points outside the folder")

@@ -1,4 +1,4 @@
-"""One download, with progress, retries and a checksum."""
+"""Download one file, with a progress bar, retries and a checksum."""
 
 import sys
 from collections.abc import Sequence
@@ -11,15 +11,15 @@ from ..output.console import note, progress
 
 STALL_SECONDS = 30.0
 _PAUSES = (2, 8)  # seconds before the second and the third attempt
-_LONGEST_PAUSE = 60  # whatever a server asks for
+_LONGEST_PAUSE = 60  # seconds, even if a server's Retry-After asks for more
 
 
 class BadSource(Exception):
-    """Why an address or an archive did not give the files. Another one still may."""
+    """This error says why an address or an archive did not provide the files. Another source may still work."""
 
 
 class Unavailable(BadSource):
-    """A failure of the host or the network, which may pass, rather than of one address."""
+    """This error means that the host or the network failed, not just one address. A later attempt may succeed."""
 
     def __init__(self, reason: str, retry_after: int = 0) -> None:
         super().__init__(reason)
@@ -28,15 +28,17 @@ class Unavailable(BadSource):
 
 @dataclass(frozen=True)
 class Download:
+    """A `Download` is one source of a benchmark's files: the address of an archive or of a single file."""
+
     url: str
     checksum: str | None = None
-    """`sha256:…` or `md5:…`, of what the address serves."""
+    """The checksum of what `url` serves, in the form `sha256:…` or `md5:…`."""
     holds: Sequence[str] | None = None
-    """The files that it gives, if not all of the benchmark's."""
+    """The names of the files that this source provides, or None if it provides all of the benchmark's files."""
     unpacked_checksum: str | None = None
-    """Of its one file, where that of the compressed form is not known."""
+    """The checksum of the source's single file after unpacking, for when that of the compressed form is unknown."""
     more_parts: Sequence[str] = ()
-    """The addresses of its further lines, if it is one text file that was split between lines."""
+    """The addresses of the remaining parts, for a text file that was split at line breaks. `url` is the first part."""
 
     @property
     def file_name(self) -> str:
@@ -47,7 +49,11 @@ class Download:
         return urlsplit(self.url).netloc
 
     def fetch(self, folder: Path) -> Path:
-        """Downloads the file, with all its parts, into `folder`."""
+        """Download the file into `folder`, append any further parts, and return its path.
+
+        Raises:
+            BadSource: If the download fails, gives an empty file or a web page, or does not match `checksum`.
+        """
         path = self._retrieve_patiently(folder)
         with path.open("rb") as file:
             start = file.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
@@ -64,7 +70,8 @@ class Download:
         return path
 
     def _retrieve_patiently(self, folder: Path) -> Path:
-        # pooch's own retries repeat a 404, and urllib3's do not cover a body that breaks off.
+        """Download the file, with up to three attempts if the host is unavailable."""
+        # The libraries' retries do not fit: pooch also retries a 404, and urllib3 does not retry an interrupted body.
         for pause in _PAUSES:
             try:
                 return self._retrieve(folder)
@@ -79,7 +86,7 @@ class Download:
         import requests
 
         pooch.get_logger().setLevel("WARNING")
-        # pooch sets the true total, but only on a bar that already has one.
+        # The total is a placeholder: pooch sets the real one, but only on a bar that already has a total.
         with progress(desc=self.file_name, unit="B", unit_scale=True, total=sys.maxsize) as bar:
             downloader = pooch.HTTPDownloader(progressbar=bar, chunk_size=2**16, timeout=STALL_SECONDS)
             try:
@@ -99,6 +106,7 @@ class Download:
 
 
 def check(path: Path, checksum: str | None) -> None:
+    """Raise `BadSource` if the file does not match the checksum. If the checksum is None, do nothing."""
     import pooch
 
     algorithm, _, expected = (checksum or "").partition(":")

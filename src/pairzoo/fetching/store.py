@@ -1,4 +1,4 @@
-"""Where a benchmark's files are: put there by hand, in an archive, or still to be downloaded."""
+"""Locate a benchmark's files, which may be in its folder, inside an archive there, or not yet downloaded."""
 
 import os
 import tempfile
@@ -17,24 +17,34 @@ from .download import BadSource, Download, Unavailable, check
 
 @dataclass
 class BenchmarkStore:
+    """This class provides the files of one benchmark, and unpacks or downloads them when they are first needed."""
+
     name: str
     identify: Identify
     downloads: Sequence[Download]
-    """In the order in which they are tried."""
+    """The sources, in the order in which they are tried."""
     how_to_get: str | None = None
-    """What a person must do, where the first address is not enough."""
+    """Instructions for getting the files by hand, if naming the first address is not enough."""
     _failed: set[str] = field(default_factory=set, init=False, repr=False, compare=False)
-    """Hosts that were unavailable and addresses that were bad. They are asked again only if all others fail."""
+    """The hosts that were unavailable and the addresses that failed. They are retried only if all others fail."""
 
     @property
     def folder(self) -> Path:
         return data_folder() / self.name
 
     def file(self, wanted: str) -> Path:
+        """Return the path of one of the benchmark's files.
+
+        A missing file is extracted from an archive in the benchmark's folder, or else downloaded. It is stored in that
+        folder, or in the cache folder if the benchmark's folder is not writable.
+
+        Raises:
+            UserError: If no source provides the file. The message lists each failure, and says how to get the file.
+        """
         if found := self._find(self.folder, wanted):
             return found
         home = self.folder if is_writable(self.folder) else cache_folder("data") / self.name
-        # Of several ranks, whichever gets the lock first fetches the file, and the others then find it.
+        # The first process to get the lock fetches the file, and the others then find it.
         with FileLock(cache_folder("locks") / f"{self.name}.lock"), shown_on_any_rank():
             return self._find(home, wanted) or self._obtain(wanted, home)
 
@@ -60,7 +70,7 @@ class BenchmarkStore:
                     self._failed.add(source.host if isinstance(error, Unavailable) else source.url)
                     if sources:
                         note(f"{source.host}: {reason}. Trying another address.")
-        downloads.sort(key=lambda download: bool(download.holds))  # by hand, one archive is easier than many files
+        downloads.sort(key=lambda download: bool(download.holds))  # one full archive is easiest to fetch by hand
         how = self.how_to_get or (f"Fetch {downloads[0].url}" if downloads else f"Get {wanted}")
         remedy = f"{how}\nand put it, packed or unpacked, in {self.folder} (or set PAIRZOO_DATA)."
         raise UserError("\n".join([f"{self.name} lacks its file {wanted}.", *failures, remedy]))
@@ -69,7 +79,7 @@ class BenchmarkStore:
         return isinstance(source, Download) and not self._failed.isdisjoint([source.host, source.url])
 
     def _take(self, source: Path | Download, wanted: str, home: Path) -> None:
-        """Files reach `home` only after their source has passed every check."""
+        """Download or unpack one source, and move its files to `home` only after it has passed every check."""
         home.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=home, prefix=".fetching-") as scratch:
             if isinstance(source, Path):
@@ -84,14 +94,14 @@ class BenchmarkStore:
             if wanted not in files:
                 raise BadSource(f"it does not hold {wanted}")
             for name, path in files.items():
-                if not self._find(self.folder, name):  # a user's own copy stays
+                if not self._find(self.folder, name):  # never replace a copy that is already there
                     (home / name).parent.mkdir(parents=True, exist_ok=True)
-                    path.chmod(0o644)  # pooch's are private, and a data folder is often shared
+                    path.chmod(0o644)  # pooch's files are private, but a data folder is often shared
                     path.replace(home / name)
 
 
 def _files(folder: Path) -> list[Path]:
-    """Nearest first, without hidden ones and without `splits/`."""
+    """Return the files under a folder, shallowest first, skipping hidden files and the `splits/` folder."""
     found = []
     for parent, folders, names in os.walk(folder, followlinks=True):
         folders[:] = [name for name in folders if not name.startswith((".", "__")) and name != "splits"]

@@ -1,4 +1,4 @@
-"""From text to words, tags, entity types and labelled arcs."""
+"""Parse texts into words, part-of-speech tags, entity types and labelled dependency arcs."""
 
 from .parse import Inventory, Parse, Parser
 from .pipeline import DEFAULT_PARSER

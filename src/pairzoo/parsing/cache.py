@@ -1,4 +1,4 @@
-"""Parses on disk, shared by all runs: one SQLite file per parser version."""
+"""Cache parses on disk for all runs to share, in one SQLite file per parser version."""
 
 import hashlib
 import sqlite3
@@ -12,18 +12,20 @@ _KEYS_PER_QUERY = 900  # older SQLite builds allow 999 variables
 
 
 class ParseCache:
-    """Every write is a transaction, so a kill loses at most one chunk and processes can share the file.
+    """This cache maps texts to their packed parses, in one SQLite file.
 
-    It keeps SQLite's default journal: a write-ahead log does not work on a cluster's network disks.
+    Every write is a transaction, so several processes can share the file, and a killed process loses at most one chunk
+    of parses. The file uses SQLite's default journal, because a write-ahead log does not work on a cluster's network
+    disks.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
     def get(self, texts: Sequence[str]) -> dict[str, bytes]:
-        """The packed parses of those texts that the cache holds."""
+        """Return the packed parse of each text that is in the cache. Other texts are left out."""
         text_of = dict(zip(map(_key, texts), texts, strict=True))
-        keys = sorted(text_of)  # the table's own order, so each page is read once
+        keys = sorted(text_of)  # the table is stored in key order, so each page is read only once
         found = {}
         with self._connect() as database:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
@@ -33,6 +35,7 @@ class ParseCache:
         return found
 
     def put(self, parses: Mapping[str, bytes]) -> None:
+        """Store packed parses by their text, in one transaction. Existing entries are kept."""
         rows = sorted((_key(text), parse) for text, parse in parses.items())
         with self._connect() as database, database:
             database.executemany("INSERT OR IGNORE INTO parses VALUES (?, ?)", rows)

@@ -1,4 +1,4 @@
-"""Parses made elsewhere, from a CoNLL-U file such as CoreNLP, Stanza and SuPar write."""
+"""Read ready-made parses from a CoNLL-U file, such as CoreNLP, Stanza and SuPar write."""
 
 import hashlib
 import itertools
@@ -20,7 +20,7 @@ Arcs = Literal["auto", "tree", "graph"]
 _ID, _FORM, _UPOS, _XPOS, _HEAD, _RELATION, _DEPS, _MISC = 0, 1, 3, 4, 6, 7, 8, 9
 _TEXT = re.compile(r"#\s*text\s*=(.*)")
 _ENTITY = re.compile(r"(?:^|\|)(?:ner|ne|entity)=(?:[BIESLU]-)?([^|]+)", re.IGNORECASE)
-_RESPELLED = re.compile(r"[\s\"'`‘’“”]")  # what tokenisers add or rewrite
+_RESPELLED = re.compile(r"[\s\"'`‘’“”]")  # spaces and quotes, which tokenisers add or rewrite
 
 
 class _Sentence(NamedTuple):
@@ -31,7 +31,16 @@ class _Sentence(NamedTuple):
 
 
 class ConlluParser:
-    """A text is found by a sentence's `# text`, or by the letters of one or more sentences in a row."""
+    """This parser looks up each text in a CoNLL-U file.
+
+    A text is matched to a sentence by its `# text` comment. Failing that, it is matched to one sentence or to several
+    consecutive ones by its characters, ignoring spaces and quotes.
+
+    Args:
+        path: The CoNLL-U file.
+        arcs: Which column to read the arcs from. `tree` reads HEAD, `graph` reads DEPS, and `auto` reads DEPS if it is
+            filled for any word.
+    """
 
     def __init__(self, path: Path, arcs: Arcs = "auto") -> None:
         self.path = path
@@ -50,6 +59,11 @@ class ConlluParser:
             self.identity = f"{self.fingerprint}-{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}"
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
+        """Return the packed parse of each text.
+
+        Raises:
+            UserError: If the file lacks any of the texts.
+        """
         exact = {sentence.text: sentence.packed for sentence in reversed(self._sentences)}
         starts: dict[str, list[int]] = {}
         for place, sentence in enumerate(self._sentences):
@@ -63,6 +77,10 @@ class ConlluParser:
         return [parse for parse in found if parse is not None]
 
     def _by_letters(self, key: str, starts: dict[str, list[int]]) -> bytes | None:
+        """Return the joined parse of consecutive sentences whose keys add up to `key`, or None if there are none.
+
+        `starts` maps each key to the positions of the sentences that have it.
+        """
         for first in (place for end in range(len(key), -1, -1) for place in starts.get(key[:end], [])):
             covered, last = len(self._sentences[first].key), first + 1
             while covered < len(key) and last < len(self._sentences):
@@ -74,6 +92,7 @@ class ConlluParser:
         return None
 
     def _blocks(self) -> Iterator[list[Line]]:
+        """Yield the lines of each sentence, skipping blocks that hold only comments."""
         for is_filled, lines in itertools.groupby(self._file.lines(), key=lambda line: bool(line[1].strip())):
             block = list(lines)
             if is_filled and not all(line.startswith("#") for _, line in block):
@@ -87,13 +106,13 @@ class ConlluParser:
                 text = clean(comment[1]) if (comment := _TEXT.match(line)) else text
             elif len(fields) != 10 or not clean(fields[_FORM]):
                 raise self._fault(number, f"expected 10 tab-separated fields with a word, found {len(fields)}")
-            elif span := re.fullmatch(r"\d+-(\d+)", fields[_ID]):  # one token of several words, such as "du"
+            elif span := re.fullmatch(r"\d+-(\d+)", fields[_ID]):  # a multiword token, such as "du" for "de le"
                 surface.append(fields[_FORM])
                 covered = int(span[1])
             elif fields[_ID] == str(len(words) + 1):
                 words.append((number, fields))
                 surface += [fields[_FORM]] if len(words) > covered else []
-            elif "." not in fields[_ID]:  # an empty node has no word to match
+            elif "." not in fields[_ID]:  # an id such as 8.1 is an empty node, which has no word and is skipped
                 raise self._fault(number, f"expected word {len(words) + 1}, or an empty line before a new sentence")
         if not 0 < len(words) <= 10_000:
             raise self._fault(block[0][0], "expected a sentence of 1 to 10,000 words")
@@ -111,7 +130,7 @@ class ConlluParser:
         return _Sentence(text, _key(text or " ".join(surface)), parse.pack(), root)
 
     def _arcs(self, place: int, number: int, fields: list[str], words: int) -> Iterator[tuple[int, int, int]]:
-        """A root's head is -1."""
+        """Yield (head, dependent, relation) for each arc into the word at index `place`. A root has the head -1."""
         links = fields[_DEPS].split("|") if self._reads_graphs else [f"{fields[_HEAD]}:{fields[_RELATION]}"]
         for head, _, relation in (link.partition(":") for link in links):
             if self._reads_graphs and (head == "_" or "." in head):
@@ -125,6 +144,7 @@ class ConlluParser:
 
 
 def _key(text: str) -> str:
+    """Return a text without its spaces and quotes, the form in which texts and sentences are matched."""
     return _RESPELLED.sub("", clean(text))
 
 
@@ -133,7 +153,7 @@ def _id(ids: dict[str, int], name: str) -> int:
 
 
 def _joined(sentences: Sequence[_Sentence], next_sentence: int) -> bytes:
-    """Under the first one's root."""
+    """Join sentences into one packed parse, attaching the roots of the later ones to the root of the first."""
     parses = [Parse.unpack(sentence.packed) for sentence in sentences]
     offsets = np.cumsum([0, *map(len, parses[:-1])])
     arcs = [parse.arcs + [offset, offset, 0] for parse, offset in zip(parses, offsets, strict=True)]

@@ -1,4 +1,4 @@
-"""A parsed text, and what a parser must offer."""
+"""Define a parsed text, and the interface that every parser implements."""
 
 import struct
 from collections.abc import Sequence
@@ -11,14 +11,17 @@ from numpy.typing import NDArray
 Ids = NDArray[np.int64]
 
 NEXT_SENTENCE = "next-sentence"
-"""The relation that joins a text's later sentences under the root of its first."""
+"""The relation that attaches the root of each later sentence in a text to the root of the first sentence."""
 
-_HEADER = struct.Struct("<HHB")  # words, arcs, bytes per number
+_HEADER = struct.Struct("<HHB")  # the number of words, the number of arcs, and the bytes per stored integer
 
 
 @dataclass(frozen=True)
 class Inventory:
-    """The names behind a parse's ids. Id 0 of each kind is the empty name: none, or unknown."""
+    """An `Inventory` lists the names of a parser's tags, entity types and relations. A parse holds indices into it.
+
+    Index 0 of each list is the empty name, which means "none" or "unknown".
+    """
 
     tags: tuple[str, ...]
     entities: tuple[str, ...]
@@ -27,21 +30,27 @@ class Inventory:
 
 @dataclass(frozen=True, eq=False)
 class Parse:
+    """A `Parse` holds the words of one text, their tags and entity types, and the dependency arcs between them."""
+
     words: list[str]
     tags: Ids  # [words]
     entities: Ids  # [words]
-    arcs: Ids  # [arcs, 3]: head, dependent, relation. A list, so a graph that is no tree fits.
+    arcs: Ids  # [arcs, 3]: head, dependent, relation. An edge list can also hold a graph that is not a tree.
 
     def __len__(self) -> int:
         return len(self.words)
 
     @classmethod
     def of_words(cls, words: list[str]) -> "Parse":
+        """Return a parse that has only words: no tags, no entity types and no arcs."""
         blank = np.zeros(len(words), np.int64)
         return cls(words, blank, blank, np.zeros((0, 3), np.int64))
 
     def pack(self) -> bytes:
-        """The form kept on disk and in memory: about five bytes a word, plus its letters."""
+        """Return the parse as bytes, the compact form that is kept on disk and in memory.
+
+        It takes about five bytes per word, plus the words themselves.
+        """
         numbers = np.concatenate([self.tags, self.entities, self.arcs.ravel()])
         width = 1 if numbers.max() < 256 else 2
         header = _HEADER.pack(len(self), len(self.arcs), width)
@@ -49,6 +58,7 @@ class Parse:
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Parse":
+        """Rebuild a parse from the bytes that `pack` returned."""
         length, arcs, width = _HEADER.unpack_from(packed)
         numbers = np.frombuffer(packed, f"<u{width}", 2 * length + 3 * arcs, _HEADER.size).astype(np.int64)
         tags, entities, arc_numbers = numbers[:length], numbers[length : 2 * length], numbers[2 * length :]
@@ -56,15 +66,21 @@ class Parse:
 
     @staticmethod
     def packed_words(packed: bytes) -> list[str]:
+        """Return the words of a packed parse, without unpacking the rest."""
         length, arcs, width = _HEADER.unpack_from(packed)
         return packed[_HEADER.size + (2 * length + 3 * arcs) * width :].decode().split("\t")
 
     @staticmethod
     def packed_length(packed: bytes) -> int:
+        """Return the number of words in a packed parse, without unpacking it."""
         return _HEADER.unpack_from(packed)[0]
 
     def cut(self, max_words: int) -> "Parse":
-        """The first `max_words` words. A tree stays a tree; any other graph keeps the arcs that still fit."""
+        """Return the parse truncated to its first `max_words` words.
+
+        A tree stays a tree, because words that lose their head are reattached. Any other graph keeps only the arcs
+        between the remaining words.
+        """
         if len(self) <= max_words:
             return self
         arcs = self.arcs[self.arcs[:, 1] < max_words]
@@ -72,6 +88,7 @@ class Parse:
         return Parse(self.words[:max_words], self.tags[:max_words], self.entities[:max_words], arcs)
 
     def is_tree(self) -> bool:
+        """Return whether the arcs form a single tree that covers all the words."""
         if len(self.arcs) != len(self) - 1 or len(set(self.arcs[:, 1].tolist())) != len(self.arcs):
             return False
         ancestors = np.arange(len(self))
@@ -81,7 +98,11 @@ class Parse:
         return bool((ancestors == ancestors[0]).all())
 
     def _reattached(self, arcs: Ids, max_words: int) -> Ids:
-        """Hangs a word whose head was cut under its nearest kept ancestor, else under the first such word."""
+        """Return the arcs of a truncated tree, with a new head for each word whose head was removed.
+
+        Such a word is attached to its nearest remaining ancestor. Among the words that have none, the first becomes the
+        root, and the others are attached to it.
+        """
         head_of = dict(zip(self.arcs[:, 1].tolist(), self.arcs[:, 0].tolist(), strict=True))
         kept, root = [], None
         for head, dependent, relation in sorted(arcs.tolist(), key=lambda arc: arc[1]):
@@ -97,16 +118,19 @@ class Parse:
 
 
 class Parser(Protocol):
+    """A parser turns texts into packed parses. spaCy, a CoNLL-U file and their wrappers share this interface."""
+
     @property
     def identity(self) -> str:
-        """Changes whenever the parses could."""
+        """Return a string that changes whenever the parses could change, as with a new minor version of spaCy."""
 
     @property
     def fingerprint(self) -> str:
-        """Changes with the parser's own model, and not with the library that runs it."""
+        """Return a string that changes with the parser's model, but not with the library that runs the model."""
 
     @property
-    def inventory(self) -> Inventory: ...
+    def inventory(self) -> Inventory:
+        """Return the names that the ids in this parser's output stand for."""
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
-        """The packed parse of each of some distinct texts."""
+        """Return the packed parse of each text, in order. The texts must be distinct."""

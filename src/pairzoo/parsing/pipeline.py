@@ -1,4 +1,4 @@
-"""Finding a spaCy pipeline on disk without loading it, and installing the default one."""
+"""Find a spaCy pipeline on disk without loading it, and install the default pipeline if it is missing."""
 
 import importlib
 import importlib.util
@@ -23,7 +23,11 @@ _STDERR = 2
 
 
 def pipeline_folder(name: str) -> Path:
-    """The folder of a pipeline given as a package or a path. The default is installed if it is missing."""
+    """Return the folder of a pipeline, given its package name or path. Install the default pipeline if necessary.
+
+    Raises:
+        UserError: If any other pipeline is missing, or if the default one cannot be installed.
+    """
     folder = find_pipeline(name)
     if folder is None and name == DEFAULT_PARSER:
         with shown_on_any_rank():
@@ -39,6 +43,7 @@ def pipeline_folder(name: str) -> Path:
 
 
 def find_pipeline(name: str) -> Path | None:
+    """Return the folder of a pipeline, given its package name or path, or None if it is not installed."""
     if Path(name, "config.cfg").is_file():
         return Path(name)
     spec = importlib.util.find_spec(name) if name.isidentifier() else None
@@ -49,7 +54,10 @@ def find_pipeline(name: str) -> Path | None:
 
 
 def _install_default() -> None:
-    """spaCy's pipelines are not on PyPI: take conda-forge's copy if a conda client is here, else spaCy's."""
+    """Install the default pipeline, which is not on PyPI.
+
+    It comes from conda-forge if a conda client is available. Otherwise, or if that fails, `spacy download` is used.
+    """
     note(f"Installing the parser {DEFAULT_PARSER} (400 MB, once)")
     site_packages = Path(sysconfig.get_path("purelib"))
     try:
@@ -66,7 +74,7 @@ def _install_with_conda(site_packages: Path) -> bool:
     client = next(filter(None, map(shutil.which, _CONDA_CLIENTS)), None)
     if client is None:
         return False
-    # Beside its destination, so that the package appears by one rename, or not at all.
+    # Install next to the destination, so that one rename makes the whole package appear at once.
     with tempfile.TemporaryDirectory(dir=site_packages, prefix=".parser-") as scratch:
         prefix = Path(scratch, "env")
         command = [client, "create", "--yes", "--no-deps", "--prefix", str(prefix)]
@@ -85,13 +93,17 @@ def _install_with_conda(site_packages: Path) -> bool:
 
 
 def _succeeds(command: list[str]) -> bool:
-    """Runs an installer. It draws its progress on stdout, which is kept for results, so that goes to stderr."""
+    """Run an installer, and return whether it succeeded.
+
+    The installer draws its progress on stdout. That is redirected to stderr, because our stdout is reserved for
+    results.
+    """
     result = subprocess.run(
         command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL if is_hidden() else _STDERR,
         stderr=subprocess.PIPE,
-        env=os.environ | {"CONDA_REGISTER_ENVS": "false"},  # the scratch environment stays off the user's list
+        env=os.environ | {"CONDA_REGISTER_ENVS": "false"},  # keep the scratch environment out of `conda env list`
         text=True,
         check=False,
     )

@@ -1,4 +1,7 @@
-"""The control that tells syntax from extra parameters: the same words, with random trees and tags."""
+"""Replace parses by random trees and tags over the same words.
+
+This is a control: it separates the effect of syntax from the effect of a matcher's extra parameters.
+"""
 
 import zlib
 from collections.abc import Sequence
@@ -9,7 +12,10 @@ from .parse import Inventory, Parse, Parser
 
 
 class RandomSyntax:
-    """A text's tree depends on the text and the seed alone, so it is the same in every pair and split."""
+    """This parser keeps the words that another parser finds, and gives them random trees, tags and entity types.
+
+    A text's parse depends only on the text and the seed, so it is the same in every pair and split.
+    """
 
     def __init__(self, parser: Parser, seed: int) -> None:
         self.parser, self.seed = parser, seed
@@ -25,7 +31,10 @@ class RandomSyntax:
 
 
 def random_parse(words: list[str], inventory: Inventory, random: np.random.Generator) -> Parse:
-    """The words join the tree in a random order, each under one that is already there."""
+    """Return a parse of the words with a random tree, and random tags, entity types and relations.
+
+    The words are added to the tree in a random order, each under a random word that was added before it.
+    """
     order = random.permutation(len(words))
     heads = order[random.integers(np.arange(1, len(words)))]
     relations = random.integers(len(inventory.relations), size=len(heads))

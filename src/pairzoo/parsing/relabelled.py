@@ -1,4 +1,4 @@
-"""Another parser's output in the ids that a run was trained with."""
+"""Convert a parser's output to the ids that a run was trained with."""
 
 from collections.abc import Sequence
 from dataclasses import astuple
@@ -9,7 +9,10 @@ from .parse import Inventory, Parse, Parser
 
 
 class Relabelled:
-    """Labels are matched by name. One that the run never met gets the empty name."""
+    """This parser wraps another one, and maps its tags, entity types and relations to the ids of `inventory`.
+
+    Labels are matched by name. A label that is not in `inventory` gets id 0, the empty name.
+    """
 
     def __init__(self, parser: Parser, inventory: Inventory) -> None:
         self.parser, self.inventory = parser, inventory

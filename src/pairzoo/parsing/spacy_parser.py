@@ -1,4 +1,4 @@
-"""Parsing with spaCy, through the on-disk cache."""
+"""Parse texts with spaCy, and cache the results on disk."""
 
 import hashlib
 import importlib.metadata
@@ -22,17 +22,22 @@ from .cache import ParseCache
 from .parse import NEXT_SENTENCE, Inventory, Parse
 from .pipeline import pipeline_folder
 
-_CACHE_FORMAT = 1  # raise it when `Parse.pack` or `_convert` changes
-_CHUNK = 1000  # texts per cache write: a few seconds of work
-_TEXTS_PER_WORKER = 5000  # fewer do not repay the seconds that a worker takes to start
-_MAX_WORKERS = 8  # each holds the pipeline: 1 GB
+_CACHE_FORMAT = 1  # increase this when `Parse.pack` or `_convert` changes
+_CHUNK = 1000  # texts per cache write, which take a few seconds to parse
+_TEXTS_PER_WORKER = 5000  # a worker takes seconds to start, which does not pay off for fewer texts
+_MAX_WORKERS = 8  # each worker loads its own copy of the pipeline, about 1 GB
 _ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
-_KEEP_WORDS = {"tok2vec", "tagger", "morphologizer", "parser", "ner"}  # other components may merge or split
+_KEEP_WORDS = {"tok2vec", "tagger", "morphologizer", "parser", "ner"}  # others may merge or split tokens
 _LOCK = threading.Lock()  # a pipeline is shared within a process, and is not thread-safe
 
 
 class SpacyParser:
-    """Loads its pipeline only when it meets a text that the cache lacks. Without `cached` it writes nothing."""
+    """This parser runs a spaCy pipeline, which it loads only when a text is missing from the cache.
+
+    Args:
+        name: The pipeline's package name or folder.
+        cached: Whether to use the parse cache. With False, parsing writes nothing to disk.
+    """
 
     def __init__(self, name: str, cached: bool = True) -> None:
         self.folder, self.cached = pipeline_folder(name).absolute(), cached
@@ -53,7 +58,7 @@ class SpacyParser:
         )
         kinds = self.inventory.tags, self.inventory.entities, self.inventory.relations
         self._ids = [{name: index for index, name in enumerate(names)} for names in kinds]
-        # A pipeline that a user trains again keeps its version, but not the scores in its meta.json.
+        # Hash meta.json, because retraining a pipeline changes the scores in that file but not the version.
         digest = hashlib.sha256(meta_text).hexdigest()[:8]
         self.fingerprint = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest}"
         self.identity = f"{self.fingerprint}-spacy{importlib.metadata.version('spacy').rpartition('.')[0]}"
@@ -63,12 +68,13 @@ class SpacyParser:
         return ParseCache(cache_folder("parses") / f"{self.identity}-v{_CACHE_FORMAT}.sqlite")
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
+        """Return the packed parse of each of the distinct texts, parsing only those that are not in the cache."""
         if not self.cached:
             return list(self.parse_afresh(texts).values())
         cache = self.cache
         parses = cache.get(texts)
         if missing := [text for text in texts if text not in parses]:
-            # The ranks of one run ask for the same texts: one parses, and the others then find them.
+            # All processes of a run ask for the same texts. One parses them, and the others then read the cache.
             job = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:2]
             with FileLock(cache_folder("locks") / f"parsing-{job}.lock"):
                 parses |= cache.get(missing)
@@ -81,14 +87,18 @@ class SpacyParser:
         return [parses[text] for text in texts]
 
     def parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
+        """Parse the texts in this process, without the cache, and return their packed parses by text."""
         with _LOCK:
             pipeline = _loaded(self.folder, self.fingerprint)
-            with pipeline.memory_zone():  # or its vocabulary grows with every new word
+            with pipeline.memory_zone():  # otherwise spaCy's vocabulary grows with every new word
                 parses = [self._convert(document).pack() for document in pipeline.pipe(texts, batch_size=256)]
         return dict(zip(texts, parses, strict=True))
 
     def words_only(self, texts: Sequence[str]) -> list[bytes]:
-        """The same words as `parse` gives, with no tags and no arcs, many times faster."""
+        """Return packed parses with the same words as `parse` finds, but without tags or arcs.
+
+        This runs only the tokeniser, which is many times faster, unless another component may merge or split tokens.
+        """
         with _LOCK:
             pipeline = _loaded(self.folder, self.fingerprint)
             keeps_words = {pipeline.get_pipe_meta(name).factory for name in pipeline.pipe_names} <= _KEEP_WORDS
@@ -99,7 +109,10 @@ class SpacyParser:
         return [Parse.of_words(x).pack() for x in words]
 
     def _in_chunks(self, texts: Sequence[str]) -> Iterator[dict[str, bytes]]:
-        """On all cores. loky's workers, unlike Python's, do not run the user's script again."""
+        """Yield the parses one chunk at a time, using several processes if there are enough texts.
+
+        The workers come from loky, because those of Python's `multiprocessing` would run the user's script again.
+        """
         import loky
 
         chunks = [texts[start : start + _CHUNK] for start in range(0, len(texts), _CHUNK)]
@@ -120,6 +133,7 @@ class SpacyParser:
         yield from map(self.parse_afresh, chunks[done:])
 
     def _convert(self, document: Any) -> Parse:
+        """Convert a spaCy document to one tree, attaching the roots of later sentences to that of the first."""
         tag_ids, entity_ids, relation_ids = self._ids
         first_root, *later_roots = (word.i for word in document if word.head.i == word.i)
         arcs = [(w.head.i, w.i, relation_ids.get(w.dep_, 0)) for w in document if w.head.i != w.i]
@@ -133,7 +147,10 @@ class SpacyParser:
 
 
 def _end_with_parent(parent: int) -> None:
-    """Or the worker of a killed run waits for ever to hand over its parses, and holds its gigabyte."""
+    """Make this worker process exit when its parent does.
+
+    Otherwise, the worker of a killed run would wait forever to deliver its parses, while holding 1 GB of memory.
+    """
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -145,6 +162,7 @@ def _end_with_parent(parent: int) -> None:
 
 @lru_cache(maxsize=2)
 def _loaded(folder: Path, fingerprint: str) -> Any:
+    """Load a pipeline. `fingerprint` only keys the cache, so that a changed pipeline is loaded again."""
     import spacy
 
     return spacy.load(folder, exclude=["lemmatizer", "attribute_ruler", "senter"])

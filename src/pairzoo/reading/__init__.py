@@ -1,1 +1,5 @@
-"""From files as people save them to pairs: text, then a table, then rows, then a labelled split."""
+"""Read pairs from files in the forms in which people save them.
+
+The steps are: decode a file to lines (`text`), find the table in it (`formats`), identify the columns (`columns`), turn
+each record into a `Row` (`rows`), and interpret the labels to get a `Split` (`splits`).
+"""

@@ -1,4 +1,4 @@
-"""Which column holds what."""
+"""Decide which columns of a table hold the texts, the label, the group and the id."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -9,7 +9,10 @@ from .labels import TWITTER_VOTES
 from .table import Table, cell_text
 
 ROLES = ("a", "b", "label", "group", "id", "negative")
-"""`negative` is a third text: a wrong candidate for `a`, where `b` is a right one."""
+"""The roles that a column can have.
+
+`negative` is the third text of a triplet: `b` is a right candidate for `a`, and `negative` is a wrong one.
+"""
 
 # Names are compared in lower case, without spaces and punctuation.
 _STEMS = ("sentence", "sent", "text", "question", "string", "phrase", "title", "s", "q", "")
@@ -39,19 +42,24 @@ _BY_NAME = {
 _USAGE = "as in --data.columns a=premise,b=hypothesis,label=gold"
 
 Columns = dict[str, int]
-"""The place of each role that the table has."""
+"""The column index of each role that a table has."""
 
 
 @dataclass(frozen=True)
 class ColumnChoice:
-    """The columns that the user named, by role. The others are recognised."""
+    """A `ColumnChoice` holds the columns that the user named, by role, and detects those for the other roles."""
 
     given: Mapping[str, str]
+    """A column's name or number (from 1) for each role. An empty name means that the role is not used."""
     needs_label: bool = True
 
     @classmethod
     def of(cls, option: str | Sequence[str] | Mapping[str, str] | None, needs_label: bool = True) -> "ColumnChoice":
-        """From `a=x,b=y,label=z`, from `x,y,z` in the order of `ROLES`, or from a list or dict of those."""
+        """Build a choice from the value of `--data.columns`.
+
+        The value can name the roles, as in `a=x,b=y,label=z`, or list columns in the order of `ROLES`, as in `x,y,z`.
+        It can also be a list of those parts, or a dict from role to column.
+        """
         if not isinstance(option, Mapping):
             parts = option.split(",") if isinstance(option, str) else option or []
             require(len(parts) <= len(ROLES), f"--data.columns takes {', '.join(ROLES)} and no more.")
@@ -62,11 +70,24 @@ class ColumnChoice:
         return cls(option, needs_label)
 
     def is_header(self, cells: Sequence[str]) -> bool:
+        """Return whether a row is a header, judging by the names of the text columns.
+
+        It must contain the names that the user gave for `a` and `b` or, without those, a usual pair of names such as
+        `premise` and `hypothesis`.
+        """
         keys = {_key(cell) for cell in cells}
         texts = [self.given[role] for role in "ab" if role in self.given and not self.given[role].isdigit()]
         return all(_key(name) in keys for name in texts) if texts else any(set(two) <= keys for two in _TEXTS)
 
     def resolve(self, table: Table) -> Columns:
+        """Return the column index of each role in a table.
+
+        Roles that the user did not name are detected from the header, or from the cells if there is no header.
+
+        Raises:
+            NoLabels: If a label is needed, and no column can be identified as the label.
+            UserError: If a named column does not exist, or if the columns are ambiguous.
+        """
         found = {role: _place(table, name) for role, name in self.given.items() if name}
         require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
         wants_label = self.needs_label and self.given.get("label") != ""
@@ -80,10 +101,11 @@ class ColumnChoice:
 
 
 class NoLabels(UserError):
-    """A table has texts but no labels, as GLUE's test files do."""
+    """This error means that a table has texts but no label column, like GLUE's test files."""
 
 
 def described(table: Table, columns: Columns) -> str:
+    """Return the chosen columns in the syntax of `--data.columns`, such as "a=premise, b=hypothesis"."""
     return ", ".join(f"{role}={table.columns[columns[role]]}" for role in ROLES if role in columns)
 
 
@@ -92,6 +114,7 @@ def _key(name: str) -> str:
 
 
 def _place(table: Table, name: str) -> int:
+    """Return the index of a column, given its exact name, its name up to case and punctuation, or its number."""
     for same in (lambda column: column == name, lambda column: _key(column) == _key(name) != ""):
         if places := [place for place, column in enumerate(table.columns) if same(column)]:
             if len(places) > 1:
@@ -103,6 +126,7 @@ def _place(table: Table, name: str) -> int:
 
 
 def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
+    """Add the roles that can be recognised from the header's names to those already `found`."""
     keys = [_key(name) for name in table.columns]
 
     def free(names: Sequence[str]) -> list[int]:
@@ -128,7 +152,11 @@ def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
 
 
 def _by_content(table: Table, found: Columns) -> Columns:
-    """Without a header: the two columns of several words, and the one other that is no id or address."""
+    """Add the roles that can be recognised from the cells of a table without a header.
+
+    The texts are the two columns in which at least half of the cells have several words. The label is the one remaining
+    column, after ruling out ids and URLs if there are several.
+    """
     rows = [[cell_text(cell).strip() for cell in row] for row in table.peek() if any(row)]
     columns = {n: [row[n] for row in rows] for n in range(len(table.columns)) if n not in found.values()}
     wordy = [

@@ -1,7 +1,7 @@
-"""Splits CSV and TSV into fields.
+"""Split the lines of CSV and TSV files into fields.
 
-Python's `csv` cannot serve: many TSV files use `"` as an ordinary character, and one that opens a field
-makes it swallow the rows that follow. Here a quote counts as quoting only if it closes properly.
+Python's `csv` module is not suitable. Many TSV files use `"` as an ordinary character, and if a field starts with one,
+`csv` reads the following rows as part of that field. Here, a quote starts a quoted field only if it is closed properly.
 """
 
 import re
@@ -19,15 +19,24 @@ _MAX_LINES_PER_RECORD = 200
 
 
 class Fields(NamedTuple):
+    """`Fields` holds the values of one record, and what was found out about its quotes."""
+
     values: list[str]
     has_bare_quote: bool = False
-    """No CSV writer leaves one, so this file's quotes are text."""
+    """Whether a quote occurs outside a properly quoted field.
+
+    No CSV writer produces that, so it shows that the file uses quotes as ordinary characters.
+    """
     is_open: bool = False
-    """A field opens a quote that a later line may close."""
+    """Whether a field opens a quote that is not closed on this line. A later line may close it."""
 
 
 def split(line: str, delimiter: str, quotes_are_text: bool = False) -> Fields:
-    """With `quotes_are_text`, a field loses its quotes only if they escape something."""
+    """Split one line into fields, and unquote those that are properly quoted.
+
+    With `quotes_are_text`, a field is unquoted only if it needed its quotes, that is, if it contains a quote, a line
+    break or the delimiter.
+    """
     if '"' not in line:
         return Fields(line.split(delimiter))
     values, has_bare_quote, is_open, start = [], False, False, 0
@@ -49,7 +58,10 @@ def split(line: str, delimiter: str, quotes_are_text: bool = False) -> Fields:
 def records(
     lines: Iterable[Line], delimiter: str, width: int, quotes_are_text: bool = False
 ) -> Iterator[tuple[int, Fields]]:
-    """Each record with its first line's number. `width` settles what the quotes leave in doubt."""
+    """Yield the number of each record's first line, and its fields. A quoted field may span several lines.
+
+    `width` is the number of fields that a record must have. It decides between readings when the quotes are ambiguous.
+    """
     remaining, ahead = iter(lines), deque[Line]()
 
     def upcoming() -> Iterator[str]:
@@ -68,12 +80,15 @@ def records(
                 ahead.popleft()
             fields = split(joined, delimiter, quotes_are_text)
         elif delimiter == "\t" and len(fields.values) < width <= line.count("\t") + 1:
-            fields = Fields(line.split("\t"), has_bare_quote=True)  # a quotation that spans two texts
+            fields = Fields(line.split("\t"), has_bare_quote=True)  # a quote opens in one text and closes in the next
         yield number, fields
 
 
 def _continued(line: str, upcoming: Iterator[str], delimiter: str, width: int) -> str | None:
-    """The lines of a record whose quoted field holds line breaks, if that is what they are."""
+    """Join a line that has an open quote with the following lines, up to the one that closes the quote.
+
+    Return None if the lines do not form one valid record, or if each of them looks like a full TSV row.
+    """
     lines = [line]
     for following in upcoming:
         lines.append(following)

@@ -1,4 +1,8 @@
-"""Opens a file, a Castor folder or an object in memory as a table."""
+"""Open a file, a Castor folder or an object in memory as a `Table`.
+
+A Castor folder holds parallel files with one line per pair: the texts in `a.toks` and `b.toks` and, optionally, the
+labels in `sim.txt` and the groups in `id.txt`.
+"""
 
 import itertools
 import json
@@ -26,7 +30,16 @@ _JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{\]]|$)')
 
 
 def open_table(path: Path, choice: ColumnChoice, encoding: str | None = None, sheet: str | None = None) -> Table:
-    """The content decides the format, whatever the name says."""
+    """Open a CSV, TSV, JSON, JSON Lines, Parquet or Excel file, or a Castor folder, as a table.
+
+    The format is detected from the content, so a file with the wrong suffix is still read.
+
+    Args:
+        path: The file or the Castor folder.
+        choice: The columns that the user named, which help to find the header.
+        encoding: The encoding of a text file, or None to detect it.
+        sheet: The name or number of a workbook's sheet, or None to detect it.
+    """
     if path.is_dir():
         return _castor(path, encoding)
     try:
@@ -45,11 +58,15 @@ def open_table(path: Path, choice: ColumnChoice, encoding: str | None = None, sh
 
 
 def is_castor(folder: Path) -> bool:
+    """Return whether a path is a folder in Castor's format, which is recognised by its `a.toks`."""
     return (folder / _CASTOR["a"]).is_file()
 
 
 def memory_table(data: Any, source: str) -> Table:
-    """A pandas DataFrame, a Hugging Face Dataset, or a list of dicts."""
+    """Return a table for a pandas DataFrame, a Hugging Face Dataset or a list of dicts.
+
+    `source` names the data in error messages.
+    """
     if hasattr(data, "itertuples"):
         rows = data.astype(object).where(data.notna(), None).itertuples(index=False, name=None)
         return Table(source, [str(name) for name in data.columns], enumerate(rows, 1), "row")
@@ -64,7 +81,10 @@ def memory_table(data: Any, source: str) -> Table:
 
 
 def _named(row: Mapping[str, Any], names: Mapping[str, Sequence[str] | None]) -> dict[str, Any]:
-    """Hugging Face stores a class as its place in a list of names, and no class as -1."""
+    """Return a row with its class indices replaced by class names.
+
+    Hugging Face stores a class as an index into a list of names. It stores a missing class as -1, which is kept.
+    """
     return {
         column: classes[cell] if (classes := names.get(column)) and cell in range(len(classes)) else cell
         for column, cell in row.items()
@@ -72,6 +92,8 @@ def _named(row: Mapping[str, Any], names: Mapping[str, Sequence[str] | None]) ->
 
 
 def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
+    """Return a table for a stream of numbered dicts. The columns are the keys that occur in the first 100 of them."""
+
     def checked() -> Iterator[tuple[int, Mapping[str, Any]]]:
         for number, value in objects:
             if not isinstance(value, Mapping):
@@ -88,6 +110,7 @@ def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
 
 
 def json_value(text: str, path: Path, line: int = 1) -> Any:
+    """Parse JSON text that starts at `line` of `path`. If it is invalid, raise a `UserError` that names the line."""
     try:
         return _JSON.decode(text)
     except (ValueError, RecursionError) as error:
@@ -108,7 +131,10 @@ def _json(file: TextFile) -> Table:
 
 
 def _json_records(value: Any) -> list[Any]:
-    """From a list of objects, an object that wraps one, or the objects of columns that pandas writes."""
+    """Return the records of a JSON document.
+
+    The document can be a list of objects, an object that wraps such a list, or an object of columns, as pandas writes.
+    """
     if isinstance(value, list):
         return value
     lists = [part for part in value.values() if isinstance(part, list) and part and isinstance(part[0], dict)]
@@ -161,10 +187,10 @@ def _sheets(path: Path) -> dict[str, list[Sequence[Any]]]:
     import openpyxl
 
     try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles it lacks
+        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # openpyxl warns about missing styles
             worksheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
             for worksheet in worksheets:
-                worksheet.reset_dimensions()  # some writers state them wrongly, and rows would be lost
+                worksheet.reset_dimensions()  # some programs write wrong dimensions, which would lose rows
             return {worksheet.title: list(worksheet.iter_rows(values_only=True)) for worksheet in worksheets}
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
         raise UserError(

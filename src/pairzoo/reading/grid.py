@@ -1,4 +1,4 @@
-"""Finds the table in a text file or a sheet: its delimiter, and its header under any title."""
+"""Find the table in a text file or a worksheet: detect its delimiter and header, and skip any title above it."""
 
 import itertools
 import re
@@ -20,12 +20,13 @@ _ANNOTATOR = re.compile(r"label\d")
 
 class _Layout(NamedTuple):
     first: int
-    """The line of the header, or of the first row if there is none."""
+    """The line number of the header, or of the first row if there is no header."""
     columns: list[str]
     has_header: bool
 
 
 def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
+    """Read a CSV or TSV file as a table. The delimiter and the header are detected from its first 100 filled lines."""
     head = list(itertools.islice((line for line in file.lines() if line[1].strip()), _SAMPLE))
     samples = {
         delimiter: [(number, delimited.split(line, delimiter).values) for number, line in head]
@@ -44,6 +45,7 @@ def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
 
 
 def sheet_table(source: str, rows: Sequence[Sequence[Any]], choice: ColumnChoice) -> Table:
+    """Read the rows of a worksheet as a table. The header is detected from its first 100 rows."""
     width = max(map(len, rows), default=0)
     records = [(n, [*map(cell_text, row), *[""] * (width - len(row))]) for n, row in enumerate(rows, 1)]
     layout = _layout(source, records[:_SAMPLE], choice)
@@ -51,11 +53,13 @@ def sheet_table(source: str, rows: Sequence[Sequence[Any]], choice: ColumnChoice
 
 
 def _plausibility(sample: Sequence[Record], choice: ColumnChoice) -> tuple[bool, int]:
+    """Score a delimiter by whether it reveals a header, and then by how many lines it splits to the same width."""
     widths = Counter(len(cells) for _, cells in sample if len(cells) > 1)
     return any(choice.is_header(cells) for _, cells in sample), max(widths.values(), default=0)
 
 
 def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Layout:
+    """Find where the table starts, whether it has a header, and the names of its columns."""
     require(not all(is_blank(cells) for _, cells in sample), f"{source} is empty. Give a file of pairs.")
     rows = [(number, cells) for number, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
     require(bool(rows), f"{source} has one column. Separate the texts and the label by tabs or commas.")
@@ -78,7 +82,10 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
 
 
 def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
-    """A header holds no number and no sentence, and none of its cells recurs in its column."""
+    """Return whether the first row looks like data rather than a header.
+
+    It does if a cell is a number, has more than four words, or occurs again further down its column.
+    """
     if list(first) == [str(number) for number in range(len(first))]:  # pandas' default header
         return False
     return any(
@@ -89,12 +96,17 @@ def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
 
 
 def _needed(columns: Sequence[str]) -> int:
-    """Fields that every row must have: spreadsheets add unnamed columns, and MultiNLI omits annotators'."""
+    """Return the number of fields that every row must have.
+
+    Some trailing columns are optional. Spreadsheets add unnamed ones, and MultiNLI omits the labels of individual
+    annotators (`label1`, `label2` and so on) from some rows.
+    """
     named = (index for index, name in enumerate(columns, 1) if name and not _ANNOTATOR.fullmatch(name))
     return max(named, default=0)
 
 
 def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str) -> Table:
+    """Return a table that skips blank lines and fits each record to its width, or raises a `UserError` if it cannot."""
     columns, width, needed = layout.columns, len(layout.columns), _needed(layout.columns)
     if layout.has_header:
         next(records)
@@ -104,7 +116,7 @@ def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str) -
             if (len(cells) == 1 or unit == "row") and is_blank(cells):
                 continue
             if len(cells) > width and columns[-2:] == ["label1", "gold_label"]:
-                cells = [*cells[: width - 1], cells[-1]]  # GLUE's dev rows list five annotators
+                cells = [*cells[: width - 1], cells[-1]]  # GLUE's validation rows list five annotators' labels
             if len(cells) != width and not is_blank(cells) and (len(cells) < needed or not is_blank(cells[width:])):
                 raise UserError(
                     f"{source}, {unit} {number}: {len(cells)} field(s), where the table has {width}. "

@@ -1,4 +1,4 @@
-"""Rows: pairs as a file gives them, before a task gives their labels a meaning."""
+"""Read `Row`s from tables and from publishers' files. No task has interpreted their labels yet."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -15,7 +15,11 @@ from .text import TextFile
 
 
 def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
-    """A triplet gives two rows, labelled 1 and 0."""
+    """Yield a `Row` for each record of a table that is not blank.
+
+    A triplet gives two rows: its right candidate with the label "1", and its wrong one with "0". A record that repeats
+    the header is marked as dropped.
+    """
     source = f"{table.source}, {table.unit}"
     header = tuple(table.columns[columns[role]] for role in "ab") if table.has_header else None
     for number, cells in table.records:
@@ -37,6 +41,11 @@ def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
 
 
 def checked_cell(cell: Any, role: str, column: str, where: str) -> str:
+    """Return a cell as text.
+
+    Raises:
+        UserError: If the cell is missing and is not an id, or if it holds a list, a dict, a tuple or bytes.
+    """
     if cell is MISSING and role != "id":
         raise UserError(f"{where}: {column!r} is missing. Give every row every field.")
     if isinstance(cell, list | dict | tuple | bytes):
@@ -45,14 +54,25 @@ def checked_cell(cell: Any, role: str, column: str, where: str) -> str:
 
 
 def file_rows(path: Path) -> Iterator[Row]:
-    """Of a file with usual column names."""
+    """Return the rows of a file whose columns can be detected without the user's help."""
     choice = ColumnChoice({})
     table = open_table(path, choice)
     return table_rows(table, choice.resolve(table))
 
 
 def tab_separated(path: Path, width: int, ignore_rest: bool = False) -> Iterator[tuple[str, int, list[str]]]:
-    """A publisher's file, in which `"` is an ordinary character: a `Row`'s source and line, and the fields."""
+    """Yield `(source, line, fields)` for each line of a publisher's TSV file that is not blank.
+
+    A `"` is read as an ordinary character. `source` and `line` are the first two arguments of a `Row`.
+
+    Args:
+        path: The file.
+        width: The number of fields to yield for each line.
+        ignore_rest: Whether a line may have further fields, which are then ignored.
+
+    Raises:
+        UserError: If a line has too few fields or, without `ignore_rest`, too many.
+    """
     source = f"{path}, line"
     for number, line in TextFile(path).lines():
         fields = line.split("\t")
@@ -66,11 +86,14 @@ def tab_separated(path: Path, width: int, ignore_rest: bool = False) -> Iterator
 
 
 def questions_with(rows: Iterable[Row], labels: set[str], otherwise: str) -> list[Row]:
-    """Marks as dropped the candidates of each question that lacks one of `labels`."""
+    """Return all rows, and mark those of a question as dropped unless it has a candidate for each of `labels`.
+
+    For example, `labels={"1"}` drops the questions without a right answer. `otherwise` is the reason that is recorded.
+    """
     candidates, found = list(rows), defaultdict(set)
     for row in candidates:
         label = normalised(row.label)
         found[row.group or row.a].add({"true": "1", "false": "0"}.get(label, label))
-    # A question with a label that is neither stays, so that the label is refused at its line.
+    # Keep a question that has an invalid label, so that the label is later reported with its line number.
     lacking = {group for group, seen in found.items() if not labels <= seen and seen <= {"0", "1", *NO_LABEL}}
     return [row._replace(dropped=otherwise) if (row.group or row.a) in lacking else row for row in candidates]

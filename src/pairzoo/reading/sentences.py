@@ -1,4 +1,4 @@
-"""The one form in which a text reaches the parser and the encoder."""
+"""Normalise a text before it reaches the parser and the encoder."""
 
 import re
 import unicodedata
@@ -6,7 +6,7 @@ import unicodedata
 from ..errors import UserError
 
 MAX_SENTENCE = 10_000
-"""Characters, or about 1,700 words. The longest text in the nine benchmarks has 1,547."""
+"""The maximum length of a text in characters, about 1,700 words. The longest in the nine benchmarks has 1,547."""
 
 _BRACKETS = dict(zip(["lrb", "rrb", "lsb", "rsb", "lcb", "rcb"], "()[]{}", strict=True))
 _BRACKET = re.compile(r"-([lr][rsc]b)-", re.IGNORECASE)
@@ -17,7 +17,13 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def clean(text: str) -> str:
-    """Single spaces, composed accents, and Penn Treebank escapes as the characters they stand for."""
+    """Return a text with single spaces, composed accents (NFC), and Penn Treebank escapes undone.
+
+    For example, `-LRB-` becomes `(`, and the Treebank's doubled backticks and apostrophes become `"`.
+
+    Raises:
+        UserError: If the text is longer than `MAX_SENTENCE`, or holds half of a Unicode surrogate pair.
+    """
     if not text.isascii():
         if _SURROGATE.search(text):
             raise UserError("a text holds half of a Unicode surrogate pair. Remove it, or export it again.")

@@ -1,4 +1,4 @@
-"""Finds a folder's train, dev and test files by their names."""
+"""Find the training, validation and test files in a folder by their names."""
 
 import re
 from pathlib import Path
@@ -15,14 +15,17 @@ _SHARD = re.compile(r"\d+-of-\d+|part-?\d+")
 
 
 def split_of(name: str) -> str | None:
-    """The split that a name such as `qqp_train.tsv`, `myTest.csv` or `validation` stands for."""
+    """Return the split that a name refers to, or None if it names no split or several.
+
+    For example, `qqp_train.tsv` gives "train", `myTest.csv` gives "test", and `validation` gives "dev".
+    """
     words = {word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)}
     found = [split for split, names in _WORDS.items() if names & words]
     return found[0] if len(found) == 1 else None
 
 
 def data_files(folder: Path) -> list[Path]:
-    """The files and Castor folders in `folder` that could hold pairs."""
+    """Return the files and Castor folders in `folder` that could hold pairs, sorted by name."""
     try:
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "~$")))
     except OSError as error:
@@ -35,7 +38,13 @@ def data_files(folder: Path) -> list[Path]:
 
 
 def split_files(folder: Path) -> dict[str, list[Path]]:
-    """A split is one file, numbered shards, or a folder of its name with files in it."""
+    """Return the files of each split that a folder holds.
+
+    A split can be one file, a set of numbered shards, or a subfolder that is named after the split.
+
+    Raises:
+        UserError: If several files are named after one split, and are not shards of it.
+    """
     found: dict[str, list[Path]] = {}
     for path in data_files(folder):
         if split := split_of(path.name):

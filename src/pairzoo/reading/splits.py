@@ -1,4 +1,4 @@
-"""From rows to a task's split, with a count of all that is left out."""
+"""Turn rows into a `Split` for a task, and count the rows that are left out."""
 
 from collections.abc import Iterable
 
@@ -10,9 +10,21 @@ from .sentences import clean
 
 
 def to_split(rows: Iterable[Row], task: Task, bounded: bool = True) -> Split:
-    """A row without an id gets its place among the rows. With `bounded`, a score must lie on the task's scale."""
+    """Clean the rows' texts, interpret their labels, and return them as a split.
+
+    Rows that are marked as dropped, have no label or have an empty text are left out and counted. A row without an id
+    gets its position among the rows, counted from 1. In ranking, a row without a group is grouped by its first text.
+
+    Args:
+        rows: The rows of one split.
+        task: The task that interprets the labels.
+        bounded: Whether a similarity score must lie within the task's scale.
+
+    Raises:
+        UserError: If a text or a label is invalid. The message names the file and the line.
+    """
     split = Split()
-    cleaned: dict[str, str] = {}  # also lets the pairs share a repeated text
+    cleaned: dict[str, str] = {}  # a repeated text is cleaned once, and its pairs share one string
     for place, row in enumerate(rows):
         if row.dropped:
             split.drop(place, row.dropped)

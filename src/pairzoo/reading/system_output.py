@@ -1,4 +1,4 @@
-"""Any system's output on a test split, as the prediction rows that a task scores."""
+"""Read any system's output for a split, and convert it to predictions that a task can score."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -16,6 +16,14 @@ _TREC_RUN_FIELDS = 6  # question 0 candidate rank score tag
 
 
 def read_predictions(path: Path, split: Split, task: Task) -> list[Prediction]:
+    """Return one prediction for each pair of a split, from a file that has one per line.
+
+    A line is a JSON object, a score, a label, or a line of a submission to PIT-2015, STS or TREC. The file may have a
+    one-word header, and may include the rows that the benchmark's protocol drops.
+
+    Raises:
+        UserError: If a line is invalid, or if the number of lines or their ids do not match the split.
+    """
     lines = [(number, line.strip()) for number, line in TextFile(path).lines() if line.strip()]
     if lines and lines[0][1].lower() in ("score", "label", "prediction"):
         del lines[0]
@@ -39,7 +47,10 @@ def read_predictions(path: Path, split: Split, task: Task) -> list[Prediction]:
 
 
 def _from_fields(line: str, task: Task) -> dict[str, Any]:
-    """A score or a label; PIT's `true|false score`; STS's `score confidence`; or a TREC run's line."""
+    """Parse a line that is not JSON into a dict with `label`, `score` or both.
+
+    The line can be a score, a label, PIT-2015's `true|false score`, STS's `score confidence`, or a line of a TREC run.
+    """
     fields = line.split()
     if isinstance(task, Classification):
         if normalised(line) in task.labels or task.positive is None:
@@ -53,6 +64,7 @@ def _from_fields(line: str, task: Task) -> dict[str, Any]:
 
 
 def _checked(given: dict[str, Any], task: Task) -> Prediction:
+    """Convert a parsed line to a prediction, and check that its label and score are valid for the task."""
     if not isinstance(task, Classification):
         return {"score": _number(given.get("score"))}
     row: Prediction = {}
@@ -78,7 +90,10 @@ def _number(value: Any) -> float:
 
 
 def _in_order(rows: list[Prediction], pairs: Sequence[Pair], path: Path) -> list[Prediction]:
-    """Rows with ids may come in any order, but must be this split's."""
+    """Return the predictions in the order of the split's pairs.
+
+    If they all have ids, they may come in any order, but the ids must be exactly those of the split.
+    """
     ids = [pair.id for pair in pairs]
     if any(row["id"] is None for row in rows) or [str(row["id"]) for row in rows] == ids:
         return rows
@@ -93,7 +108,10 @@ def _in_order(rows: list[Prediction], pairs: Sequence[Pair], path: Path) -> list
 
 
 def _decided(rows: list[Prediction], task: Task) -> list[Prediction]:
-    """Gives a label to the rows that have a score only."""
+    """Add a label to each classification prediction that has only a score.
+
+    The threshold is 0.5 if all scores lie between 0 and 1, and 0 otherwise.
+    """
     if not isinstance(task, Classification) or all("label" in row for row in rows):
         return rows
     scores = [row["probabilities"][task.positive] for row in rows if "probabilities" in row]

@@ -1,4 +1,4 @@
-"""What every format is read into."""
+"""Define `Table`, the common form into which every file format is read."""
 
 import itertools
 import math
@@ -7,28 +7,36 @@ from dataclasses import dataclass
 from typing import Any
 
 Record = tuple[int, Sequence[Any]]
+"""A record's line or row number, and its cells."""
 
 MISSING = object()
-"""The cell of a key that a JSON record lacks."""
+"""The placeholder for a cell whose key is absent from a JSON record."""
 
 
 @dataclass
 class Table:
+    """A `Table` holds the column names of a file or of data in memory, and a stream of its records."""
+
     source: str
     columns: list[str]
     records: Iterator[Record]
-    """Each with its line or row number. They can be read once."""
+    """The records, each with its line or row number. They can be iterated only once."""
     unit: str = "line"
+    """What the records' numbers count, for error messages: "line", "row" or "record"."""
     has_header: bool = True
 
     def peek(self, count: int = 200) -> list[Sequence[Any]]:
+        """Return the cells of the next `count` records, without consuming them."""
         head = list(itertools.islice(self.records, count))
         self.records = itertools.chain(head, self.records)
         return [cells for _, cells in head]
 
 
 def cell_text(cell: Any) -> str:
-    """A typed cell as a text file would hold it. Text stays as it is, be it `NA`, `null` or `007`."""
+    """Return a cell as a text file would hold it. For example, None and NaN give "", and 3.0 gives "3".
+
+    A string is returned unchanged, even if it is `NA`, `null` or `007`.
+    """
     if isinstance(cell, str):
         return cell
     if cell is None or cell is MISSING or (isinstance(cell, float) and math.isnan(cell)):

@@ -1,4 +1,4 @@
-"""A text file's lines, whatever its encoding and line ends."""
+"""Read the lines of a text file, detecting its encoding and its line endings."""
 
 import codecs
 import gzip
@@ -15,9 +15,10 @@ from ..errors import UserError
 from ..output.console import note
 
 MAX_LINE = 1_000_000
-"""Characters. A longer line is refused before it is read whole."""
+"""The maximum length of a line in characters. A longer line is rejected without being read in full."""
 
 Line = tuple[int, str]
+"""A line's number, counted from 1, and its text."""
 
 _BLOCK = 2**20
 _ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -25,7 +26,12 @@ _UNDECODED = re.compile("[\udc80-\udcff\0]")
 
 
 class TextFile:
-    """Can be read several times. A gzipped one is unpacked on the way."""
+    """A `TextFile` gives the lines of a file, and can be read several times. A gzipped file is unpacked on the fly.
+
+    Args:
+        path: The file.
+        encoding: Its encoding, or None to detect UTF-8, UTF-16, UTF-32 or Windows-1252.
+    """
 
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
@@ -33,10 +39,15 @@ class TextFile:
             head = file.read(_BLOCK)
         self.encoding = _known(encoding) if encoding else self._detected(head)
         self.start = head[:4096].decode(self.encoding, "ignore").lstrip("\ufeff \t\r\n")
-        # A lone CR ends lines only in a file without LF: tweets hold stray ones.
+        # Tweets contain stray CRs, so a lone CR ends a line only in a file that has no LF.
         self._newline = "\r" if b"\r" in head and b"\n" not in head else "\n"
 
     def lines(self, limit: int = MAX_LINE) -> Iterator[Line]:
+        """Yield each line's number and its text, without the line ending or a byte order mark.
+
+        Raises:
+            UserError: If a line has more than `limit` characters, cannot be decoded, or contains a NUL.
+        """
         with self._open() as raw:
             file = io.TextIOWrapper(raw, self.encoding, "surrogateescape", self._newline)
             for number, line in enumerate(iter(lambda: file.readline(limit + 2), ""), 1):
@@ -54,19 +65,22 @@ class TextFile:
                 yield number, line
 
     def _detected(self, head: bytes) -> str:
-        """Ask charset_normalizer for the encoding. It sees one block, because a file may have gigabytes."""
+        """Detect the encoding with charset_normalizer, and print a note if it is not UTF-8.
+
+        A file may have gigabytes, so only one block is examined: the first that is not pure ASCII, or else `head`.
+        """
         from charset_normalizer import from_bytes
 
         with self._open() as file:
             sample = next((block for block in iter(lambda: file.read(_BLOCK), b"") if not block.isascii()), head)
-        if len(sample) == _BLOCK:  # end it between two characters
+        if len(sample) == _BLOCK:  # do not end the sample in the middle of a character
             sample = sample[: next((end for end in range(_BLOCK, 0, -4) if sample[end - 1] < 128), _BLOCK)]
-        # It ranks by how tidy a text looks. Left to itself, it refuses text that is rich in symbols, takes
-        # Windows-1252 for UTF-16, and garbles valid UTF-8 such as STS-2014's headlines.
+        # charset_normalizer ranks encodings by how tidy the decoded text looks. With its defaults, it rejects text with
+        # many symbols, mistakes Windows-1252 for UTF-16, and garbles valid UTF-8 such as STS-2014's headlines.
         is_wide = b"\0" in sample
         matches = from_bytes(sample, cp_isolation=_ENCODINGS if is_wide else _ENCODINGS[:2], threshold=math.inf)
         match = next((x for x in matches if "utf_8" in x.could_be_from_charset and not is_wide), matches.best())
-        encoding = codecs.lookup(match.encoding if match else "utf-8").name  # `lines` names a line that does not fit
+        encoding = codecs.lookup(match.encoding if match else "utf-8").name  # if none fits, `lines` reports the line
         if encoding != "utf-8":
             note(f"{self.path} is not UTF-8: reading it as {encoding}. --data.encoding overrides that.")
         return encoding

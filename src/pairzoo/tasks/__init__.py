@@ -1,4 +1,8 @@
-"""A task owns the loss, the decoding and the metrics, so that every matcher runs on every data set."""
+"""Define the three tasks: classification, similarity and ranking.
+
+A task owns the loss, the decoding and the metrics. A matcher only produces logits, so every matcher runs on every data
+set.
+"""
 
 from typing import Any
 
@@ -11,6 +15,7 @@ __all__ = ["Classification", "Ranking", "Similarity", "Task", "task_from_json"]
 
 
 def task_from_json(stored: dict[str, Any]) -> Task:
+    """Rebuild a task from the dict that `Task.to_json` returned."""
     fields: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
     }

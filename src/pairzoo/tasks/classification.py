@@ -1,3 +1,5 @@
+"""Define the task of assigning one of several labels to a pair."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, Self
@@ -14,16 +16,25 @@ from .task import Metrics, Task, no_label
 
 @dataclass(frozen=True)
 class Classification(Task):
-    """Of two labels the second is the positive one, chosen when its probability reaches `threshold`."""
+    """This task assigns one of `labels` to each pair, and trains with cross-entropy.
+
+    With two labels, the second is the positive one, and it is predicted when its probability is at least `threshold`.
+    With more labels, the most probable one is predicted.
+    """
 
     kind = "classification"
 
     labels: tuple[str, ...]
     select_on: Literal["accuracy", "max_f1"] = "accuracy"
+    """The main metric. `max_f1` is the best F1 over all thresholds, and needs exactly two labels."""
     threshold: float = 0.5
     tunes_threshold: bool = True
-    """False keeps the more probable class, as the papers do where they report accuracy."""
+    """Whether the threshold is chosen on the validation split.
+
+    With False and the default threshold, the more probable class is predicted, as in the papers that report accuracy.
+    """
     class_weights: tuple[float, ...] | None = None
+    """A factor on the loss for each class, in the order of `labels`."""
 
     @property
     def outputs(self) -> int:
@@ -57,7 +68,7 @@ class Classification(Task):
 
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
         losses = F.cross_entropy(logits, targets, reduction="none")
-        if self.class_weights:  # not cross_entropy's `weight`, which cancels in a batch of one class
+        if self.class_weights:  # cross_entropy's own `weight` would cancel out in a batch of one class
             losses = losses * losses.new_tensor(self.class_weights)[targets]
         return losses.mean()
 
@@ -71,6 +82,10 @@ class Classification(Task):
         return self.labels[probabilities[self.positive] >= self.threshold]
 
     def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
+        """Return the task with the threshold that maximises the main metric on the validation split.
+
+        The task is returned unchanged unless it has two labels and `tunes_threshold` is set.
+        """
         if self.positive is None or not self.tunes_threshold:
             return self
         best = max_f1 if self.select_on == "max_f1" else max_accuracy
@@ -78,15 +93,17 @@ class Classification(Task):
         return replace(self, threshold=threshold)
 
     def error(self, label: Label, prediction: Prediction) -> float:
+        """Return 1 minus the probability that the prediction gives to the gold label."""
         return 1 - prediction["probabilities"][label]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        """Return `accuracy` and, with two labels, `f1`. Add `max_f1` if those predictions have probabilities."""
         gold = np.array([pair.label for pair in pairs])
         predicted = np.array([row["label"] for row in predictions])
         metrics = {"accuracy": float((gold == predicted).mean())}
         if self.positive is not None:
             metrics["f1"] = f1(gold == self.positive, predicted == self.positive)
-            if all("probabilities" in row for row in predictions):  # other systems may give labels alone
+            if all("probabilities" in row for row in predictions):  # other systems may give only labels
                 scores = [row["probabilities"][self.positive] for row in predictions]
                 metrics["max_f1"], _ = max_f1(gold == self.positive, scores)
         return metrics

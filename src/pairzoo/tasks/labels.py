@@ -1,4 +1,4 @@
-"""Gives each label one spelling, however people write it."""
+"""Normalise labels, so that different spellings of one label compare equal."""
 
 import math
 import re
@@ -6,13 +6,16 @@ import unicodedata
 from functools import lru_cache
 
 NO_LABEL = ("", "-", "-1")
-"""`-` is SNLI's mark for a pair on which the annotators split, and -1 is Hugging Face's."""
+"""The values that mark a pair without a label.
+
+SNLI uses `-` for a pair on which the annotators did not agree, and Hugging Face uses -1 for a missing label.
+"""
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 
 
 def as_number(text: str) -> float | None:
-    """With a decimal point or a decimal comma."""
+    """Return the finite number that a text spells, or None. Both "3.5" and "3,5" give 3.5."""
     text = text.strip().replace("\N{MINUS SIGN}", "-")
     number = float(text.replace(",", ".")) if _NUMBER.fullmatch(text) else math.nan
     return number if math.isfinite(number) else None
@@ -20,7 +23,7 @@ def as_number(text: str) -> float | None:
 
 @lru_cache(maxsize=4096)
 def normalised(label: str) -> str:
-    """One spelling for each label: lower case, single spaces, and `1` for `1.0`."""
+    """Return a label's standard spelling: lower case, with single spaces, and "1" for "1.0"."""
     number = as_number(label)
     if number is None:
         return " ".join(unicodedata.normalize("NFKC", label).split()).lower()

@@ -1,38 +1,52 @@
-"""The official metrics, on arrays."""
+"""Compute the benchmarks' official metrics from arrays of gold labels and predictions."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 
 def pearson(gold: ArrayLike, scores: ArrayLike) -> float:
-    """0 where either side is constant: such scores tell nothing, and a NaN cannot be ranked."""
+    """Return Pearson's r, or 0 if either input is constant.
+
+    The correlation is undefined in that case. Constant scores carry no information, and a NaN could not be compared
+    with other results.
+    """
     x, y = np.asarray(gold, dtype=float), np.asarray(scores, dtype=float)
     return float(np.corrcoef(x, y)[0, 1]) if np.ptp(x) and np.ptp(y) else 0.0
 
 
 def spearman(gold: ArrayLike, scores: ArrayLike) -> float:
+    """Return Spearman's rank correlation, or 0 if either input is constant."""
     from scipy.stats import rankdata  # slow to import
 
     return pearson(rankdata(gold), rankdata(scores))
 
 
 def f1(gold: ArrayLike, predicted: ArrayLike) -> float:
+    """Return the F1 of the positive class from two boolean arrays, or 0 if neither has a positive."""
     truth, guess = np.asarray(gold, dtype=bool), np.asarray(predicted, dtype=bool)
     return float(2 * (truth & guess).sum() / max(truth.sum() + guess.sum(), 1))
 
 
 def max_f1(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
-    """The best F1 of `score >= threshold`, and a threshold that gives it, midway between two scores."""
+    """Return the best F1 over all thresholds, and a threshold that achieves it.
+
+    A pair counts as positive if `score >= threshold`. The threshold lies midway between two adjacent scores, or equals
+    the lowest score if it is best to count every pair as positive.
+    """
     order = np.argsort(-np.asarray(scores, dtype=float))
     truth, ranked = np.asarray(gold, dtype=bool)[order], np.asarray(scores, dtype=float)[order]
     curve = 2 * truth.cumsum() / (truth.sum() + np.arange(1, len(truth) + 1))
-    curve[:-1][ranked[:-1] == ranked[1:]] = -1  # no threshold falls between equal scores
+    curve[:-1][ranked[:-1] == ranked[1:]] = -1  # a threshold cannot separate equal scores
     best = int(curve.argmax())
     return float(curve[best]), float(ranked[best : best + 2].mean())
 
 
 def max_accuracy(gold: ArrayLike, probabilities: ArrayLike) -> tuple[float, float]:
-    """The best accuracy of `probability >= threshold`, and of the thresholds that give it the one nearest 0.5."""
+    """Return the best accuracy over the candidate thresholds, and a threshold that achieves it.
+
+    A pair counts as positive if `probability >= threshold`. The candidates are 0.5 and the midpoints between adjacent
+    probabilities. If several are equally good, the one nearest to 0.5 is returned.
+    """
     truth, scores = np.asarray(gold, dtype=bool), np.asarray(probabilities, dtype=float)
     levels = np.unique(scores)
     thresholds = np.r_[0.5, (levels[:-1] + levels[1:]) / 2]
@@ -43,10 +57,10 @@ def max_accuracy(gold: ArrayLike, probabilities: ArrayLike) -> tuple[float, floa
 
 
 def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
-    """For one question, as trec_eval does with ascending document ids.
+    """Return the average precision and the reciprocal rank of one question's candidates.
 
-    Scores are compared as 32-bit floats, a tie puts the later row first, and a question with no right
-    answer counts as 0.
+    The values equal those of trec_eval with ascending document ids: scores are compared as 32-bit floats, the later row
+    wins a tie, and a question with no right answer scores 0.
     """
     order = np.argsort(np.asarray(scores, dtype=np.float32), kind="stable")[::-1]
     ranks = np.flatnonzero(np.asarray(gold)[order]) + 1
@@ -56,7 +70,10 @@ def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) ->
 
 
 def resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return Pearson's r for each row of `counts` [resamples, pairs], which weights the pairs."""
+    """Return Pearson's r on each bootstrap resample.
+
+    `counts` has the shape [resamples, pairs], and says how often each resample draws each pair.
+    """
     x, y = x - x.mean(), y - y.mean()
     sums = counts @ np.stack([x, y, x * x, y * y, x * y], 1)
     mean_x, mean_y, xx, yy, xy = sums.T / np.maximum(counts.sum(1), 1)
@@ -65,8 +82,11 @@ def resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.nd
 
 
 def resampled_max_f1(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return the best F1 for each row of `counts` [resamples, pairs], which weights the pairs."""
+    """Return the best F1 over all thresholds on each bootstrap resample.
+
+    `counts` has the shape [resamples, pairs], and says how often each resample draws each pair.
+    """
     order = np.argsort(-scores)
-    ends = np.r_[np.diff(scores[order]) != 0, True]  # no threshold falls between equal scores
+    ends = np.r_[np.diff(scores[order]) != 0, True]  # a threshold cannot separate equal scores
     chosen, right = (x.cumsum(1, dtype=float)[:, ends] for x in (counts[:, order], counts[:, order] * truth[order]))
     return (2 * right / np.maximum(chosen + right[:, -1:], 1)).max(1)

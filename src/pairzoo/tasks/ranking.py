@@ -1,3 +1,5 @@
+"""Define the task of ranking the candidate answers to a question."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,7 +15,11 @@ from .task import Metrics, Task, rows_by_group
 
 @dataclass(frozen=True)
 class Ranking(Task):
-    """Each candidate is classified as right or wrong; a group's are ranked by the probability of right."""
+    """This task ranks the candidate answers to each question.
+
+    Each candidate is classified as right (1) or wrong (0). The candidates of one question, which share a `Pair.group`,
+    are then ranked by their probability of being right.
+    """
 
     kind = "ranking"
     ranks_groups = True
@@ -34,7 +40,11 @@ class Ranking(Task):
 
     @staticmethod
     def list_loss(logits: Tensor, list_size: int) -> Tensor:
-        """-log softmax(s)[0] over each list, whose right answer is first; s is the log-odds of being right."""
+        """Return the mean cross-entropy of picking the right answer from each list of candidates.
+
+        `logits` has the shape [lists * list_size, 2], and each list starts with its right answer. The loss of one list
+        is `-log softmax(s)[0]`, where `s` holds each candidate's log-odds of being right.
+        """
         scores = (logits[:, 1] - logits[:, 0]).view(-1, list_size)
         return -scores.log_softmax(1)[:, 0].mean()
 
@@ -42,6 +52,7 @@ class Ranking(Task):
         return [{"score": score} for score in probabilities[:, 1].tolist()]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        """Return the mean average precision (`map`) and the mean reciprocal rank (`mrr`) over the questions."""
         gold = np.array([pair.label for pair in pairs])
         scores = np.array([row["score"] for row in predictions])
         questions = rows_by_group(pairs).values()

@@ -1,6 +1,6 @@
-"""A run's main metric on bootstrap resamples of its test set, all at once.
+"""Compute a run's main metric on bootstrap resamples of its test split.
 
-R resamples; N units, which are questions for ranking and pairs otherwise.
+The unit that is resampled is a question in a ranking task, and a pair in any other task.
 """
 
 from collections.abc import Sequence
@@ -14,7 +14,10 @@ RESAMPLES = 1000
 
 
 def resample(task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:
-    """[1 + R, N]: how often each unit is drawn. The first row is the test set itself."""
+    """Draw bootstrap resamples, and return how often each of them contains each unit.
+
+    The result has the shape [1 + resamples, units]. Its first row is all ones, and stands for the test split itself.
+    """
     units = len(task.units(pairs))
     random, counts = np.random.default_rng(seed), np.ones((1 + resamples, units), np.float32)
     for row in counts[1:]:
@@ -23,5 +26,5 @@ def resample(task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed
 
 
 def main_metric(task: Task, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-    """Return the task's main metric on each row of `counts`."""
+    """Return the task's main metric for each row of `counts`, the array that `resample` returns."""
     return task.resampled(pairs, predictions, counts)

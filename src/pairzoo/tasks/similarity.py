@@ -1,3 +1,5 @@
+"""Define the task of predicting a similarity score for a pair."""
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +17,11 @@ from .task import Metrics, Task, rows_by_group
 
 @dataclass(frozen=True)
 class Similarity(Task):
-    """A distribution over `levels` evenly spaced scores from `low` to `high` (Tai et al., 2015)."""
+    """This task predicts a similarity score between `low` and `high`.
+
+    Following Tai et al. (2015), a matcher outputs a distribution over `levels` evenly spaced scores, and the prediction
+    is its expected value. The loss is the KL divergence between the target distribution and this one.
+    """
 
     kind = "similarity"
 
@@ -23,7 +29,10 @@ class Similarity(Task):
     high: float
     levels: int
     per_group: bool = False
-    """Average the groups' metrics, weighted by size, as STS does. A pooled correlation differs from it."""
+    """Whether to compute the correlations per group and average them, weighted by size, as STS does.
+
+    The result differs from a single correlation over all pairs.
+    """
 
     @property
     def outputs(self) -> int:
@@ -47,7 +56,11 @@ class Similarity(Task):
         return score
 
     def targets(self, labels: Sequence[Label]) -> Tensor:
-        """All the mass on the two levels around each score, shared so that its expectation is the score."""
+        """Return a distribution over the levels for each score, with the shape [pairs, levels].
+
+        The two levels around a score share all the probability, such that the expected value is the score. On the
+        levels 1 to 5, for example, the score 3.6 puts 0.4 on level 3 and 0.6 on level 4.
+        """
         position = (torch.tensor(labels, dtype=torch.float64) - self.low) / (self.high - self.low)
         position = position.clamp(0, 1) * (self.levels - 1)
         return (1 - (position[:, None] - torch.arange(self.levels)).abs()).clamp(min=0).float()
@@ -61,6 +74,7 @@ class Similarity(Task):
         return [{"score": score} for score in scores.tolist()]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        """Return `pearson`, `spearman` and `mse`. The mean squared error is taken over all pairs, never per group."""
         gold, scores, parts = self._arrays(pairs, predictions)
         correlations = [[pearson(gold[rows], scores[rows]), spearman(gold[rows], scores[rows])] for rows in parts]
         r, rho = np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
@@ -76,7 +90,7 @@ class Similarity(Task):
     def _arrays(
         self, pairs: Sequence[Pair], predictions: Sequence[Prediction]
     ) -> tuple[np.ndarray, np.ndarray, list[list[int]]]:
-        """Return the gold scores, the predicted ones, and the rows of each part that has a correlation of its own."""
+        """Return the gold scores, the predicted scores, and the rows of each part that is correlated separately."""
         gold = np.array([pair.label for pair in pairs], dtype=float)
         scores = np.array([row["score"] for row in predictions], dtype=float)
         return gold, scores, list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]

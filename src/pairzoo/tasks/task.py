@@ -1,3 +1,5 @@
+"""Define the base class of the tasks."""
+
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
@@ -14,18 +16,22 @@ from .labels import NO_LABEL
 Metrics = dict[str, float]
 
 KINDS: dict[str, type["Task"]] = {}
-"""Each task class by its `kind`, so that a stored task can be built again."""
+"""The task classes by their `kind`, from which `task_from_json` rebuilds a stored task."""
 
 _BINARY = {"0": 0, "1": 1, "false": 0, "true": 1}
 
 
 @dataclass(frozen=True)
 class Task(ABC):
-    """Metrics are computed from prediction rows, so a saved `predictions.jsonl` scores as its run did."""
+    """A task defines the labels, the loss, the decoding and the metrics of one kind of problem.
+
+    Metrics are computed from decoded predictions, not from logits, so scoring a saved `predictions.jsonl` gives the
+    same numbers as the run that wrote it.
+    """
 
     kind: ClassVar[str]
     ranks_groups: ClassVar[bool] = False
-    """Whether the pairs of a group are scored together, so that no sample or split may divide a group."""
+    """Whether the pairs of a group are scored together. If so, sampling and splitting keep each group whole."""
 
     def __init_subclass__(cls) -> None:
         if hasattr(cls, "kind"):
@@ -33,39 +39,44 @@ class Task(ABC):
 
     @property
     def positive(self) -> str | None:
-        """The label that a threshold decides on, if the task has one."""
+        """Return the label whose probability is compared with a threshold, or None if the task has no threshold."""
         return None
 
     @property
     @abstractmethod
     def outputs(self) -> int:
-        """How many logits a matcher gives for each pair."""
+        """Return the number of logits that a matcher produces for each pair."""
 
     @property
     @abstractmethod
     def main_metric(self) -> str:
-        """The metric by which dev chooses the checkpoint. Higher is better."""
+        """Return the name of the validation metric that selects the best checkpoint. Higher is better."""
 
     @abstractmethod
     def targets(self, labels: Sequence[Label]) -> Tensor:
-        """Labels in the form that `loss` takes."""
+        """Convert labels to the tensor that `loss` takes."""
 
     @abstractmethod
     def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
-        """The mean over the batch."""
+        """Return the mean loss over a batch. `logits` has the shape [pairs, outputs]."""
 
     @abstractmethod
     def decode(self, probabilities: Tensor) -> list[Prediction]:
-        """One row for each of [pairs, outputs] probabilities."""
+        """Convert probabilities of the shape [pairs, outputs] to one prediction for each pair."""
 
     @abstractmethod
-    def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics: ...
+    def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        """Return the task's metrics by name, given one prediction for each pair, in the same order."""
 
     def parse_label(self, text: str, bounded: bool = True) -> Label | None:
-        """Return the label for a normalised cell, or None if the cell marks a pair without a label.
+        """Return the label that a cell holds, or None if the cell marks a pair without a label.
+
+        Args:
+            text: The cell's text, after `labels.normalised`.
+            bounded: Whether a similarity score must lie within the task's scale.
 
         Raises:
-            UserError: If the cell holds no label of this task, or with `bounded`, a score outside its scale.
+            UserError: If the text is not a label of this task, or if `bounded` is set and a score is out of range.
         """
         return _BINARY[text] if text in _BINARY else no_label(text, ("0", "1"))
 
@@ -74,13 +85,14 @@ class Task(ABC):
         return f"{prediction['score']:.2f}"
 
     def units(self, pairs: Sequence[Pair]) -> list[list[int]]:
-        """Return the rows of each unit that is sampled whole: a question in ranking, and otherwise a single pair."""
+        """Return the row indices of each sampling unit: a whole question in ranking, and otherwise a single pair."""
         return list(rows_by_group(pairs).values()) if self.ranks_groups else [[row] for row in range(len(pairs))]
 
     def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-        """Return the main metric on each bootstrap resample. `counts` [resamples, units] says how often each is drawn.
+        """Return the main metric on each bootstrap resample.
 
-        This version scores one resample at a time. The built-in tasks score them all at once.
+        `counts` has the shape [resamples, units], and says how often each resample draws each of the `units`. This
+        default scores one resample at a time. The built-in tasks override it to score them all at once.
         """
         units, scores = self.units(pairs), []
         for drawn in counts.astype(int):
@@ -90,28 +102,35 @@ class Task(ABC):
         return np.array(scores)
 
     def error(self, label: Label, prediction: Prediction) -> float:
-        """How far off one prediction is."""
+        """Return how far one prediction is from its gold label. By default, this is the absolute difference."""
         return abs(float(label) - prediction["score"])
 
     def described(self) -> str:
+        """Return a short description of the task for messages, such as "similarity from 1 to 5"."""
         return self.kind
 
     def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
-        """This task with whatever dev decides about its decoding."""
+        """Return the task with its decoding tuned on the validation split. By default, there is nothing to tune."""
         return self
 
     def metrics_by_group(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> dict[str, Metrics]:
+        """Return the metrics of each `Pair.group` separately, sorted by the group's name."""
         return {
             group: self.metrics([pairs[row] for row in rows], [predictions[row] for row in rows])
             for group, rows in sorted(rows_by_group(pairs).items())
         }
 
     def to_json(self) -> dict[str, Any]:
+        """Return the task's kind and fields as a dict that can be written as JSON."""
         return {"kind": self.kind, **asdict(self)}
 
 
 def no_label(text: str, known: Sequence[str]) -> Label | None:
-    """Return None for a cell that marks a missing label, and refuse any other cell that is not a known label."""
+    """Handle a cell that is none of the `known` labels: return None if it marks a missing label.
+
+    Raises:
+        UserError: If the cell holds anything else.
+    """
     if text in NO_LABEL:
         return None
     raise UserError(
@@ -121,6 +140,7 @@ def no_label(text: str, known: Sequence[str]) -> Label | None:
 
 
 def rows_by_group(pairs: Sequence[Pair]) -> dict[str, list[int]]:
+    """Return the row indices of each group's pairs. Pairs without a group are listed under ""."""
     rows = defaultdict(list)
     for row, pair in enumerate(pairs):
         rows[pair.group or ""].append(row)
