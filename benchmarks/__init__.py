@@ -1,1 +1,1 @@
-"""`make bench`: the figures of docs/performance.md."""
+"""This package measures the speed and memory figures in docs/performance.md. Run it with `make bench`."""

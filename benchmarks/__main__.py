@@ -1,6 +1,7 @@
 """usage: make bench [ARGS="NAME..."]
 
-Runs each benchmark in a process of its own. Those on SICK and SciTail read PAIRZOO_DATA. Keep the machine idle.
+Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory and stream. The
+benchmarks on SICK and SciTail read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
 """
 
 import os
@@ -26,7 +27,7 @@ BENCHMARKS = {
     "large-data": pipeline.large_data,
     "latency": service.latency,
 }
-ON_REQUEST = {"service-memory": service.memory, "stream": service.stream}  # several minutes each
+ON_REQUEST = {"service-memory": service.memory, "stream": service.stream}  # these take several minutes each
 
 
 def main(names: list[str]) -> int:

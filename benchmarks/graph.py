@@ -1,4 +1,4 @@
-"""ISG's association graph, and how time and memory grow."""
+"""These benchmarks measure ISG's association graph, and how time and memory grow with the size of a batch."""
 
 from functools import partial
 from typing import Any
@@ -21,7 +21,7 @@ def _matcher(name: str = "isg", **options: Any) -> Any:
 
 
 def _graph_alone(**options: Any) -> Any:
-    """The `paper` form, with loops, and with no edge dropped."""
+    """Return ISG without an encoder. Its graph has loops, as in the `paper` preset, and no edge is dropped."""
     return _matcher(use_semantics=False, graph_width=16, graph_layers=3, gamma=0.0, **options)
 
 
@@ -35,7 +35,11 @@ def _step(matcher: Any, batch: PairBatch) -> None:
 
 
 def against_dense_ngm() -> Rows:
-    """Three layers of width 16 on the same K. Theirs is given K; ours is also timed with building its graph."""
+    """Time ISG's sparse graph layers against the dense neural graph matching (NGM) solver of pygmtools.
+
+    Both run three layers of width 16 on the same affinity matrix. NGM receives that matrix ready-made, so ISG is timed
+    both without and with building its graph from the word links that the batch already holds.
+    """
     import pygmtools
 
     pairs, words = 8, 40
@@ -64,6 +68,7 @@ def against_dense_ngm() -> Rows:
 
 
 def memory() -> Rows:
+    """Measure the peak memory of one forward and backward pass through ISG's graph, on 32 pairs of 70 words."""
     isg = _graph_alone()
     batch, before = _batch(isg, 32, 70), peak_memory_mb() or 0
     _step(isg, batch)
@@ -72,7 +77,10 @@ def memory() -> Rows:
 
 
 def time_by_density() -> Rows:
-    """The paper's figure 4a, on SciTail's test pairs with untrained affinities."""
+    """Time ISG's graph at several values of γ, the weight below which an edge is dropped.
+
+    This follows the paper's figure 4a, on SciTail's test pairs and with untrained affinities.
+    """
     experiment = prepared("isg", "scitail", "paper", data__limit=256)
     isg: Any = experiment.matcher.eval()
     batches = list(experiment.data.scoring_loader("test"))
@@ -89,7 +97,10 @@ def time_by_density() -> Rows:
 
 
 def scaling() -> Rows:
-    """Ten times the length is a hundred times the cells."""
+    """Measure how the time and memory of a training step grow with ten times the pairs, and ten times the length.
+
+    Ten times the length gives a hundred times the cells, where a cell is a pair of words.
+    """
     for name, matcher in [("ISG's graph", _graph_alone(readout="pool")), ("mPWIM", _matcher("mpwim"))]:
         batches = [_batch(matcher, pairs, words) for pairs, words in [(8, 10), (80, 10), (8, 100)]]
         steps = [partial(_step, matcher.train(), batch) for batch in batches]

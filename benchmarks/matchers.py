@@ -1,4 +1,4 @@
-"""Whole matchers, on real pairs."""
+"""These benchmarks time whole matchers on real pairs."""
 
 import itertools
 import tempfile
@@ -25,6 +25,8 @@ _WARM_UP = 10
 
 
 class _Clock(Callback):
+    """A callback that measures the training rate, leaving out the first batches as a warm-up."""
+
     def __init__(self) -> None:
         self.ticks: list[tuple[float, int]] = []
 
@@ -38,7 +40,7 @@ class _Clock(Callback):
 
 
 def mpwim() -> Rows:
-    """One epoch through the real trainer and loader, then the test split from its parses."""
+    """Time one epoch of mPWIM on SICK through the real trainer and loader, and then prediction from parsed texts."""
     experiment, clock = prepared("mpwim", "sick", "paper", trainer__max_epochs=1), _Clock()
     matcher, data = experiment.matcher, experiment.data
     experiment.config.trainer_options["callbacks"] = [clock]
@@ -54,7 +56,7 @@ def mpwim() -> Rows:
 
 
 def isg_over_its_encoder() -> Rows:
-    """The same batches through ISG and through the cross-encoder, with the optimiser's step."""
+    """Time ISG against the cross-encoder on the same batches. The training times include the optimiser's step."""
     for (preset, steps, rounds), name in itertools.product([("small", 6, 15), ("paper", 2, 3)], ["sick", "scitail"]):
         experiments = [prepared(model, name, preset, data__limit=32 * steps) for model in ("isg", "cross-encoder")]
         matchers, data = [experiment.matcher for experiment in experiments], experiments[0].data
@@ -76,7 +78,7 @@ def isg_over_its_encoder() -> Rows:
 
 
 def cross_encoder_against_sentence_transformers() -> Rows:
-    """Both from raw text, and theirs at the better of two batch sizes."""
+    """Time prediction from raw text against sentence-transformers, which gets the better of two batch sizes."""
     from sentence_transformers import CrossEncoder
 
     with tempfile.TemporaryDirectory() as folder, silenced():
@@ -103,11 +105,11 @@ def _backward(matcher: Matcher, batch: PairBatch) -> None:
 
 
 def _share(matcher: Matcher, batches: Sequence[PairBatch], training: bool, pairs_per_second: float) -> float:
-    """The matrix products and convolutions done per second, over the machine's rate."""
+    """Return the matcher's FLOP/s in matrix products and convolutions, as a share of the machine's peak rate."""
     with (
         torch.backends.mkldnn.flags(enabled=False, allow_tf32=None),
         FlopCounterMode(display=False) as counter,
-    ):  # its LSTM is opaque
+    ):  # oneDNN is off, because the counter cannot see the operations inside its LSTM
         for batch in batches:
             _backward(matcher, batch) if training else matcher.eval()(batch)
     return counter.get_total_flops() / sum(map(len, batches)) * pairs_per_second / (matrix_limit() * 1e9)

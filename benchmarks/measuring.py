@@ -1,4 +1,4 @@
-"""Clocks, gauges and inputs that the benchmarks share."""
+"""This module holds the timers, memory measurements and inputs that the benchmarks share."""
 
 import itertools
 import time
@@ -17,7 +17,7 @@ from pairzoo.training.experiment import Experiment
 
 Rows = Iterator[tuple[str, str]]
 
-tune_for_speed()  # as the commands do; the peers gain from it alike
+tune_for_speed()  # the commands do this too, and the libraries that we compare with benefit equally
 
 
 def seconds(action: Callable[[], Any]) -> float:
@@ -27,25 +27,32 @@ def seconds(action: Callable[[], Any]) -> float:
 
 
 def medians(*actions: Callable[[], Any], rounds: int = 5) -> list[float]:
-    """After a warm-up, and in turns, so that a drift of the machine hits all alike."""
+    """Return the median time of each action in seconds, after one warm-up round.
+
+    The actions take turns in every round, so that a drift in the machine's speed affects them all equally.
+    """
     return np.median([[seconds(action) for action in actions] for _ in range(rounds + 1)][1:], axis=0).tolist()
 
 
 @cache
 def matrix_rate() -> float:
-    """GFLOP/s of a float32 product of two 2048² matrices."""
+    """Return the machine's GFLOP/s on a float32 product of two 2048 × 2048 matrices."""
     matrix = torch.randn(2048, 2048)
     return 2 * 2048**3 / min(seconds(lambda: matrix @ matrix) for _ in range(12)) / 1e9
 
 
 @cache
 def matrix_limit() -> float:
-    """The better of torch's two libraries: the same product also as a 1×1 convolution."""
+    """Return the machine's peak GFLOP/s, which is the higher of `matrix_rate` and the rate of a 1×1 convolution.
+
+    The convolution computes a product of the same size, but torch runs it with another library.
+    """
     image, kernel = (x.permute(0, 3, 1, 2) for x in (torch.randn(1, 2048, 1, 2048), torch.randn(2048, 1, 1, 2048)))
     return max(matrix_rate(), 2 * 2048**3 / min(seconds(lambda: torch.conv2d(image, kernel)) for _ in range(12)) / 1e9)
 
 
 def peak_tensor_bytes(action: Callable[[], Any]) -> int:
+    """Return the peak CPU memory that torch allocates during the action, according to its profiler."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU], profile_memory=True) as profile:
         action()
     events = profile.profiler.kineto_results.events()  # type: ignore[union-attr]
@@ -54,7 +61,10 @@ def peak_tensor_bytes(action: Callable[[], Any]) -> int:
 
 
 def prepared(model: str, data: str, preset: str = "small", **options: object) -> Experiment:
-    """`options` have `__` for the dot."""
+    """Return an experiment on the CPU with its data and matcher ready.
+
+    Write `__` for the dot in an option's name, as in `data__limit=256`.
+    """
     given = {key.replace("__", "."): str(value) for key, value in options.items()}
     given |= {"model": model, "data": data, "preset": preset, "trainer.accelerator": "cpu"}
     with silenced():
@@ -64,7 +74,10 @@ def prepared(model: str, data: str, preset: str = "small", **options: object) ->
 
 
 def generated_texts(count: int, new_words: bool = False) -> Iterator[str]:
-    """Distinct sentences of 12 words, which is about SNLI's mean."""
+    """Yield distinct sentences of 12 words, which is about SNLI's mean length.
+
+    With `new_words`, every sentence has a word that occurs in no other.
+    """
     nouns = "dog cat man woman child river city bread stone window garden teacher singer boat horse market".split()
     verbs = "sees likes finds builds paints follows carries watches".split()
     for number in range(count):

@@ -1,4 +1,4 @@
-"""From the command line to parsed pairs."""
+"""These benchmarks time the steps before training: starting the command, parsing, and loading a large data set."""
 
 import json
 import os
@@ -14,7 +14,8 @@ from pairzoo.parsing.spacy_parser import SpacyParser
 
 from .measuring import Rows, generated_texts, medians, seconds
 
-# The data's part of a run's start: reading, checking, the cached parses, the vectors' coverage, a first batch.
+# This script does the data's part of starting a run. It reads and checks the files, loads the cached parses, measures
+# the vectors' coverage, and builds the first batch.
 _WARM_START = """
 import sys, time
 from pairzoo.training.experiment import Experiment
@@ -30,12 +31,14 @@ print(before, peak_memory_mb())
 
 
 def start() -> Rows:
+    """Time `pairzoo --help` and `pairzoo list`, each in a new process."""
     for word in ("--help", "list"):
         command = partial(subprocess.run, [sys.executable, "-m", "pairzoo", word], capture_output=True, check=True)
         yield f"pairzoo {word}", f"{medians(command)[0]:.2f} s"
 
 
 def parsing() -> Rows:
+    """Measure how many uncached sentences spaCy parses per second, in one process and on all cores."""
     texts, parser = list(generated_texts(30_000)), SpacyParser(DEFAULT_PARSER)
     parser.parse_afresh(texts[:10])
     yield "one process", f"{3000 / seconds(lambda: parser.parse_afresh(texts[:3000])):.0f} sentences/s"
@@ -44,9 +47,10 @@ def parsing() -> Rows:
 
 
 def large_data() -> Rows:
-    """SNLI's size in generated text: 550,000 pairs of 730,000 sentences, among a million in the cache.
+    """Measure the time and memory of starting a run on data of SNLI's size, with all parses already cached.
 
-    The sentences share one shape, so the cache is filled with one real parse, with each one's words put in.
+    The generated data has 550,000 training pairs of 730,000 sentences, and the cache holds a million sentences. They
+    all have the same structure, so only one is really parsed, and the others reuse its tags and arcs.
     """
     texts, parser = list(generated_texts(1_000_000)), SpacyParser(DEFAULT_PARSER)
     shape = Parse.unpack(parser.parse_afresh(texts[:1])[texts[0]])
@@ -62,7 +66,7 @@ def large_data() -> Rows:
         for split, numbers in {"train": range(550_000), "dev": range(10_000), "test": range(10_000)}.items():
             with Path(folder, "snli", f"snli_1.0_{split}.jsonl").open("w") as file:
                 file.writelines(json.dumps(_snli_row(texts[n // 3], texts[-n - 1], n)) + "\n" for n in numbers)
-        os.sync()  # or the start would compete with the writing of those files
+        os.sync()  # otherwise the timed start would compete with flushing those files to disk
         results: list[bytes] = []
         command = [sys.executable, "-c", _WARM_START]
         time = seconds(lambda: results.append(subprocess.check_output(command, stderr=subprocess.DEVNULL)))
@@ -71,7 +75,7 @@ def large_data() -> Rows:
 
 
 def _snli_row(a: str, b: str, number: int) -> dict[str, object]:
-    """With the publisher's other fields, at about their real length."""
+    """Return a row in SNLI's format, including the fields that pairzoo does not read, at about their real length."""
     label = ("entailment", "neutral", "contradiction")[number % 3]
     row: dict[str, object] = {"annotator_labels": [label], "gold_label": label, "pairID": f"{number}.jpg#0r1n"}
     for name, text in [("sentence1", a), ("sentence2", b)]:

@@ -1,4 +1,4 @@
-"""A loaded run, from raw text."""
+"""These benchmarks measure the latency and memory of a loaded run that predicts from raw text."""
 
 import itertools
 import os
@@ -29,6 +29,7 @@ def _loaded(name: str) -> Predictor:
 
 
 def latency() -> Rows:
+    """Time calls of `predict` on a single pair, and report the median and the 95th percentile."""
     for name in ("isg", "mpwim", "cross-encoder"):
         matcher, texts = _loaded(name), generated_texts(440)
         times = [seconds(lambda: matcher.predict([pair])) for pair in zip(texts, texts, strict=True)]  # noqa: B023
@@ -37,7 +38,7 @@ def latency() -> Rows:
 
 
 def memory() -> Rows:
-    """Every sentence has a word that no other has."""
+    """Measure whether a predictor's memory grows over 100,000 sentences, each of which has a word not seen before."""
     matcher, texts = _loaded("isg"), generated_texts(100_000, new_words=True)
     for done in range(20_000, 100_001, 20_000):
         for _ in range(200):
@@ -47,7 +48,10 @@ def memory() -> Rows:
 
 
 def stream() -> Rows:
-    """`pairzoo predict` with the overlap matcher, which leaves the reading and the writing to be measured."""
+    """Measure the time and memory of `pairzoo predict` on a small file and on a large one.
+
+    It uses the trivial `overlap` matcher, so that the figures mainly reflect reading and writing.
+    """
     with tempfile.TemporaryDirectory() as folder:
         run, file = _run("overlap", folder), Path(folder, "pairs.csv")
         for rows in (10_000, 1_000_000):

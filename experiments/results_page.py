@@ -1,8 +1,8 @@
 """usage: python -m pairzoo.experiments.results_page [--shared] [RUN_OR_FOLDER]...
 
-Records these runs, and rewrites the tables of README.md and docs/results.md. Run it from the checkout's root.
+Record the given runs, and rewrite the tables in README.md and docs/results.md. Run this from the checkout's root.
 
-  --shared    the runs had their machine with other work, so the tables give no minutes for them
+  --shared    the runs shared their machine with other work, so the tables leave out their times
 """
 
 import re
@@ -18,7 +18,7 @@ from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.output.markup import markdown_table
 
-METRICS = {  # the one that dev selects on, and a second
+METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
     "sick": ("pearson", "spearman"),
     "sts2014": ("pearson", "spearman"),
     "wikiqa": ("map", "mrr"),
@@ -33,7 +33,7 @@ METRICS = {  # the one that dev selects on, and a second
 _HEADLINE = ("isg", "cross-encoder", "mpwim")
 _STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
 _BERT = "encoder=bert-base-uncased"
-_QUESTIONS = {  # the systems that each sets against each other, on all data that has both
+_QUESTIONS = {  # for each question, the pairs of systems to compare on every data set that has both
     "graph": [("isg", "cross-encoder")],
     "bert": [(f"isg, {_BERT}", f"cross-encoder, {_BERT}"), (f"isg, {_BERT}", "isg")],
     "paper": [("isg, paper, max_epochs=2", "cross-encoder, paper, max_epochs=2")],
@@ -47,7 +47,11 @@ _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def updated(page: str, recorded: Recorded) -> str:
-    """A block names `headline`, a question or a data set."""
+    """Return the page with each of its results tables generated again from the recorded results.
+
+    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, a key of `_QUESTIONS`, or a
+    data set.
+    """
 
     def table(name: str) -> str:
         if name == "headline":
@@ -112,7 +116,7 @@ def _published(system: RunGroup, metric: str) -> str:
 
 
 def _minutes(system: RunGroup) -> str:
-    """Return the mean time of the runs that had their machine to themselves."""
+    """Return the mean time in minutes of the runs that had their machine to themselves, or "" if none had."""
     seconds = [float(row["seconds"]) for row in system.rows if row["shared"] != "True"]
     return f"{mean(seconds) / 60:.1f}" if seconds else ""
 

@@ -1,1 +1,4 @@
-"""One file per matcher, found by its name. `layers` and `encoders` hold what they share."""
+"""This package holds the matchers, one in each file. `--model` finds a matcher by the name of its file.
+
+The subpackages `layers` and `encoders` hold the parts that several matchers share.
+"""

@@ -1,4 +1,4 @@
-"""ISG's control: the same encoder, classifier and recipe, with no graph."""
+"""The cross-encoder is ISG's control: it has the same encoder, classifier and recipe, but no graph."""
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
 
@@ -7,14 +7,17 @@ from .layers.classifier import classifier
 
 
 class CrossEncoder(Matcher):
+    """A matcher that classifies the encoder's vector for the whole pair, such as BERT's [CLS] vector."""
+
     reads_syntax = False
 
     def __init__(self, schema: Schema, encoder: str = MINILM, hidden: int = 256, dropout: float = 0.1) -> None:
         """
         Args:
-            encoder: A Hugging Face model, or static vectors: `spacy`, a vector file or a torchtext name.
-            hidden: Units in the classifier.
-            dropout: On the classifier's input.
+            encoder: The Hugging Face model or the static vectors that encode the words. Static vectors are `spacy`, a
+                vector file or a torchtext name.
+            hidden: The number of hidden units in the classifier.
+            dropout: The dropout rate on the classifier's input.
         """
         super().__init__(schema)
         self.encoder = word_encoder(encoder, schema)

@@ -1,7 +1,9 @@
-"""ESIM (Chen et al., 2017): BiLSTM, soft alignment, and a second BiLSTM over the differences.
+"""ESIM (Chen et al., 2017) encodes and aligns two texts, and reads their differences with a second BiLSTM.
 
-The tree branch reads dependency trees with a child-sum TreeLSTM; the paper's reads binary constituency trees.
-B pairs; Ta and Tb words; H hidden units; S is a state's width: 2H in a BiLSTM and H in a TreeLSTM.
+The tree branch reads dependency trees with a child-sum TreeLSTM, whereas the paper's reads binary constituency trees.
+
+In shapes, B is the number of pairs and T is the padded length of a text. S is the width of a word's state, which is 2 *
+hidden in a BiLSTM and hidden in a TreeLSTM.
 """
 
 import torch
@@ -20,6 +22,8 @@ from .layers.tree_lstm import Levels, TreeLSTM, stacked_levels
 
 
 class ESIM(Matcher):
+    """The enhanced sequential inference model, with a BiLSTM branch, a TreeLSTM branch, or both."""
+
     def __init__(
         self,
         schema: Schema,
@@ -31,11 +35,12 @@ class ESIM(Matcher):
     ) -> None:
         """
         Args:
-            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
-            hidden: Units in every layer, and per LSTM direction.
-            dropout: On the word vectors and on every feed-forward connection.
-            use_sequence: Whether to have the BiLSTM branch.
-            use_tree: Whether to have the TreeLSTM branch. With both, their probabilities are averaged.
+            encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
+                model.
+            hidden: The number of units in every layer, and in each LSTM direction.
+            dropout: The dropout rate on the word vectors and on feed-forward connections.
+            use_sequence: Whether to use the BiLSTM branch.
+            use_tree: Whether to use the TreeLSTM branch. With both branches, their probabilities are averaged.
         """
         super().__init__(schema)
         require(use_sequence or use_tree, "ESIM needs a branch: set --model.use_sequence or --model.use_tree.")
@@ -62,12 +67,14 @@ class ESIM(Matcher):
 
 
 class _Branch(nn.Module):
+    """One branch of ESIM, which encodes, aligns, composes, pools and classifies with BiLSTMs or with TreeLSTMs."""
+
     def __init__(self, width: int, hidden: int, outputs: int, dropout: float, is_tree: bool) -> None:
         super().__init__()
         reader, state, pools = (TreeLSTM, hidden, 3) if is_tree else (BiLSTM, 2 * hidden, 2)
         self.dropout = nn.Dropout(dropout)
         self.encode = reader(width, hidden)
-        self.project = nn.Sequential(nn.Linear(4 * state, hidden), nn.ReLU())  # F
+        self.project = nn.Sequential(nn.Linear(4 * state, hidden), nn.ReLU())  # the paper's F
         self.compose = reader(hidden, hidden)
         self.classifier = nn.Sequential(
             *(nn.Dropout(dropout), nn.Linear(2 * pools * state, hidden), nn.Tanh()),
@@ -75,6 +82,7 @@ class _Branch(nn.Module):
         )
 
     def forward(self, words: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        """Return the logits, and the attention that each word of the first text pays to the second text."""
         texts, levels = stacked_texts(batch), batch.structures.get("levels")
         states, _ = self._read(self.encode, words, texts, levels)  # [2B, T, S]
         a, b = unstacked(states, batch)
@@ -88,7 +96,7 @@ class _Branch(nn.Module):
     def _read(
         self, reader: nn.Module, inputs: Tensor, texts: Texts, levels: Levels | None
     ) -> tuple[Tensor, list[Tensor]]:
-        """Each word's state, and the roots' if there are trees."""
+        """Return each word's state, and a list that holds the roots' states for a TreeLSTM and is empty otherwise."""
         if isinstance(reader, BiLSTM):
             return reader(self.dropout(inputs), texts.mask), []
         states, roots = reader(self.dropout(inputs), texts, levels)

@@ -1,6 +1,7 @@
-"""InferSent (Conneau et al., 2017): each text alone through a max-pooled BiLSTM.
+"""InferSent (Conneau et al., 2017) encodes each text separately with a max-pooled BiLSTM.
 
-B pairs; T words; H hidden units.
+In shapes, B is the number of pairs, T is the padded length of a text, and H is the number of units in each LSTM
+direction.
 """
 
 from torch import nn
@@ -15,14 +16,17 @@ from .layers.sides import stacked
 
 
 class InferSent(Matcher):
+    """A matcher that encodes the two texts as vectors u and v, and classifies [u; v; |u - v|; u * v]."""
+
     reads_syntax = False
 
     def __init__(self, schema: Schema, encoder: str = "spacy", hidden: int = 2048, classifier: int = 512) -> None:
         """
         Args:
-            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
-            hidden: Units per LSTM direction.
-            classifier: Units in the classifier's one hidden layer.
+            encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
+                model.
+            hidden: The number of units in each LSTM direction.
+            classifier: The number of units in the classifier's one hidden layer.
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden, classifier=classifier)

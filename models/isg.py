@@ -1,6 +1,20 @@
-"""ISG (Xu et al., 2022): a pretrained encoder, and neural QAP on the association graph of two parses.
+"""ISG (Xu et al., 2022) combines a pretrained encoder with a graph network that matches the two parses.
 
-B pairs; Ta and Tb words. Equation and table numbers are the paper's.
+ISG builds an association graph from the dependency parses of the two texts. Each node is a pair of words, one from each
+text. An edge joins two nodes if an arc joins their words in both texts. For "dogs bark" and "cats sleep", the node
+(dogs, cats) is joined to (bark, sleep). Message passing on this graph acts as a neural solver for the quadratic
+assignment problem (QAP) of matching the words.
+
+An affinity is a learned similarity. Equation, table and figure numbers are the paper's. These symbols are used:
+
+- P is the node affinity, which mixes the affinity of two words with that of their tags. α is the words' share.
+- R is the affinity of two dependency relations. An edge whose weight is below γ is dropped.
+- K is the graph's affinity matrix, with a row and a column for each node. Its diagonal holds P plus, with `loops`, the
+  weight of the node's edge to itself. Its other entries are the weights of the edges between nodes.
+- v⁰ holds the nodes' features before the first graph layer.
+- S is the correspondence matrix, which has one final value for each pair of words.
+
+In shapes, B is the number of pairs, Ta and Tb are the padded lengths of the two texts, and width is `graph_width`.
 """
 
 from functools import partial
@@ -23,6 +37,11 @@ _WORDS, _TAGS = "word similarity", "tag affinity"
 
 
 class ISG(Matcher):
+    """A matcher that classifies the final nodes of the association graph together with the encoder's pair vector.
+
+    The defaults are the paper's literal form, whose graph fails to learn. Pass `diagonal=False` to avoid that.
+    """
+
     def __init__(
         self,
         schema: Schema,
@@ -45,25 +64,31 @@ class ISG(Matcher):
     ) -> None:
         """
         Args:
-            encoder: A Hugging Face model, or static vectors: `spacy`, a vector file or a torchtext name.
-            alpha: α, the share of word affinity in a node's weight. The rest is tag affinity.
-            gamma: γ, the weight under which an edge is dropped.
-            lambda_a: λ_a, the weight of the affinity regulariser.
-            graph_layers: G_k, the rounds of message passing.
-            graph_width: Features per node.
-            graph_lr: The learning rate of the graph's layers and tables, if not --optimizer.lr.
-            loops: Link all four word pairs of two arcs (equation 3), or only those that differ in both
-                words (figure 2).
-            readout: How the nodes reach the classifier: as a flattened square, or pooled by best match.
-            word_attribute: What the tag affinity compares (table 3).
-            use_semantics: False removes the encoder (table 2).
-            use_tags: False removes the tag affinity (table 2, WAS).
-            use_relations: False removes the arcs, and with them the edges (table 2, WRS).
-            hidden: Units in the classifier.
-            dropout: On the classifier's input.
-            diagonal: Whether a node starts from the whole diagonal of K, as in the paper, or from its affinity
-                alone, as in the authors' code. With loops, K's diagonal also sums R over all pairs of the two
-                words' arcs. That sum is several times the affinity, and the graph then fails to learn.
+            encoder: The Hugging Face model or the static vectors that encode the words. Static vectors are `spacy`, a
+                vector file or a torchtext name.
+            alpha: The share of the word affinity in a node's affinity (the paper's α). The rest is the tag affinity.
+            gamma: The weight below which an edge is dropped (the paper's γ).
+            lambda_a: The weight of the affinity regulariser in the loss (the paper's λ_a).
+            graph_layers: The number of rounds of message passing (the paper's G_k).
+            graph_width: The number of features of each node.
+            graph_lr: A separate learning rate for the graph layers and the label affinities. The label affinities are
+                those of tags and of relations. If this is unset, they all use --optimizer.lr.
+            loops: Whether two arcs connect all four pairs of their words (equation 3). If false, they connect only the
+                pairs that differ in both words (figure 2).
+            readout: How the nodes reach the classifier, `flatten` or `pool`. `flatten` passes the whole matrix of
+                nodes, and `pool` passes each word's best match.
+            word_attribute: What the tag affinity compares, `tags` or `entities` (table 3).
+            use_semantics: Whether to use the encoder. False is an ablation of table 2.
+            use_tags: Whether to use the tag affinity. False is the ablation WAS of table 2.
+            use_relations: Whether to use the arcs, without which the graph has no edges. False is the ablation WRS of
+                table 2.
+            hidden: The number of hidden units in the classifier.
+            dropout: The dropout rate on the classifier's input.
+            diagonal: Whether a node's starting value includes its own loops, as in the paper. If true, a node starts
+                from its entry on the diagonal of the graph's affinity matrix. If false, it starts from its own affinity
+                alone, as in the authors' code. With loops, that entry also sums the relation affinities over all pairs
+                of the two words' arcs. This sum is several times the node's affinity, and the graph then fails to
+                learn.
         """
         super().__init__(schema)
         require_share("model", alpha=alpha)
@@ -86,13 +111,13 @@ class ISG(Matcher):
         self.readout = (
             FlattenedSquare(graph_width, schema.max_words) if readout == "flatten" else PooledMatches(graph_width)
         )
-        self.norm = nn.LayerNorm(self.readout.outputs)  # sums over edges have no fixed scale
+        self.norm = nn.LayerNorm(self.readout.outputs)  # the nodes sum over their edges, so their scale varies
         features = self.readout.outputs + (self.encoder.pair_width if self.encoder else 0)
         self.classifier = classifier(features, hidden, schema.task.outputs, dropout)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         encoded = self.encoder(batch) if self.encoder else None
-        # The graph is small, and half precision would blur its threshold and its sums.
+        # Half precision would make the graph's threshold and sums inexact, and the graph is cheap in full precision.
         with torch.autocast(self.device.type, enabled=False):
             affinities = self.affinities(batch, encoded)
             nodes, density = self.solve(self.node_affinity(affinities, batch), batch)  # [B, Ta, Tb, width]
@@ -107,7 +132,7 @@ class ISG(Matcher):
         return output
 
     def affinities(self, batch: PairBatch, encoded: Encoded | None) -> dict[str, Tensor]:
-        """Of the words and of their tags, [B, Ta, Tb] each."""
+        """Return the word affinity and the tag affinity by name, [B, Ta, Tb] each. An ablated one is left out."""
         found, exact = {}, self.lift.weight.dtype
         if self.word_affinity and encoded:
             found[_WORDS] = self.word_affinity(encoded.a.to(exact), encoded.b.to(exact))
@@ -116,12 +141,20 @@ class ISG(Matcher):
         return found
 
     def node_affinity(self, affinities: dict[str, Tensor], batch: PairBatch) -> Tensor:
-        """P = (1 - α) · tag affinity + α · word affinity, [B, Ta, Tb]."""
+        """Return P = (1 - α) · tag affinity + α · word affinity, [B, Ta, Tb]. An ablated term counts as zero."""
         none = torch.zeros_like(batch.cells, dtype=self.lift.weight.dtype)
         return (1 - self.alpha) * affinities.get(_TAGS, none) + self.alpha * affinities.get(_WORDS, none)
 
     def solve(self, affinity: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
-        """Equations 3 and 4: the last layer's nodes [B, Ta, Tb, width], and the graph's density [B]."""
+        """Build the association graph (equation 3) and run the graph layers on it (equation 4).
+
+        Args:
+            affinity: The node affinity P, [B, Ta, Tb].
+            batch: The pairs, whose arcs give the edges.
+
+        Returns:
+            The nodes after the last layer [B, Ta, Tb, width], and the density of each pair's graph [B].
+        """
         if not self.relation_affinity:
             return self.lift(affinity[..., None]), affinity.new_zeros(len(batch))
         links = batch.structures.get("links")
@@ -132,18 +165,27 @@ class ISG(Matcher):
         return nodes.unflatten(0, affinity.shape), graph.density
 
     def correspondence(self, nodes: Tensor, batch: PairBatch) -> Tensor:
-        """S [B, Ta, Tb]: each node as one number, which rises with its affinity."""
+        """Return the correspondence matrix S [B, Ta, Tb], which `explain` draws as the alignment.
+
+        Each node's features are projected to one number, with the sign chosen so that a higher affinity raises it.
+        """
         return (nodes - self.lift.bias) @ self.readout.axis(self.lift.weight[:, 0]) * batch.cells
 
     def edge_weights(self, batch: PairBatch) -> Tensor | None:
-        """R where it reaches γ, [B, arcs, arcs]."""
+        """Return the relation affinity R of each pair of arcs [B, arcs of a, arcs of b], with values below γ set to 0.
+
+        The result is None if the matcher uses no relations.
+        """
         if not self.relation_affinity:
             return None
         weights = self.relation_affinity.between(batch.a.relations, batch.b.relations)
         return weights * (weights >= self.gamma)
 
     def divergence(self, batch: PairBatch) -> Tensor:
-        """Equation 8, on the tag affinities and on R."""
+        """Return the regulariser of equation 8, summed over the tag affinity and the relation affinity R.
+
+        It pulls both affinities towards 1 for equal labels, and towards 0 for different labels.
+        """
         a, b = batch.a, batch.b
         total = self.lift.weight.new_zeros(())
         if self.tag_affinity:
@@ -154,6 +196,7 @@ class ISG(Matcher):
         return total
 
     def parameter_groups(self) -> list[dict[str, Any]]:
+        """Return the optimiser's groups, with a separate group for the graph's parameters if `graph_lr` is set."""
         new, encoder = super().parameter_groups()
         if self.graph_lr is None:
             return [new, encoder]

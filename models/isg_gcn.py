@@ -1,6 +1,7 @@
-"""ISG's representation-GCN control (its table 1): a GCN embeds each parse alone, and the two are compared.
+"""ISG's representation-GCN control (its table 1) embeds each parse separately and compares the two.
 
-B pairs; T words; W features per word.
+A GCN is a graph convolutional network. In shapes, B is the number of pairs, T is the padded length of a text, and W is
+the number of features of each word (`graph_width`).
 """
 
 import torch
@@ -18,6 +19,11 @@ from .layers.sides import stacked, stacked_texts
 
 
 class RepresentationGCN(Matcher):
+    """A matcher that runs a residual GCN over each dependency parse and averages its words into one vector.
+
+    The classifier reads a comparison of the two vectors, together with the encoder's vector for the whole pair.
+    """
+
     def __init__(
         self,
         schema: Schema,
@@ -29,11 +35,12 @@ class RepresentationGCN(Matcher):
     ) -> None:
         """
         Args:
-            encoder: A Hugging Face model, or static vectors: `spacy`, a vector file or a torchtext name.
-            graph_layers: Rounds of message passing over each parse.
-            graph_width: Features per word.
-            hidden: Units in the classifier.
-            dropout: On the classifier's input.
+            encoder: The Hugging Face model or the static vectors that encode the words. Static vectors are `spacy`, a
+                vector file or a torchtext name.
+            graph_layers: The number of rounds of message passing over each parse.
+            graph_width: The number of features of each word in the graph.
+            hidden: The number of hidden units in the classifier.
+            dropout: The dropout rate on the classifier's input.
         """
         super().__init__(schema)
         require_positive("model", graph_layers=graph_layers, graph_width=graph_width)
@@ -55,7 +62,7 @@ class RepresentationGCN(Matcher):
         return MatcherOutput({"match": self.classifier(torch.cat([encoded.pair, graphs], -1))})
 
     def adjacency(self, texts: Texts) -> Tensor:
-        """[2B, T, T]: each arc in both directions, with a learned weight for its relation."""
+        """Return the symmetric adjacency matrices [2B, T, T]. An arc's weight is a learned gate for its relation."""
         count, length = texts.mask.shape
         weights = self.relation_gate(texts.relations).squeeze(-1).sigmoid() * texts.arc_mask  # [2B, arcs]
         cells = texts.arcs[..., 0] * length + texts.arcs[..., 1]

@@ -1,6 +1,7 @@
-"""mPWIM (Liu et al., 2019): stacked BiLSTM, focus cube and residual CNN, averaged with a TreeLSTM.
+"""mPWIM (Liu et al., 2019) reads word-pair similarities with a residual CNN, and averages that with a TreeLSTM.
 
-B pairs; Ta and Tb words; H hidden units.
+In shapes, B is the number of pairs, Ta and Tb are the padded lengths of the two texts, and H is the number of hidden
+units. Section numbers are the paper's.
 """
 
 import torch
@@ -16,10 +17,18 @@ from .layers.focus_cube import CHANNEL_NAMES, CHANNELS, SUMMED_COSINE, focus_cub
 from .layers.sides import read_both, stacked, stacked_texts
 from .layers.tree_lstm import TreeLSTM, stacked_levels
 
-_DRAWN = (4, 7, 11, 0, 1, 2, 3, 5, 6, 8, 9)  # the cube's other channels, the most telling first
+# The similarity channels that `explain` draws beside the alignment, the most informative first.
+_DRAWN = (4, 7, 11, 0, 1, 2, 3, 5, 6, 8, 9)
 
 
 class MPWIM(Matcher):
+    """A pairwise word interaction model with two branches, whose probabilities are averaged.
+
+    The sequence branch encodes the words with a stacked BiLSTM and compares every word of one text with every word of
+    the other. That gives a stack of similarity matrices, the focus cube, which a CNN reads. The tree branch encodes
+    each dependency tree with a TreeLSTM and compares the states of the two roots.
+    """
+
     def __init__(
         self,
         schema: Schema,
@@ -32,12 +41,13 @@ class MPWIM(Matcher):
     ) -> None:
         """
         Args:
-            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
-            hidden: Units per LSTM direction, and of the TreeLSTM.
-            lstm_layers: Depth of the shortcut-stacked BiLSTM.
+            encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
+                model.
+            hidden: The number of units in each LSTM direction, and in the TreeLSTM.
+            lstm_layers: The number of layers in the shortcut-stacked BiLSTM.
             residual: Whether the CNN has skip connections.
-            use_sequence: Whether to have the branch of BiLSTM, focus cube and CNN.
-            use_tree: Whether to have the TreeLSTM branch.
+            use_sequence: Whether to use the sequence branch (BiLSTM, focus cube and CNN).
+            use_tree: Whether to use the TreeLSTM branch.
         """
         super().__init__(schema)
         require(use_sequence or use_tree, "mPWIM needs a branch: set --model.use_sequence or --model.use_tree.")

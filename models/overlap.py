@@ -1,4 +1,7 @@
-"""A floor: logistic regression on how many words the two texts share. It trains in seconds."""
+"""This trivial baseline is a logistic regression on the words that two texts share. It trains in seconds.
+
+In shapes, B is the number of pairs.
+"""
 
 from collections.abc import Sequence
 
@@ -11,6 +14,8 @@ from pairzoo.parsing import Parse
 
 
 class Overlap(Matcher):
+    """A matcher with one linear layer over six measures of word overlap. It uses no word vectors and no syntax."""
+
     reads_syntax = False
 
     def __init__(self, schema: Schema) -> None:
@@ -23,7 +28,7 @@ class Overlap(Matcher):
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         shares = batch.features["shares"].to(self.output.weight.dtype)  # [B, 6]
-        return MatcherOutput({"match": self.output(4 * shares - 2)})  # centred, so that it converges quickly
+        return MatcherOutput({"match": self.output(4 * shares - 2)})  # centred inputs converge faster
 
 
 class _Shares(Featurizer):
@@ -32,7 +37,11 @@ class _Shares(Featurizer):
 
 
 def _shares(first: Parse, second: Parse) -> list[float]:
-    """The shared part of a, of b and of their union: in words, and in letters, which favour content words."""
+    """Return six fractions that measure how much the two texts' sets of lower-cased words overlap.
+
+    The shared words are divided by the words of the first text, of the second text, and of their union. Each fraction
+    is counted once in words and once in letters. Counting letters gives more weight to content words.
+    """
     a, b = ({word.lower() for word in parse.words} for parse in (first, second))
     letters = len("".join(a & b))
     return [share for whole in (a, b, a | b) for share in (len(a & b) / len(whole), letters / len("".join(whole)))]

@@ -1,6 +1,7 @@
-"""RE2 (Yang et al., 2019): blocks of convolution, alignment and fusion, joined by augmented residuals.
+"""RE2 (Yang et al., 2019) stacks blocks of convolution, alignment and fusion, joined by augmented residuals.
 
-B pairs; T words; H hidden units.
+In shapes, B is the number of pairs, T is the padded length of a text, and H is the number of hidden units. F, G and G₁
+to G₃ are the paper's names for the feed-forward layers. x⁽ⁿ⁾ is the input of block n, and o⁽ⁿ⁾ is its output.
 """
 
 import math
@@ -19,6 +20,12 @@ from .layers.sides import stacked, unstacked
 
 
 class RE2(Matcher):
+    """A matcher that aligns the two texts in each of several blocks, and classifies the last block's pooled output.
+
+    Each block after the first reads the word vectors together with the outputs of up to two blocks before it. The paper
+    calls this an augmented residual connection.
+    """
+
     reads_syntax = False
 
     def __init__(
@@ -32,11 +39,12 @@ class RE2(Matcher):
     ) -> None:
         """
         Args:
-            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
-            hidden: Units in every layer.
-            blocks: Rounds of encoding, alignment and fusion.
-            convolutions: Layers in each block's encoder.
-            dropout: Before every layer.
+            encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
+                model.
+            hidden: The number of units in every layer.
+            blocks: The number of rounds of encoding, alignment and fusion.
+            convolutions: The number of convolutional layers in each block's encoder.
+            dropout: The dropout rate before every layer.
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden, blocks=blocks, convolutions=convolutions)
@@ -62,6 +70,8 @@ class RE2(Matcher):
 
 
 class _Block(nn.Module):
+    """One round of encoding, alignment and fusion. It returns the fused words and the first text's attention."""
+
     def __init__(self, width: int, hidden: int, convolutions: int, dropout: float) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(

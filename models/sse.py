@@ -1,6 +1,6 @@
-"""SSE (Nie and Bansal, 2017): each text alone through a shortcut-stacked BiLSTM.
+"""SSE (Nie and Bansal, 2017) encodes each text separately with a shortcut-stacked BiLSTM.
 
-B pairs; T words; H units in the last layer.
+In shapes, B is the number of pairs, and H is the number of units in each direction of the last BiLSTM layer.
 """
 
 from torch import nn
@@ -15,6 +15,8 @@ from .layers.sides import stacked
 
 
 class SSE(Matcher):
+    """The shortcut-stacked sentence encoder, which max-pools each text into a vector and compares the two vectors."""
+
     reads_syntax = False
 
     def __init__(
@@ -28,11 +30,13 @@ class SSE(Matcher):
     ) -> None:
         """
         Args:
-            encoder: The word vectors: `spacy`, a vector file, a torchtext name or a Hugging Face model.
-            hidden: Units per direction in the first BiLSTM. Each later one has twice as many.
-            lstm_layers: Depth of the stack.
-            classifier: Units in each of the classifier's two hidden layers.
-            dropout: After each of those layers.
+            encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
+                model.
+            hidden: The number of units in each direction of the first BiLSTM layer. Each later layer has twice as many
+                as the one before it.
+            lstm_layers: The number of BiLSTM layers.
+            classifier: The number of units in each of the classifier's two hidden layers.
+            dropout: The dropout rate after each of the classifier's hidden layers.
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden, lstm_layers=lstm_layers, classifier=classifier)

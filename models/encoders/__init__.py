@@ -1,4 +1,4 @@
-"""Word encoders: static vectors, or a pretrained transformer that reads the pair jointly."""
+"""This package holds the word encoders: static vectors, and pretrained transformers that read both texts together."""
 
 from pathlib import Path
 
@@ -14,7 +14,20 @@ MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 def word_encoder(name: str, schema: Schema) -> WordEncoder:
-    """`spacy` for the parser's own vectors, a vector file, a torchtext name, or a Hugging Face name or folder."""
+    """Build the word encoder that `name` describes.
+
+    Args:
+        name: `spacy` for the vectors of the parser's own pipeline, the path of a vector file, a torchtext name such as
+            `glove.840B.300d`, or the name or folder of a Hugging Face model.
+        schema: The matcher's schema. While a run is being loaded, its `saved_encoder` replaces `name`.
+
+    Returns:
+        A module that maps a `PairBatch` to a vector of size `width` for each word, and a vector of size `pair_width`
+        for each pair.
+
+    Raises:
+        UserError: The vectors or the model cannot be loaded, or `schema.max_words` is too large for the model.
+    """
     name = schema.saved_encoder or name
     path = Path(name).expanduser()
     if name == "spacy":

@@ -1,4 +1,4 @@
-"""Faster stand-ins, on a CPU, for the two layers in which a transformer spends most of its time."""
+"""This module holds faster CPU versions of `Linear` and `Dropout`, where a transformer spends most of its time."""
 
 from functools import cache
 
@@ -8,12 +8,16 @@ from torch.nn import functional as F
 
 from pairzoo.system.hardware import processor_facts
 
-_FEWEST_ROWS = 64  # under which a convolution gains nothing
-_LEVELS = 2**16
+_FEWEST_ROWS = 64  # with fewer input rows, a convolution is no faster
+_LEVELS = 2**16  # the number of values that one element's 16 random bits can take
 
 
 def speed_up(model: nn.Module) -> None:
-    """Keeps the parameters and their names, so that checkpoints move between machines."""
+    """Switch the model's `Linear` and `Dropout` layers to the faster versions, in place.
+
+    Linear layers are switched only on processors where MKL is slow. Only a layer's class changes. Its parameters and
+    their names stay the same, so checkpoints can move between machines.
+    """
     for layer in model.modules():
         if type(layer) is nn.Linear and _mkl_is_slow():
             layer.__class__ = ConvolvingLinear
@@ -22,7 +26,7 @@ def speed_up(model: nn.Module) -> None:
 
 
 class ConvolvingLinear(nn.Linear):
-    """The same product as a 1×1 convolution, which torch gives to oneDNN instead of MKL."""
+    """A linear layer that computes its product as a 1×1 convolution, which torch runs with oneDNN instead of MKL."""
 
     def forward(self, input: Tensor) -> Tensor:
         if input.device.type != "cpu" or input.numel() < _FEWEST_ROWS * self.in_features:
@@ -35,7 +39,10 @@ class ConvolvingLinear(nn.Linear):
 
 
 class ThriftyDropout(nn.Dropout):
-    """Four decisions from each random number. A CPU draws them one at a time, on one core."""
+    """A faster CPU dropout, in which one 64-bit random number masks four elements.
+
+    This saves time because a CPU draws random numbers one at a time, on one core.
+    """
 
     def forward(self, input: Tensor) -> Tensor:
         if input.device.type != "cpu" or not self.training or not 0 < self.p < 1:
@@ -47,7 +54,10 @@ class ThriftyDropout(nn.Dropout):
 
 @cache
 def _mkl_is_slow() -> bool:
-    """On AMD's processors MKL leaves AVX-512 unused, and runs at half of oneDNN's speed."""
+    """Return whether this is an AMD processor with AVX-512, and torch has both MKL and oneDNN.
+
+    On such a processor MKL leaves AVX-512 unused, and runs at half of oneDNN's speed.
+    """
     has_both = torch.backends.mkl.is_available() and torch.backends.mkldnn.is_available()
     is_amd = processor_facts().get("vendor_id") == "AuthenticAMD"
     return has_both and is_amd and torch.backends.cpu.get_cpu_capability() == "AVX512"

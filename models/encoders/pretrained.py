@@ -1,4 +1,4 @@
-"""Loading a Hugging Face model and its tokenizer, from the disk or from the hub."""
+"""This module loads a Hugging Face model and its tokenizer, from the disk or from the Hub."""
 
 import os
 from collections.abc import Iterator
@@ -11,12 +11,22 @@ import torch
 from pairzoo.errors import UserError, python_command
 from pairzoo.output.console import is_hidden, note, shown_on_any_rank
 
-# A key of the tokenizer's saved configuration. A run without it was trained without the added spaces.
+# `_space_words` sets this key in the tokenizer's saved configuration. A run that lacks it was trained without the
+# added spaces, and must be loaded without them.
 _SPACED_WORDS = "pairzoo_spaced_words"
 
 
 def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any]:
-    """Returns the tokenizer and the model, from the disk if they are there, so that a prepared run needs no network."""
+    """Return the tokenizer and the model. Local files are tried first, so that a prepared run needs no network.
+
+    Args:
+        name: The model's name on the Hub, or its folder.
+        pretrained: Whether to load the pretrained weights. If false, the model is built from its configuration for a
+            run's checkpoint to fill, and nothing is downloaded.
+
+    Raises:
+        UserError: `pretrained` is true, and the model can be neither read nor downloaded.
+    """
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads would compete with torch's
     try:
         with _quiet_transformers(download_bars=False):
@@ -45,12 +55,12 @@ def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any]:
     safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
     if pretrained:
         model = AutoModel.from_pretrained(name, **safely, **where)
-    else:  # a run's checkpoint brings the weights
+    else:  # the weights will come from a run's checkpoint
         model = AutoModel.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
-    # RoBERTa needs a space before each split word. A "[SEP]" in a user's text stays text.
+    # RoBERTa needs a space before each pre-split word. A "[SEP]" in a user's text must not become a special token.
     options = {"add_prefix_space": True, "split_special_tokens": True, "trust_remote_code": False}
     tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
-    if len(tokenizer) <= len(tokenizer.all_special_ids):  # what transformers builds from no files
+    if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers builds an empty one if the files are missing
         raise OSError("it has no tokenizer files")
     if pretrained or tokenizer.init_kwargs.get(_SPACED_WORDS):
         _space_words(tokenizer)
@@ -58,7 +68,7 @@ def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any]:
 
 
 def _space_words(tokenizer: Any) -> None:
-    """Makes a byte-level tokenizer read a space before each word. Many ignore the option `add_prefix_space`."""
+    """Make a byte-level tokenizer read a space before each word, since many ignore the option `add_prefix_space`."""
     from tokenizers.pre_tokenizers import ByteLevel, Metaspace, Sequence
 
     def steps_of(step: Any) -> list[Any]:
@@ -81,7 +91,7 @@ def _space_words(tokenizer: Any) -> None:
 
 @contextmanager
 def _quiet_transformers(download_bars: bool) -> Iterator[None]:
-    """Hides transformers' warnings and its bar for loading weights, and then restores the caller's settings."""
+    """Hide transformers' warnings and its progress bar for loading weights, and then restore the caller's settings."""
     from huggingface_hub import utils as hub
     from transformers.utils import logging
 

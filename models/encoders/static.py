@@ -1,4 +1,4 @@
-"""Frozen word vectors as a word encoder."""
+"""This module turns a table of frozen word vectors into a word encoder."""
 
 import hashlib
 from collections import Counter
@@ -17,6 +17,11 @@ from .vectors import Vectors
 
 
 class VectorLookup(Featurizer):
+    """A featurizer that looks up each word's vector, first as written and then in lower case.
+
+    A word that has no vector gets a fixed pseudo-random one, with about the same spread as the table's vectors.
+    """
+
     def __init__(self, vectors: Vectors) -> None:
         self.vectors = vectors
         self.width = vectors.matrix.shape[1]
@@ -26,6 +31,7 @@ class VectorLookup(Featurizer):
         return {"vectors_a": self._embed(a), "vectors_b": self._embed(b)}
 
     def coverage(self, words: Iterable[str]) -> dict[str, float]:
+        """Return the share of the words that have a vector, counted by distinct words and by occurrences."""
         counts = Counter(words)
         known = [count for word, count in counts.items() if self._row(word) is not None]
         return {"distinct_words": len(known) / len(counts), "all_words": sum(known) / counts.total()}
@@ -41,20 +47,20 @@ class VectorLookup(Featurizer):
         row = self._row(word)
         if row is not None:
             return self.vectors.matrix[row]
-        # Hashed, so that two unknown codes differ and each matches itself, in any process.
+        # A hash gives different unknown words different vectors, and gives one word the same vector in every process.
         noise = np.frombuffer(hashlib.shake_128(word.lower().encode()).digest(self.width), np.uint8)
         return (noise / 255 - 0.5) * 12**0.5 * self.spread
 
 
 class StaticEncoder(WordEncoder):
-    """The pair's vector compares the two texts' mean vectors."""
+    """A word encoder that returns frozen vectors. Its pair vector compares the mean vectors of the two texts."""
 
     def __init__(self, vectors: Vectors) -> None:
         super().__init__()
         self.name, self.vectors = vectors.name, vectors
         self.featurizer = lookup = VectorLookup(vectors)
         self.width, self.pair_width = lookup.width, 4 * lookup.width
-        self.precision: Tensor  # follows the module's dtype, for want of a parameter that does
+        self.precision: Tensor  # an empty buffer that tracks the module's dtype, since there is no parameter
         self.register_buffer("precision", torch.empty(0), persistent=False)
 
     @property

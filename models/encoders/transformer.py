@@ -1,4 +1,8 @@
-"""A Hugging Face model as a word encoder: it reads the pair jointly, and its pieces are pooled to words."""
+"""This module turns a Hugging Face model into a word encoder.
+
+The model reads both texts as one sequence of word pieces (subword tokens), which are then averaged into words. In
+shapes, B is the number of pairs and T is the padded length of a text in words.
+"""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -20,7 +24,7 @@ _NO_WORD = -1
 
 
 class WordPieces(Featurizer):
-    """Tokenises the parser's words, and notes which word each piece belongs to."""
+    """A featurizer that splits the parser's words into pieces, and records which word each piece belongs to."""
 
     joins_texts = True
 
@@ -43,7 +47,11 @@ class WordPieces(Featurizer):
         return len(self._pieces([a], [b])[0]) > self.capacity
 
     def _pieces(self, a: Sequence[Parse], b: Sequence[Parse]) -> list[np.ndarray]:
-        """For each pair, [pieces, 4]: the piece's id, its segment, and its word in a or in b."""
+        """Return a table [pieces, 4] for each pair.
+
+        Its columns are the piece's id, its segment, its word's index in `a`, and its word's index in `b`. An index is
+        `_NO_WORD` if the piece is not part of that text.
+        """
         words_a, words_b = [parse.words for parse in a], [parse.words for parse in b]
         tables = []
         for encoding in self.tokenizer(words_a, words_b, is_split_into_words=True, verbose=False).encodings:
@@ -53,7 +61,10 @@ class WordPieces(Featurizer):
         return tables
 
     def _fitted(self, pieces: np.ndarray) -> np.ndarray:
-        """Makes room by dropping the deepest pieces of the longest words, so that every word keeps its place."""
+        """Truncate a pair's table of pieces to the capacity, by dropping the last pieces of the longest words.
+
+        Unlike truncation at the end of the sequence, this leaves every word at least its first piece.
+        """
         if len(pieces) <= self.capacity:
             return pieces
         place = np.arange(len(pieces))
@@ -64,7 +75,11 @@ class WordPieces(Featurizer):
 
 
 class TransformerEncoder(WordEncoder):
-    """A word's vector is the mean of its pieces'; the pair's is the first piece's, BERT's [CLS]."""
+    """A word encoder that runs a transformer over both texts together.
+
+    A word's vector is the mean of its pieces' vectors. The pair's vector is that of the first piece, which is [CLS] in
+    BERT.
+    """
 
     def __init__(self, name: str, max_words: int, pretrained: bool = True) -> None:
         super().__init__()
@@ -73,14 +88,14 @@ class TransformerEncoder(WordEncoder):
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None  # unused parameters break DDP
         speed_up(self.model)
-        self.model.train()  # from_pretrained returns eval mode, and Lightning would keep it: no dropout
+        self.model.train()  # from_pretrained sets eval mode, which Lightning would keep, disabling dropout
         self.reads_segments = getattr(self.model.config, "type_vocab_size", 0) > 1
         self.width = self.pair_width = self.model.config.hidden_size
 
         capacity = min(tokenizer.model_max_length, _positions(self.model))
         longest = (capacity - tokenizer.num_special_tokens_to_add(pair=True)) // 2
         require(
-            max_words <= longest or not pretrained,  # a stored run's limit is past changing
+            max_words <= longest or not pretrained,  # a finished run's max_words can no longer be changed
             f"{name} reads {capacity} word pieces at most. Set --data.max_words to {longest} or less.",
         )
         self.featurizer = WordPieces(tokenizer, capacity)
@@ -89,6 +104,7 @@ class TransformerEncoder(WordEncoder):
         self.model.get_input_embeddings().requires_grad_(False)
 
     def save(self, folder: Path) -> dict[str, str | None]:
+        """Write the model's configuration and tokenizer to `folder`. The weights are in the run's checkpoint."""
         self.model.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
         return super().save(folder)
@@ -109,7 +125,10 @@ def _mean_by_word(pieces: Tensor, word_of_piece: Tensor, words: int) -> Tensor:
 
 
 def _positions(model: Any) -> int:
-    """Counts the pieces that the model has positions for. RoBERTa and its kind start after the padding's row."""
+    """Return the number of pieces that the model has position embeddings for.
+
+    RoBERTa and similar models number their positions from after the padding index, so they cannot use the first rows.
+    """
     table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
     padding = getattr(table, "padding_idx", None)
     return getattr(model.config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)

@@ -1,6 +1,6 @@
-"""Word vectors from a GloVe, word2vec or fastText text file, or by a torchtext name.
+"""This module reads word vectors from a GloVe, word2vec or fastText text file, or by their torchtext name.
 
-Each is converted once into the cache, from where it is memory-mapped.
+Each source is converted once into a binary file in the cache, and that file is then memory-mapped.
 """
 
 import hashlib
@@ -30,11 +30,14 @@ _REMEDY = "Give a text file with a word and its numbers on each line."
 
 
 class ConvertedVectors(Vectors):
-    """Of a word that comes twice, the first vector counts."""
+    """Word vectors that were converted into a `.npy` matrix and a `.words` file beside it.
+
+    If a word occurs twice, its first vector is used.
+    """
 
     @cached_property
     def index(self) -> list[str]:
-        """The fingerprint, then the words."""
+        """The lines of the `.words` file, which are the fingerprint and then the word of each row."""
         return self.matrix_file.with_suffix(".words").read_bytes().decode().split("\n")
 
     @property
@@ -50,6 +53,7 @@ class ConvertedVectors(Vectors):
 
 
 def file_vectors(path: Path) -> Vectors:
+    """Return the vectors in a text file. It is converted again only if its path, size or modification time changes."""
     require(path.is_file(), f"There is no vector file {path}. Check --model.encoder.")
     require(path.suffix not in (".bin", ".zip"), f"{path} is binary or zipped. {_REMEDY}")
     state = path.stat()
@@ -58,10 +62,15 @@ def file_vectors(path: Path) -> Vectors:
 
 
 def torchtext_vectors(name: str) -> Vectors:
+    """Return the vectors with a torchtext name such as `glove.840B.300d`, and download them if necessary."""
     return _converted(name, f"torchtext {name}", lambda: _from_torchtext(name))
 
 
 def _converted(name: str, identity: str, entries: Callable[[], _Entries]) -> Vectors:
+    """Return the cached vectors with this `identity`, and convert `entries()` first if they are not cached yet.
+
+    If the cache is not writable, the vectors are converted in memory.
+    """
     file_name = f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.npy"
     try:
         vectors = ConvertedVectors(name, cache_folder("vectors") / file_name)
@@ -75,14 +84,17 @@ def _converted(name: str, identity: str, entries: Callable[[], _Entries]) -> Vec
         return vectors
     with lock:
         if not vectors.matrix_file.exists():
-            with replacing(vectors.matrix_file) as draft, draft.open("wb") as file:  # the matrix appears last
+            with replacing(vectors.matrix_file) as draft, draft.open("wb") as file:  # the matrix must appear last
                 index = _write(progress(entries(), desc=f"Reading {Path(name).name}", unit=" words"), file)
                 vectors.matrix_file.with_suffix(".words").write_bytes("\n".join(index).encode())
     return vectors
 
 
 def _write(entries: _Entries, file: IO[bytes]) -> list[str]:
-    """A row at a time, so that GloVe's 2.6 GB never lie in memory. Returns the fingerprint and the words."""
+    """Write the vectors to `file` as a `.npy` matrix, and return a list of their fingerprint and their words.
+
+    The rows are written one at a time, so that GloVe's 2.6 GB are never held in memory.
+    """
     words: list[str] = []
     digest, header = hashlib.sha256(), {"descr": "<f4", "fortran_order": False}
     for word, vector in entries:
@@ -97,7 +109,10 @@ def _write(entries: _Entries, file: IO[bytes]) -> list[str]:
 
 
 def _read(path: Path) -> Iterator[tuple[str, np.ndarray]]:
-    """The numbers are counted from the line's end, because a token may hold spaces."""
+    """Yield each word of a vector file with its vector.
+
+    Each line is split from its end, because a word may contain spaces.
+    """
     lines = ((number, line.replace("\t", " ").rstrip(" ")) for number, line in TextFile(path).lines() if line.strip())
     head = list(itertools.islice(lines, 20))
     header = re.fullmatch(r"(\d+) (\d+)", head[0][1]) if head else None

@@ -1,4 +1,7 @@
-"""Tables of static word vectors. They are memory-mapped, so workers share them and runs do not copy them."""
+"""This module holds tables of static word vectors.
+
+The tables are memory-mapped, so the data loader's workers share them. A run does not store a copy of them.
+"""
 
 import hashlib
 from functools import cached_property, lru_cache
@@ -12,20 +15,25 @@ from pairzoo.parsing.pipeline import pipeline_folder
 
 
 class Vectors:
-    """A `.npy` matrix, and the row of each word in it. `name` is what `--model.encoder` would take."""
+    """The base class of a table of word vectors, which is a `.npy` matrix and a way to find each word's row.
+
+    `name` is the value of `--model.encoder` that selects the table.
+    """
 
     def __init__(self, name: str, matrix_file: Path) -> None:
         self.name, self.matrix_file = name, matrix_file
 
     @cached_property
     def matrix(self) -> np.ndarray:
-        return np.asarray(np.load(self.matrix_file, mmap_mode="r"))  # a plain view is indexed faster
+        return np.asarray(np.load(self.matrix_file, mmap_mode="r"))  # an ndarray indexes faster than a memmap
 
     @property
     def fingerprint(self) -> str:
+        """A hash of the vectors, with which `pairzoo.load` detects that they have changed since training."""
         raise NotImplementedError
 
     def row(self, word: str) -> int | None:
+        """Return the word's row in `matrix`, or None if the word has no vector."""
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
@@ -33,6 +41,8 @@ class Vectors:
 
 
 class SpacyVectors(Vectors):
+    """The word vectors of a spaCy pipeline, which are read from its files without loading the pipeline."""
+
     def __init__(self, pipeline: str) -> None:
         super().__init__("spacy", pipeline_folder(pipeline).absolute() / "vocab" / "vectors")
         require(
@@ -63,5 +73,6 @@ class SpacyVectors(Vectors):
 
 @lru_cache
 def _digest(path: Path, modified: int) -> str:
+    """Return a hash of the file. `modified` is only part of the cache key, so that a changed file is hashed again."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]

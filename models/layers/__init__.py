@@ -1,1 +1,1 @@
-"""Layers that matchers share. In each, a pair's result is independent of its batch."""
+"""This package holds the layers that matchers share. A pair's result never depends on the rest of its batch."""

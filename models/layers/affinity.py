@@ -1,4 +1,9 @@
-"""ISG's learned affinities (Xu et al., 2022, section 4.2.1) and their regulariser (equation 8)."""
+"""This module holds ISG's learned affinities (Xu et al., 2022, section 4.2.1) and their regulariser (equation 8).
+
+An affinity is a learned similarity. In formulas, U holds the embeddings of the tags, L those of the relations, and F
+the word vectors. Λ is a learned square matrix, and σ is the sigmoid. In shapes, B is the number of pairs, and Ta and Tb
+are the padded lengths of the two texts.
+"""
 
 import torch
 from torch import Tensor, nn
@@ -6,30 +11,36 @@ from torch.nn import functional as F
 
 
 class LabelAffinity(nn.Module):
-    """σ(U Λ Uᵀ) between tags, or between relations. There are few labels, so it is one small table."""
+    """The learned affinity σ(U Λ Uᵀ) between two labels, which are either tags or dependency relations.
+
+    There are few labels, so the affinities of all label pairs are computed as one small table.
+    """
 
     def __init__(self, labels: int, width: int = 32) -> None:
         super().__init__()
-        self.embedding = nn.Parameter(torch.randn(labels, width))  # U, or L
+        self.embedding = nn.Parameter(torch.randn(labels, width))  # U for tags, L for relations
         self.metric = nn.Parameter(torch.eye(width))  # Λ
 
     def logits(self) -> Tensor:
+        """Return the table [labels, labels] before the sigmoid, scaled by the square root of the embedding width."""
         return self.embedding @ self.metric @ self.embedding.T / len(self.metric) ** 0.5
 
     def forward(self) -> Tensor:
-        """[labels, labels], each between 0 and 1."""
+        """Return the table of affinities [labels, labels], each between 0 and 1."""
         return self.logits().sigmoid()
 
     def between(self, a: Tensor, b: Tensor) -> Tensor:
-        """Labels [B, Ta] and [B, Tb] to [B, Ta, Tb]."""
-        # index_select, because the gradient of plain indexing sums in an order that varies between runs
+        """Return the affinity [B, Ta, Tb] of each label in `a` [B, Ta] with each label in `b` [B, Tb]."""
+        # Use index_select, because the gradient of plain indexing is summed in an order that varies between runs.
         cells = a[:, :, None] * len(self.embedding) + b[:, None]
         return self().flatten().index_select(0, cells.flatten()).view(cells.shape)
 
     def divergence(self, a: Tensor, mask_a: Tensor, b: Tensor, mask_b: Tensor) -> Tensor:
-        """The Bernoulli KL from the parsed affinities, which are 1 for equal labels and 0 otherwise.
+        """Return the Bernoulli KL divergence between the affinities that the parses give and the learned ones.
 
-        Summed over each pair's real cells, by counting how often two labels meet; averaged over the pairs.
+        The parses give an affinity of 1 to equal labels and 0 to different labels. The divergence is summed over all
+        combinations of a real label in `a` with a real label in `b`, and then averaged over the pairs of the batch. The
+        sum is computed by counting how often each two labels meet.
         """
         logits = self.logits().to(self.metric.dtype)
         parsed = torch.eye(len(logits), device=logits.device, dtype=logits.dtype)
@@ -39,12 +50,16 @@ class LabelAffinity(nn.Module):
 
 
 class WordAffinity(nn.Module):
-    """F Λ Fᵀ on unit vectors: it starts as the cosine, and has one scale whatever the encoder."""
+    """The learned affinity F Λ Fᵀ between two words, computed on word vectors of unit length.
+
+    Λ starts as the identity, so the affinity starts as the cosine. Normalising the vectors gives it the same scale with
+    every encoder.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.metric = nn.Parameter(torch.eye(width))  # Λ
 
     def forward(self, a: Tensor, b: Tensor) -> Tensor:
-        """[B, Ta, width] and [B, Tb, width] to [B, Ta, Tb]."""
+        """Return the affinity [B, Ta, Tb] of each word in `a` [B, Ta, width] with each word in `b` [B, Tb, width]."""
         return F.normalize(a, dim=-1, eps=1e-4) @ self.metric @ F.normalize(b, dim=-1, eps=1e-4).mT

@@ -1,7 +1,20 @@
-"""ISG's association graph (Xu et al., 2022, equations 3 and 4), without the (Ta·Tb)² affinity matrix.
+"""This module builds ISG's association graph and passes messages on it (Xu et al., 2022, equations 3 and 4).
 
-A node is a pair of words (i, a), numbered by its place in [B, Ta, Tb]. An edge joins (i, a) to (j, b) when
-one text links i to j and the other links a to b, so there are only O(Ta·Tb) edges.
+A node is a pair of words (i, a), where i is in the first text and a is in the second. Two words of one text are linked
+if a dependency arc joins them. An edge joins (i, a) to (j, b) if the first text links i to j and the second links a to
+b. There are only O(Ta·Tb) such edges, so they are kept as a list, and the paper's matrix K with its (Ta·Tb)² entries is
+never built.
+
+These symbols are used:
+
+- K is the affinity matrix, with a row and a column for each node.
+- R is the table of affinities (learned similarities) between dependency relations.
+- W holds the weights of the edges, which are the off-diagonal entries of K.
+- A is the adjacency matrix, which is 1 where a weight reaches the threshold.
+- v holds the nodes' features, and f is a small feed-forward network.
+
+In shapes, B is the number of pairs, and T, Ta and Tb are padded text lengths. A node's number is its index in a
+flattened [B, Ta, Tb] tensor.
 """
 
 from typing import NamedTuple
@@ -16,20 +29,25 @@ from pairzoo.data.batch import PairBatch, Texts
 
 
 class Links(NamedTuple):
-    """The ordered pairs of words that the arcs of a batch of texts link. They depend on the parses alone."""
+    """The ordered pairs of words that are linked by arcs, for a batch of texts.
+
+    They depend only on the parses, so the data loader can compute them.
+    """
 
     ends: Tensor  # [B, links, 2]: each distinct ordered pair of linked words
-    counts: Tensor  # [B, links, relations up to the highest in the batch]: the arcs of each that make that link
-    mask: Tensor  # [B, links]
-    is_loop: Tensor  # [B, links]
+    counts: Tensor  # [B, links, relations up to the highest in the batch]: the number of arcs of each relation
+    mask: Tensor  # [B, links]: true for real links, false for padding
+    is_loop: Tensor  # [B, links]: true for a link from a word to itself
     loop_counts: Tensor  # [B, T, relations]: `counts` of the link from each word to itself
 
 
 class AssociationGraph(NamedTuple):
+    """The association graphs of a batch of pairs, as one list of weighted edges."""
+
     edges: Tensor  # [2, edges]: source and target nodes
-    weights: Tensor  # [edges]: W, the off-diagonal of K, where it reaches the threshold
+    weights: Tensor  # [edges]: the entries of W that reach the threshold
     diagonal: Tensor  # [B, Ta, Tb]: what the relations add to the diagonal of K
-    density: Tensor  # [B]: edges over the square of the nodes, as in the paper's figure 4
+    density: Tensor  # [B]: the number of edges divided by the squared number of nodes (the paper's figure 4)
 
 
 def association_graph(
@@ -40,10 +58,20 @@ def association_graph(
     loops: bool,
     links: tuple[Links, Links] | None = None,
 ) -> AssociationGraph:
-    """Build the second term of equation 3, which sums R over all pairs of arcs that link the same two nodes.
+    """Build the association graph of each pair in a batch.
 
-    If c counts the relations on a link, that sum is c(i, j)ᵀ R c(a, b): a batched matrix product.
-    With `links` from the loader, the host waits for a GPU only once, to learn the number of edges.
+    The weights are the second term of equation 3, which sums R over all pairs of arcs that link the same two nodes. Let
+    c(i, j) be the vector that counts the arcs of each relation on the link from i to j. The sum is then c(i, j)ᵀ R c(a,
+    b), which is one batched matrix product.
+
+    Args:
+        x: The first text of each pair.
+        y: The second text of each pair.
+        relation_affinity: The table R, [relations, relations].
+        threshold: The weight below which an edge is dropped.
+        loops: Whether each arc also links each of its two words to itself.
+        links: The result of `pair_links`, if the data loader has computed it. The host then waits for a GPU only once,
+            to learn the number of edges.
     """
 
     def summed(counts_x: Tensor, counts_y: Tensor) -> Tensor:
@@ -72,7 +100,10 @@ def pair_links(batch: PairBatch, loops: bool) -> tuple[Links, Links]:
 
 
 def _links(texts: Texts, loops: bool) -> Links:
-    """Each arc links its words in both directions and, with `loops`, each of them to itself (section 4.1)."""
+    """Return the links that the arcs of these texts make (section 4.1).
+
+    Each arc links its two words in both directions. With `loops`, it also links each of them to itself.
+    """
     count, length = texts.mask.shape
     text = texts.arc_mask.nonzero()[:, 0]
     head, dependent, relation = texts.arcs[texts.arc_mask].unbind(1)
@@ -92,10 +123,13 @@ def _links(texts: Texts, loops: bool) -> Links:
 
 @torch.no_grad()
 def lift(width: int) -> nn.Linear:
-    """From a node's affinity to `width` features, once, so that equation 4's residual is defined.
+    """Return the linear layer that expands a node's affinity, which is one number, into `width` features.
 
-    Each feature starts out steep and changes sign at an affinity of its own. With PyTorch's default
-    the bias drowns the affinity, the layers count neighbours, and training stalls at chance.
+    It is applied once, before the graph layers, so that both terms of equation 4's residual sum have the same width.
+
+    Each feature starts with a steep slope, and changes sign at its own affinity between 0.3 and 0.9. With PyTorch's
+    default initialisation the bias outweighs the affinity, so the layers only count neighbours, and training stays at
+    chance.
     """
     layer = nn.Linear(1, width)
     layer.weight.mul_(4)
@@ -104,7 +138,10 @@ def lift(width: int) -> nn.Linear:
 
 
 class GraphLayer(MessagePassing):
-    """Equation 4: v ← (A ⊙ W) f(v) + v."""
+    """One round of message passing, v ← (A ⊙ W) f(v) + v (equation 4).
+
+    Each node adds the weighted sum of its neighbours' transformed features to its own features.
+    """
 
     def __init__(self, width: int) -> None:
         super().__init__(aggr="sum")

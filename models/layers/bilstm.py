@@ -1,4 +1,4 @@
-"""Bidirectional LSTMs over padded batches."""
+"""This module holds bidirectional LSTMs for padded batches of B texts with T words each."""
 
 from collections.abc import Sequence
 
@@ -7,9 +7,10 @@ from torch import Tensor, nn
 
 
 class BiLSTM(nn.Module):
-    """Two one-way LSTMs. The backward one reads each text reversed in place, so padding comes last for both.
+    """A bidirectional LSTM that is built from two one-way LSTMs.
 
-    On a CPU this is much faster than a packed sequence, and gives the same states.
+    The backward LSTM reads each text with its real words reversed, so the padding comes last in both directions. This
+    gives the same states as a packed sequence, and is much faster on a CPU.
     """
 
     def __init__(self, width: int, hidden: int) -> None:
@@ -18,9 +19,9 @@ class BiLSTM(nn.Module):
         self.backward = nn.LSTM(width, hidden, batch_first=True)
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
-        """[B, T, width] to [B, T, 2 * hidden], forward states first. Zero on padding."""
+        """Map words [B, T, width] to states [B, T, 2 * hidden], with the forward half first and zeros on padding."""
         words = words.to(next(self.parameters()).dtype)
-        # Under bf16 autocast cuDNN's LSTM would run in fp16, with no loss scaler, and oneDNN's needs AVX-512.
+        # Under bf16 autocast, cuDNN would run the LSTM in fp16 with no loss scaler, and oneDNN would need AVX-512.
         with torch.autocast(words.device.type, enabled=False):
             onward, _ = self.onward(words)
             backward, _ = self.backward(_reversed(words, mask))
@@ -28,7 +29,7 @@ class BiLSTM(nn.Module):
 
 
 class ShortcutBiLSTM(nn.Module):
-    """Each layer reads the words and the outputs of all earlier layers (Nie and Bansal, 2017)."""
+    """A stack of BiLSTMs in which each layer reads the words and all earlier outputs (Nie and Bansal, 2017)."""
 
     def __init__(self, width: int, hiddens: Sequence[int]) -> None:
         super().__init__()
@@ -37,6 +38,7 @@ class ShortcutBiLSTM(nn.Module):
         )
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        """Map words [B, T, width] to the last layer's states [B, T, 2 * hiddens[-1]]."""
         outputs = [words]
         for layer in self.layers:
             outputs.append(layer(torch.cat(outputs, -1), mask))
@@ -44,6 +46,7 @@ class ShortcutBiLSTM(nn.Module):
 
 
 def _reversed(states: Tensor, mask: Tensor) -> Tensor:
+    """Reverse the real words of each text, and leave its padding at the end."""
     texts, length = mask.shape
     places = torch.arange(length, device=mask.device)
     mirrored = torch.where(mask, mask.sum(1, keepdim=True) - 1 - places, places)

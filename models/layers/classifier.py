@@ -1,4 +1,4 @@
-"""The head that ISG and its controls share, so that they differ only in what they feed it."""
+"""This module holds the classifier that ISG and its controls share, so that they differ only in its input."""
 
 from torch import nn
 
@@ -6,6 +6,7 @@ from pairzoo.errors import require_positive, require_share
 
 
 def classifier(inputs: int, hidden: int, outputs: int, dropout: float) -> nn.Sequential:
+    """Return a feed-forward network with dropout on its input and one hidden ReLU layer."""
     require_positive("model", hidden=hidden)
     require_share("model", dropout=dropout)
     return nn.Sequential(nn.Dropout(dropout), nn.Linear(inputs, hidden), nn.ReLU(), nn.Linear(hidden, outputs))

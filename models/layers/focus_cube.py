@@ -1,4 +1,12 @@
-"""The similarity cube and its focus layer (He and Lin, 2016). B pairs of Ta and Tb words, H hidden units."""
+"""This module computes the similarity cube and its focus layer (He and Lin, 2016).
+
+The cube compares every word of one text with every word of the other. It applies three measures to four views of the
+words' BiLSTM states, which gives the 12 channels in `CHANNEL_NAMES`. The focus layer then emphasises the word pairs
+that match best.
+
+In shapes, B is the number of pairs, T, Ta and Tb are padded text lengths, and H is the number of units in each LSTM
+direction.
+"""
 
 import torch
 from torch import Tensor
@@ -11,11 +19,18 @@ CHANNEL_NAMES = [
 ]
 CHANNELS = len(CHANNEL_NAMES) + 1
 _UNFOCUSED = 0.1
-_EPSILON = 1e-8  # under each square root, whose slope at zero is infinite
+_EPSILON = 1e-8  # added under each square root, whose gradient at zero is infinite
 
 
 def focus_cube(a: Tensor, b: Tensor, cells: Tensor) -> Tensor:
-    """BiLSTM states [B, T, 2H] to [B, 13, Ta, Tb]. The last channel is 1 on real `cells`; padding is all 0."""
+    """Return the focus cube [B, 13, Ta, Tb] of the BiLSTM states `a` [B, Ta, 2H] and `b` [B, Tb, 2H].
+
+    The words are matched greedily twice, by the cosine and by the distance of their summed states. A word pair that
+    either matching picks keeps its similarities, and all other pairs are scaled to a tenth.
+
+    `cells` [B, Ta, Tb] is true where neither word is padding. The last channel is that mask, and every channel is 0 on
+    padding.
+    """
     cube = similarity_cube(a, b)
     picked = greedy_matching(
         torch.cat([cube[:, SUMMED_COSINE], -cube[:, SUMMED_DISTANCE]]).detach(), cells.repeat(2, 1, 1)
@@ -26,9 +41,11 @@ def focus_cube(a: Tensor, b: Tensor, cells: Tensor) -> Tensor:
 
 
 def similarity_cube(a: Tensor, b: Tensor) -> Tensor:
-    """[B, 12, Ta, Tb]: dot product, cosine and distance of the concatenated, forward, backward and summed states.
+    """Return the 12 similarities [B, 12, Ta, Tb] of each word pair, in the order of `CHANNEL_NAMES`.
 
-    All come from one matrix product. It is in float64, because |x|² + |y|² - 2x·y cancels near zero.
+    They are the dot product, cosine and Euclidean distance of the concatenated, forward, backward and summed states.
+    All come from one matrix product. That product is in float64, because the squared distance |x|² + |y|² - 2x·y loses
+    its precision when the states x and y are nearly equal.
     """
     exact = torch.float32 if a.device.type == "mps" else torch.float64  # Apple's GPUs have no float64
     a, b = (states.to(exact).unflatten(-1, (2, -1)) for states in (a, b))  # [B, T, 2, H]
@@ -40,18 +57,23 @@ def similarity_cube(a: Tensor, b: Tensor) -> Tensor:
 
 
 def _views(products: Tensor) -> Tensor:
-    """Products by direction [B, 2, 2, ...] to those of the four views of a state [B, 4, ...]."""
+    """Combine the dot products between LSTM directions [B, 2, 2, ...] into those of the four views [B, 4, ...]."""
     onward, backward = products[:, 0, 0], products[:, 1, 1]
     return torch.stack([onward + backward, onward, backward, products.sum((1, 2))], 1)
 
 
 def _squares(states: Tensor) -> Tensor:
+    """Return the squared norms of the four views of each state."""
     onward, backward = states.square().sum(-1).unbind(-1)
     return torch.stack([onward + backward, onward, backward, states.sum(2).square().sum(-1)], 1)  # [B, 4, T]
 
 
 def greedy_matching(scores: Tensor, cells: Tensor) -> Tensor:
-    """Picks cells of [B, Ta, Tb], best first, each row and column at most once; all B pairs in step."""
+    """Match words one to one, best score first, and return the chosen word pairs as a mask [B, Ta, Tb].
+
+    Each row and each column of `scores` is chosen at most once, and only where `cells` is true. Each round chooses one
+    word pair in all B pairs at once.
+    """
     pairs, rows, columns = scores.shape
     scores = scores.masked_fill(~cells, -torch.inf)
     pair = torch.arange(pairs, device=scores.device)

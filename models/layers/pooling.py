@@ -1,4 +1,7 @@
-"""From word vectors [B, T, width] to text vectors [B, width], and from two of those to a pair's."""
+"""This module pools word vectors [B, T, width] into text vectors [B, width], and combines two text vectors.
+
+B is the number of texts, and T is their padded length. A mask [B, T] is true for real words.
+"""
 
 import torch
 from torch import Tensor
@@ -13,5 +16,5 @@ def masked_max(states: Tensor, mask: Tensor) -> Tensor:
 
 
 def compared(a: Tensor, b: Tensor) -> Tensor:
-    """[a; b; |a - b|; a ⊙ b], the heuristic matching of Mou et al. (2016)."""
+    """Return the concatenation [a; b; |a - b|; a ⊙ b], which is the heuristic matching of Mou et al. (2016)."""
     return torch.cat([a, b, (a - b).abs(), a * b], -1)

@@ -1,4 +1,8 @@
-"""The child-sum dependency TreeLSTM (Tai et al., 2015), one tree level at a time over a whole batch."""
+"""This module holds the child-sum dependency TreeLSTM (Tai et al., 2015).
+
+In shapes, B is the number of texts and T is their padded length. Equation numbers and the names i, o, u, c and h (input
+gate, output gate, update, memory cell and hidden state) are the paper's.
+"""
 
 from typing import NamedTuple
 
@@ -12,15 +16,20 @@ from .sides import stacked_texts
 
 
 class Levels(NamedTuple):
-    """The words of a batch of trees, ordered by their depth."""
+    """The words of a batch of trees, ordered by depth. A level is all words at one depth, and roots come first."""
 
-    nodes: Tensor  # [words]: each real word, as a place in B·T
-    parents: Tensor  # [words]: each one's parent, as a place in the level above
+    nodes: Tensor  # [words]: the index of each real word in the flattened [B, T] batch
+    parents: Tensor  # [words]: the index of each word's parent within the level above
     sizes: list[int]  # the number of words at each depth
 
 
 class TreeLSTM(nn.Module):
-    needs_trees = True  # so that graphs are refused before training starts
+    """A child-sum TreeLSTM, which computes each word's state from the word's vector and its children's states.
+
+    It processes one level of all trees in the batch at a time, from the deepest level up to the roots.
+    """
+
+    needs_trees = True  # parses that are not trees are then refused before training starts
 
     def __init__(self, width: int, hidden: int) -> None:
         super().__init__()
@@ -30,22 +39,22 @@ class TreeLSTM(nn.Module):
         self.from_child = nn.Linear(hidden, hidden, bias=False)  # a forget gate for each child
 
     def forward(self, words: Tensor, texts: Texts, levels: Levels | None = None) -> tuple[Tensor, Tensor]:
-        """Map [B, T, width] to each word's state [B, T, hidden] and each root's [B, hidden].
+        """Map words [B, T, width] to each word's state [B, T, hidden] and each root's state [B, hidden].
 
-        Without `levels` from the loader they are computed here, which makes the host wait for a GPU.
+        If the data loader has not provided `levels`, they are computed here, which makes the host wait for a GPU.
         """
         nodes, parents, sizes = levels or _levels(texts)
         inputs = self.from_word(words.flatten(0, 1).index_select(0, nodes))
         states: list[Tensor] = []
-        h = c = inputs.new_zeros(0, self.hidden)  # of the level below. The deepest has no children.
+        h = c = inputs.new_zeros(0, self.hidden)  # the states of the level below, which is empty at first
         owner = nodes[:0]
         for level, parent in zip(reversed(inputs.split(sizes)), reversed(parents.split(sizes)), strict=True):
             gates, forget = level.split([3 * self.hidden, self.hidden], -1)
             zeros = torch.zeros_like(forget)
-            i, o, u = (gates + self.from_children(zeros.index_add(0, owner, h))).chunk(3, -1)  # Tai's equation 2
-            kept = (forget.index_select(0, owner) + self.from_child(h)).sigmoid() * c  # 4
-            c = i.sigmoid() * u.tanh() + zeros.index_add(0, owner, kept)  # 7
-            h, owner = o.sigmoid() * c.tanh(), parent  # 8
+            i, o, u = (gates + self.from_children(zeros.index_add(0, owner, h))).chunk(3, -1)  # equation 2
+            kept = (forget.index_select(0, owner) + self.from_child(h)).sigmoid() * c  # equation 4
+            c = i.sigmoid() * u.tanh() + zeros.index_add(0, owner, kept)  # equation 7
+            h, owner = o.sigmoid() * c.tanh(), parent  # equation 8
             states.insert(0, h)
         by_word = inputs.new_zeros(texts.mask.numel(), self.hidden).index_copy(0, nodes, torch.cat(states))
         return by_word.unflatten(0, texts.mask.shape), states[0]
@@ -57,6 +66,7 @@ def stacked_levels(batch: PairBatch) -> Levels:
 
 
 def _levels(texts: Texts) -> Levels:
+    """Order the words by their depth. Raise `UserError` if a parse is not a tree."""
     count, length = texts.mask.shape
     places = torch.arange(count * length, device=texts.mask.device)
     heads, dependents = (texts.arcs[..., :2] + places[::length, None, None])[texts.arc_mask].unbind(-1)

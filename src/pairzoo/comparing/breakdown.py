@@ -1,4 +1,7 @@
-"""Where on a benchmark the matchers differ: by length, by word overlap, and pair by pair."""
+"""This module shows where matchers differ on a benchmark: by text length, by word overlap, and on single pairs.
+
+An arm is a group of runs that differ only in their seed.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,13 +22,19 @@ _DISAGREEMENTS = 10
 
 
 class Bin(NamedTuple):
+    """A part of the test split. `low` and `high` are the smallest and the largest value of the feature in its rows."""
+
     low: float
     high: float
     rows: list[int]
 
 
 def bins(arm: RunGroup, feature: str) -> list[Bin]:
-    """Quarters of the test set by `words` or `overlap`. A question goes whole, by its candidates' mean."""
+    """Divide the test split at the quartiles of a feature, which is `words` or `overlap`.
+
+    Ties can leave fewer than four bins. In a ranking task, a question's candidates all go into the bin of their mean
+    value, so that the question can still be scored.
+    """
     values = np.array(arm.gold[feature], dtype=float)
     for rows in arm.task.units(arm.pairs):
         values[rows] = values[rows].mean()
@@ -35,13 +44,14 @@ def bins(arm: RunGroup, feature: str) -> list[Bin]:
 
 
 def score_on(arm: RunGroup, rows: Sequence[int]) -> float:
+    """Return the main metric on these rows of the test split, averaged over the arm's seeds."""
     pairs = [arm.pairs[row] for row in rows]
     scores = (arm.task.metrics(pairs, [seed[row] for row in rows]) for seed in arm.predictions)
     return float(np.mean([metrics[arm.task.main_metric] for metrics in scores]))
 
 
 def disagreements(first: RunGroup, second: RunGroup) -> Table:
-    """The pairs on which the two arms' mean predictions lie farthest apart."""
+    """Return a table of the test pairs on which two arms disagree most, after averaging each arm over its seeds."""
     outputs = [
         np.array([[_numbers(row) for row in seed] for seed in arm.predictions]).mean(0) for arm in (first, second)
     ]
@@ -73,7 +83,10 @@ def _described(example: Prediction, numbers: np.ndarray) -> str:
 
 
 def _test_pairs(arm: RunGroup) -> list[Pair] | None:
-    """A run holds no texts, so they are read again, if the data is here and unchanged."""
+    """Read the test pairs again, or return None if the data is missing or has changed.
+
+    This is needed because a run's folder holds no texts.
+    """
     config = read_config(arm.runs[0].config_file)
     try:
         with silenced():

@@ -1,4 +1,7 @@
-"""The figures of a comparison, before any format."""
+"""This module computes the numbers of a comparison, which `tables` and `page` then format.
+
+An arm is a group of runs that differ only in their seed.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -11,6 +14,12 @@ from .statistics import LEVEL, Estimate, estimate, holm
 
 @dataclass
 class Difference:
+    """The test of one arm against another on the same benchmark.
+
+    `estimate` is the first arm's score minus the second's. `corrected_p` is its p-value after Holm's correction for all
+    tests in the comparison.
+    """
+
     first: RunGroup
     second: RunGroup
     estimate: Estimate
@@ -22,13 +31,17 @@ class Difference:
 
     @property
     def verdict(self) -> str:
+        """The result in words, such as "isg is better" or "no detectable difference"."""
         better = self.first if self.estimate.value > 0 else self.second
         verdict = f"{better.matcher} is better" if self.is_significant else "no detectable difference"
         return f"{verdict} (seed variation unknown)" if 1 in (len(self.first.runs), len(self.second.runs)) else verdict
 
 
 class Comparison:
-    """Each arm against the baseline, if one is named, or else every two arms of a benchmark."""
+    """The mean score of each arm, and the significance tests between the arms on each benchmark.
+
+    If a baseline is named, each arm is tested against it. Otherwise every two arms on a benchmark are tested.
+    """
 
     def __init__(self, arms: Sequence[RunGroup], baseline: str | None = None) -> None:
         self.arms = sorted(arms, key=lambda arm: (arm.benchmark, arm.matcher))
@@ -47,6 +60,7 @@ class Comparison:
         self.differences = [Difference(*test, p) for test, p in zip(tested, corrected, strict=True)]
 
     def _named(self, baseline: str) -> str:
+        """Return the row that `baseline` means. It may be a row's full name, or a model that has only one row."""
         of_model = {arm.matcher for arm in self.arms if arm.record.model == baseline}
         require(
             baseline in self.matchers or len(of_model) == 1,

@@ -1,4 +1,7 @@
-"""Groups the runs that differ in their seed and in nothing else, and so may be averaged."""
+"""This module finds runs, and groups those that differ only in their seed and can therefore be averaged.
+
+The code also calls such a group an arm.
+"""
 
 import json
 import os
@@ -20,15 +23,16 @@ from ..tasks import Task
 from ..tasks.resampling import resample
 from .ledger import ledger_rows
 
-# Options that change the pairs, and so name a column. All others name a row.
+# These options change the pairs, so they appear in the name of a table's column. All others appear in a row's name.
 _PAIR_OPTIONS = {f"data.{name}" for name in "limit task clean columns positive sheet encoding".split()}
 
 
 @dataclass(eq=False)
 class RunGroup:
-    """Runs that differ only in their seed, read from their folders or from the recorded results.
+    """A group of runs that differ only in their seed, read from their folders or from the recorded results.
 
-    A group from the recorded results has no `runs`, and so offers only the members above `records`.
+    `matcher` and `benchmark` are the names of its row and its column in a table. A group from the recorded results has
+    no `runs`, so it supports only the members that are defined above `records`.
     """
 
     runs: list[Run] = field(default_factory=list)
@@ -39,6 +43,7 @@ class RunGroup:
 
     @classmethod
     def of_rows(cls, name: str, rows: list[dict[str, str]]) -> "RunGroup":
+        """Build a group from recorded rows, each of which joins a row of `results.csv` with its run's resamples."""
         group = cls(matcher=name, benchmark=rows[0]["data"])
         group.rows, group.changes = rows, json.loads(rows[0]["changes"])
         group.resampled = np.array([x.split() for x in {row["command"]: row["scores"] for row in rows}.values()], float)
@@ -50,7 +55,7 @@ class RunGroup:
 
     @cached_property
     def rows(self) -> list[dict[str, Any]]:
-        """A row of `results.csv` for each run and test metric."""
+        """The group's rows in the format of `results.csv`, one for each run and test metric."""
         return [row for record in self.records for row in ledger_rows(record)]
 
     @cached_property
@@ -60,16 +65,20 @@ class RunGroup:
 
     @cached_property
     def resampled(self) -> np.ndarray:
-        """[seeds, 1 + resamples]: the main metric on the test split, and then on each bootstrap resample of it."""
+        """The main metric of each seed, [seeds, 1 + resamples].
+
+        Column 0 is the score on the test split, and each other column is the score on one bootstrap resample of it.
+        """
         counts = resample(self.task, self.pairs)
         return np.array([self.task.resampled(self.pairs, rows, counts) for rows in self.predictions])
 
     @property
     def commands(self) -> list[str]:
+        """The command that trained each run."""
         return list(dict.fromkeys(row["command"] for row in self.rows))
 
     def values(self, metric: str, column: str = "value") -> list[float]:
-        """Return each seed's test score, or with `column="dev"` its dev score."""
+        """Return each seed's test score for this metric, or its validation score with `column="dev"`."""
         return [float(row[column]) for row in self.rows if row["metric"] == metric]
 
     @cached_property
@@ -78,6 +87,7 @@ class RunGroup:
 
     @property
     def record(self) -> RunRecord:
+        """The first run's record, for the facts that all runs of the group share."""
         return self.records[0]
 
     @property
@@ -86,6 +96,7 @@ class RunGroup:
 
     @cached_property
     def gold(self) -> dict[str, Any]:
+        """The stored columns of the test split, with each pair's `label`, `group`, `words` and `overlap`."""
         return self.runs[0].read(self.runs[0].gold_file)
 
     @cached_property
@@ -96,6 +107,7 @@ class RunGroup:
 
     @cached_property
     def predictions(self) -> list[list[Prediction]]:
+        """Each run's predictions for the test split."""
         found = [run.predictions() for run in self.runs]
         for run, rows in zip(self.runs, found, strict=True):
             if len(rows) != len(self.gold["label"]):
@@ -104,6 +116,11 @@ class RunGroup:
 
 
 def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
+    """Return the finished runs in or below these folders, each once. Unfinished runs are left out with a note.
+
+    Raises:
+        UserError: One of the folders holds no finished run.
+    """
     runs: dict[Path, Run] = {}
     for path in (Path(path).expanduser() for path in paths):
         found = list(_runs_under(path))
@@ -124,7 +141,10 @@ def _runs_under(path: Path) -> Iterator[Run]:
 
 
 def groups_of(runs: Sequence[Run]) -> list[RunGroup]:
-    """Group the runs that have the same options, data, parser and code."""
+    """Group the runs that have the same options, data, parser and code, and name the groups.
+
+    A run that repeats another run of its group with the same seed is left out with a note.
+    """
     groups: list[dict[int, tuple[Run, Options, RunRecord]]] = []
     for run in runs:
         record = run.record

@@ -1,4 +1,7 @@
-"""A CSV with a row for each run and test metric, which outlives the runs' folders."""
+"""This module formats the ledger, a CSV table with one row for each run and test metric.
+
+The ledger keeps the scores after the runs' folders have been deleted.
+"""
 
 import csv
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +16,15 @@ COLUMNS = "model data preset encoder seed metric value dev train_pairs partial s
 
 
 def as_ledger(records: Iterable[Mapping[str, Any]], earlier: Path | None = None) -> str:
-    """Of runs' `metrics`. Keeps the rows of `earlier`, except those of a command that one of these repeats."""
+    """Return the ledger of these runs as CSV text.
+
+    Args:
+        records: Each run's `RunRecord`, or the dict in its `metrics.json`.
+        earlier: An existing ledger. Its rows are kept, unless a new row has the same command and metric.
+
+    Raises:
+        UserError: `earlier` exists but is not a ledger.
+    """
     rows: dict[tuple[str, str], list[object]] = {}
     if earlier and earlier.exists():
         with earlier.open(encoding="utf-8-sig", newline="") as file:
@@ -30,7 +41,7 @@ def as_ledger(records: Iterable[Mapping[str, Any]], earlier: Path | None = None)
 
 
 def ledger_rows(record: RunRecord) -> Iterator[dict[str, Any]]:
-    """Yield a row for each test metric. A further test split names its metrics as in `hard/accuracy`."""
+    """Yield a row for each test metric. A metric of a further test split has a prefix, as in `hard/accuracy`."""
     for split, scores in record.scores.items():
         for metric, value in scores.items() if split != "dev" else ():
             yield {column: getattr(record, column, None) for column in COLUMNS} | {

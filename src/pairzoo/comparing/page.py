@@ -1,4 +1,7 @@
-"""A comparison as one self-contained HTML page."""
+"""This module formats a comparison as one self-contained HTML page.
+
+An arm is a group of runs that differ only in their seed.
+"""
 
 from collections.abc import Sequence
 
@@ -18,6 +21,11 @@ _MARKERS = "osD^vP"
 
 
 def as_html(comparison: Comparison) -> str:
+    """Return a page with the comparison's tables, and two figures for each benchmark.
+
+    If a benchmark has several arms, the page also lists the pairs on which the best arm disagrees most with the
+    baseline. If the best arm is the baseline, or there is no baseline, the second best arm takes that place.
+    """
     sections = []
     for name, arms in comparison.benchmarks.items():
         best, *others = sorted(arms, key=lambda arm: -comparison.estimates[arm].value)
@@ -33,6 +41,7 @@ def _colour(comparison: Comparison, arm: RunGroup) -> str:
 
 
 def _intervals(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
+    """Draw each arm's mean and 95% interval, the score of each seed, and the published score."""
     figure = Figure((9, 0.9 + 0.3 * len(arms)), layout="constrained")
     ax, metric = figure.subplots(), arms[0].task.main_metric
     for row, arm in enumerate(arms):
@@ -52,6 +61,7 @@ def _intervals(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
 
 
 def _by_feature(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
+    """Draw each arm's score by the length of the pairs and by their word overlap."""
     figure = Figure((9, max(2.6, 0.22 * len(arms))), layout="constrained")
     for ax, (feature, (title, form)) in zip(figure.subplots(1, 2), _FEATURES.items(), strict=True):
         bins = breakdown.bins(arms[0], feature)

@@ -1,4 +1,4 @@
-"""The papers' figures, from `experiments/published.csv`."""
+"""This module looks up the scores that the papers report, in `experiments/published.csv`."""
 
 import csv
 from collections.abc import Iterable
@@ -13,7 +13,10 @@ _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
 
 
 def published(arm: RunGroup) -> float | None:
-    """None for an ablation, another protocol or a user's file."""
+    """Return the published main metric for this group of runs, or None if there is no comparable one.
+
+    There is none for an ablation, for a changed protocol, or for a user's own data.
+    """
     record = arm.record
     if not record.is_public or is_other_system(arm.changes):
         return None
@@ -21,12 +24,19 @@ def published(arm: RunGroup) -> float | None:
 
 
 def is_other_system(changed_options: Iterable[str]) -> bool:
-    """Another encoder or way of training is still the paper's system."""
+    """Return whether these changed options make a run a different system from the one in the paper.
+
+    Changing the model, its syntax or the data's protocol does. Changing the encoder or the training does not.
+    """
     return any(key.startswith(_OTHER_SYSTEM) for key in changed_options if key != "model.encoder")
 
 
 def published_figure(model: str, data: str, metric: str, encoder: str = "") -> float | None:
-    """Return the figure for that encoder, or else the first listed, unless the recipe is named for its encoder."""
+    """Return the published score of a model with this encoder, or None if there is no score.
+
+    If none is listed for the encoder, the model's first listed score is returned. The exception is a recipe that is
+    named for its encoder, such as `isg-roberta-base`, which never gets the score of another encoder.
+    """
     base = recipes.published_as(model)
     figures = _figures().get((base or model, data, metric), {})
     own = (value for listed, value in figures.items() if Path(encoder).name.startswith(listed))
@@ -35,6 +45,7 @@ def published_figure(model: str, data: str, metric: str, encoder: str = "") -> f
 
 @cache
 def _figures() -> dict[tuple[str, str, str], dict[str, float]]:
+    """Return the published scores by (model, data, metric), and then by encoder."""
     figures: dict[tuple[str, str, str], dict[str, float]] = {}
     lines = (resources.files("pairzoo.experiments") / "published.csv").read_text(encoding="utf-8").splitlines()
     for row in csv.DictReader(lines):

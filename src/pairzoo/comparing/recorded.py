@@ -1,8 +1,8 @@
-"""The recorded results, which outlive the runs' folders.
+"""This module reads and updates the recorded results, which remain after the runs' folders have been deleted.
 
-`results.csv` has each run's scores. `resamples/<data>.csv` has its main metric on the bootstrap resamples that
-`pairzoo compare` draws, so that a new run can be tested against those recorded before it. That file also has the
-options that the run changed, and digests of its recipe and its code.
+`results.csv` has each run's scores. `resamples/<data>.csv` has each run's main metric on the same bootstrap resamples
+that `pairzoo compare` draws, so that a new run can be tested against those recorded before it. That file also has the
+options that the run changed, and hashes of its recipe and its code.
 """
 
 import csv
@@ -29,16 +29,20 @@ from .groups import RunGroup, groups_of
 from .ledger import as_ledger
 
 Row = dict[str, str]
-SHARED = ", shared"  # how files without a `shared` column marked the processor of a run that had other work too
+# Older files have no `shared` column. They add this suffix to the processor of a run that shared its machine.
+SHARED = ", shared"
 
 _COLUMNS = ["command", "changes", "shared", "recipe", "code", "draws", "scores"]
 
 
 @dataclass
 class Recorded:
+    """The recorded results in a folder, which is `experiments/` by default."""
+
     folder: Path = Path(str(resources.files("pairzoo.experiments")))
 
     def rows(self) -> list[Row]:
+        """Return the rows of `results.csv`, one for each run and test metric."""
         return _read(self.folder / "results.csv")
 
     def systems(self, data: str) -> dict[str, RunGroup]:
@@ -63,8 +67,17 @@ class Recorded:
         return [x["command"] for x in rows if x["recipe"] != _recipe_digest(x["model"], x["data"], x["preset"])]
 
     def add(self, runs: Sequence[Run], shared: bool = False) -> None:
-        """Record runs, replacing any with the same command. If one is refused, nothing is written."""
-        # A command names what differs from the recipe, and the recipe may have changed since the run.
+        """Record runs, replacing any with the same command. If one is refused, nothing is written.
+
+        Args:
+            runs: The finished runs to record.
+            shared: Whether the runs shared their machine with other work, which makes their times meaningless.
+
+        Raises:
+            UserError: The runs on a data set would differ in their test pairs or resamples, or two seeds of one group
+                were trained with different code.
+        """
+        # Rebuild each command, because it lists what differs from the recipe, and the recipe may have changed.
         configs = {run: resolve(Request.of({}, [run.config_file])) for run in runs}
         records = [replace(run.record, command=config.command) for run, config in configs.items()]
         files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
@@ -97,11 +110,15 @@ class Recorded:
         return self.folder / "resamples" / f"{data}.csv"
 
     def _runs(self, data: str) -> dict[str, Row]:
+        """Return the rows of a data set's resamples file, by command."""
         return {row["command"]: row if "changes" in row else _upgraded(row) for row in _read(self._file(data))}
 
 
 def _check_comparable(data: str, rows: dict[tuple[str, str, str], Row]) -> None:
-    """The keys are each run's matcher, preset and command."""
+    """Raise `UserError` unless all runs have the same resamples, and the seeds of each group have the same code.
+
+    The keys of `rows` are each run's matcher, preset and command.
+    """
     require(
         len({row["draws"] for row in rows.values()}) == 1,
         f"The runs on {data} would differ in their test pairs or resamples, and could not be compared. "
@@ -117,7 +134,7 @@ def _check_comparable(data: str, rows: dict[tuple[str, str, str], Row]) -> None:
 
 
 def _upgraded(row: Row) -> Row:
-    """Fill in the columns that earlier files lack. Their options stand only in the command."""
+    """Fill in the columns that older files lack. Such files hold the changed options only in the command."""
     words = shlex.split(row["command"])[2:]
     changes = {key.removeprefix("--"): x for key, x in zip(words[::2], words[1::2], strict=True) if "." in key}
     return row | {"changes": json.dumps(changes), "shared": "", "code": ""}

@@ -1,6 +1,7 @@
-"""Intervals and tests that count both the choice of test pairs and the choice of seed.
+"""This module computes confidence intervals and tests that account for both the test sample and the random seed.
 
-An arm's scores are [seeds, 1 + R]: on the test set, then on R resamples that all arms share.
+An arm is a group of runs that differ only in their seed. Its scores are an array [seeds, 1 + R]. Column 0 is the score
+on the test split, and the other columns are the scores on R bootstrap resamples, which all arms share.
 """
 
 from collections.abc import Sequence
@@ -9,23 +10,29 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-LEVEL = 0.05
+LEVEL = 0.05  # the significance level
 
 
 class Estimate(NamedTuple):
+    """A mean score or a difference of scores, with its 95% confidence interval from `low` to `high`."""
+
     value: float
     low: float
     high: float
     p: float
-    """Two-sided, against zero."""
+    """The two-sided p-value for the hypothesis that the true value is zero."""
 
 
 def estimate(first: np.ndarray, second: np.ndarray | None = None) -> Estimate:
-    """An arm's mean score, or its paired difference from a second arm's, with a 95% interval.
+    """Return an arm's mean score, or its paired difference from a second arm's, with a 95% interval.
 
-    The variance is that of the mean over the resamples, plus that of each arm's mean over its seeds.
-    Both hold the noise of single seeds on single pairs, so that is taken out of the first. The degrees
-    of freedom are Welch's: with few seeds, their spread is itself uncertain.
+    The variance is the sum of two parts. The first comes from the choice of test pairs, and is the variance of the mean
+    score across the resamples. The second comes from the choice of seeds, and is the variance of each arm's mean over
+    its seeds. Both parts include the noise of individual seeds on individual pairs, so that noise is subtracted from
+    the first.
+
+    The interval uses a t distribution with Welch's degrees of freedom, because the spread of a few seeds is itself
+    uncertain.
     """
     arms = [first] if second is None else [first, -second]
     total = np.sum([arm.mean(0) for arm in arms], axis=0)
@@ -45,7 +52,7 @@ def estimate(first: np.ndarray, second: np.ndarray | None = None) -> Estimate:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected for their number, so that the chance of any false finding stays at the level."""
+    """Return Holm-adjusted p-values in the same order, which control the family-wise error rate."""
     order, corrected = np.argsort(p_values), np.empty(len(p_values))
     corrected[order] = np.maximum.accumulate(np.array(p_values)[order] * np.arange(len(order), 0, -1))
     return corrected.clip(max=1).tolist()

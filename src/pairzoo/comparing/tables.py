@@ -1,4 +1,7 @@
-"""A comparison as tables, and those as Markdown, LaTeX and CSV."""
+"""This module arranges a comparison in tables, and formats them as Markdown, LaTeX or CSV.
+
+An arm is a group of runs that differ only in their seed.
+"""
 
 from typing import Any, NamedTuple
 
@@ -12,17 +15,21 @@ from .statistics import Estimate
 
 
 class Table(NamedTuple):
+    """A table with a title, independent of any output format."""
+
     title: str
     header: list[str]
     rows: list[list[Any]]
 
 
 def tables(comparison: Comparison) -> list[Table]:
+    """Return the tables of scores, details and differences, leaving out any that has no rows."""
     found = [_matrix(comparison), _details(comparison), _differences(comparison)]
     return [table for table in found if table.rows]
 
 
 def notes(comparison: Comparison) -> list[str]:
+    """Return the footnotes, which explain the tables' symbols and give the runs' caveats."""
     arms = comparison.arms
     found = ["Test scores: the mean ± the standard deviation over seeds. Intervals count test pairs and seeds."]
     if any(arm.record.partial for arm in arms):
@@ -42,7 +49,7 @@ def notes(comparison: Comparison) -> list[str]:
         for arm in arms
         for record in arm.records
         for text in record.caveats
-        if text.kind not in ("control", "synthetic")  # the names say so
+        if text.kind not in ("control", "synthetic")  # the names of the row and the column already say this
     )
     return found + list(dict.fromkeys(caveats))
 
@@ -53,13 +60,14 @@ def as_markdown(comparison: Comparison) -> str:
 
 
 def as_latex(comparison: Comparison) -> str:
+    """Return the tables and their notes as LaTeX, which needs the package booktabs."""
     parts = [f"% {table.title}\n{latex_table(table.header, table.rows)}" for table in tables(comparison)]
     small_print = "".join(f"{latex_text(text)}\\par\n" for text in notes(comparison))
     return "\n\n".join(["% Needs \\usepackage{booktabs}.", *parts, f"{{\\footnotesize\n{small_print}}}\n"])
 
 
 def as_csv(comparison: Comparison) -> str:
-    """A row for each arm, with its difference from the baseline if there is one."""
+    """Return CSV text with a row for each arm, including its difference from the baseline if there is one."""
     header = "model data metric mean sd low high seeds published partial parameters seconds".split()
     against = _against_baseline(comparison)
     rows = []
@@ -76,12 +84,13 @@ def as_csv(comparison: Comparison) -> str:
 
 
 def difference_cells(difference: Estimate, p: float, digits: int = 4) -> list[str]:
-    """Its size, its interval and its p."""
+    """Format a difference as three table cells: its size, its interval and its p-value."""
     value, low, high = (f"{x:+.{digits}f}" for x in difference[:3])
     return [value, f"{low} to {high}", f"{p:.3f}" if p >= 0.001 else "under 0.001"]
 
 
 def _matrix(comparison: Comparison) -> Table:
+    """Return the table of scores, with a row for each matcher and a column for each benchmark."""
     against, cells = _against_baseline(comparison), {}
     for arm in comparison.arms:
         spread, test = _spread(arm), against.get(arm)
@@ -135,6 +144,7 @@ def _against_baseline(comparison: Comparison) -> dict[RunGroup, Difference]:
 
 
 def _spread(arm: RunGroup) -> float | None:
+    """Return the standard deviation of the main test metric over the seeds, or None if there is only one seed."""
     scores = [record.scores["test"][arm.task.main_metric] for record in arm.records]
     return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
 

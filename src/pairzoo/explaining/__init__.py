@@ -1,1 +1,1 @@
-"""The alignment behind a prediction, as data, a figure or a page."""
+"""This package presents the word alignment behind a prediction as data, as a figure or as an HTML page."""

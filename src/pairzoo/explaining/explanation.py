@@ -1,4 +1,4 @@
-"""What a matcher computed for one pair."""
+"""This module holds `Explanation`, which collects what a matcher computed for one pair and exports it."""
 
 import json
 import os
@@ -21,12 +21,16 @@ _FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
 
 
 class Explanation(ExplanationRecord):
-    """The alignment behind one prediction, which can be drawn, saved, or shown in a notebook."""
+    """The alignment behind one prediction, which can be drawn, saved, or shown in a notebook.
+
+    `Predictor.explain` returns one. `ExplanationRecord` describes its fields.
+    """
 
     @classmethod
     def of(
         cls, title: str, schema: Schema, parses: tuple[Parse, Parse], output: MatcherOutput, is_cut: bool
     ) -> "Explanation":
+        """Build the explanation from a matcher's output for a batch of one pair. The output must have an alignment."""
         assert output.alignment is not None
         a, b = (Sentence.of(parse, schema.inventory) for parse in parses)
         alignment = _first(output.alignment)
@@ -46,15 +50,21 @@ class Explanation(ExplanationRecord):
         return cls(title, a, b, prediction, branches, alignment, maps, links, arc_alignment, matched_arcs)
 
     def to_json(self) -> dict[str, Any]:
+        """Return all fields as a dict of plain JSON values."""
         return json.loads(json.dumps(asdict(self)))
 
     def figure(self) -> Any:
-        """A Matplotlib figure."""
+        """Return a Matplotlib figure with the prediction, the two parses and the main heat maps."""
         from .figures import overview
 
         return overview(self)
 
     def html(self, whole_page: bool = True) -> str:
+        """Return HTML that shows the prediction, the two parses and all heat maps.
+
+        Args:
+            whole_page: Whether to return a complete document. If false, return a fragment to embed, as in a notebook.
+        """
         from ..output.drawing import svg
         from .figures import heat_maps, trees
 
@@ -62,6 +72,14 @@ class Explanation(ExplanationRecord):
         return html_page("explanation.html", it=self, trees=svg(trees(self)), panels=panels, whole_page=whole_page)
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the explanation to a file.
+
+        Args:
+            path: The file. Its suffix selects the format, and is `.html`, `.png`, `.svg`, `.pdf` or `.json`.
+
+        Raises:
+            UserError: The suffix is none of these, or the file cannot be written.
+        """
         from ..output.drawing import write
 
         file = Path(path).expanduser()

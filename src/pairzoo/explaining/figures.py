@@ -1,4 +1,7 @@
-"""An explanation's figures. Sizes are in inches, and grow with the texts, so that the type stays one size."""
+"""This module draws the figures of an explanation.
+
+Sizes are in inches. A figure grows with its texts, so that the font size stays the same.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -22,30 +25,36 @@ _BLUE = "#2563a8"
 
 
 class Panel(NamedTuple):
+    """A rectangular part of a figure, with its size and a function that draws it."""
+
     width: float
     height: float
     draw: Callable[[Callable[..., Axes]], None]
-    """Takes a function that makes axes from a left, a bottom, a width and a height within the panel."""
+    """Its argument is a function `axes(left, bottom, width, height)`, which creates axes within the panel."""
 
 
 def overview(explanation: ExplanationRecord) -> Figure:
+    """Return one figure with the prediction, the two parses, up to three further heat maps, and the alignment."""
     with styled():
         *maps, alignment = _heat_maps(explanation)
         return _figure([[_caption(explanation.summary)], [_trees(explanation)], [*maps[:_MAPS_IN_OVERVIEW], alignment]])
 
 
 def trees(explanation: ExplanationRecord) -> Figure:
+    """Return a figure of the two parses and the links between their words."""
     with styled():
         return _figure([[_trees(explanation)]])
 
 
 def heat_maps(explanation: ExplanationRecord) -> list[Figure]:
+    """Return a separate figure for each heat map, starting with the alignment."""
     with styled():
         *maps, alignment = _heat_maps(explanation)
         return [_figure([[panel]]) for panel in [alignment, *maps]]
 
 
 def _figure(rows: Sequence[Sequence[Panel]]) -> Figure:
+    """Draw rows of panels from top to bottom, with each row centred."""
     width = max(sum(panel.width for panel in row) for row in rows) + 2 * _MARGIN
     height = sum(max(panel.height for panel in row) for row in rows) + 2 * _MARGIN
     figure, top = Figure((width, height)), height - _MARGIN
@@ -74,7 +83,7 @@ def _caption(text: str) -> Panel:
 
 
 def _trees(it: ExplanationRecord) -> Panel:
-    """One text above the other, with the links between them and the matched arcs in colour."""
+    """Return a panel with one parse above the other, lines between linked words, and the matched arcs in colour."""
     sentences = it.a, it.b
     widths = [np.array([max(_width(_shown(word), 11) + 0.2, 0.62) for word in s.words]) for s in sentences]
     width = max(side.sum() for side in widths)
@@ -123,7 +132,7 @@ def _arc(ax: Axes, arc: Arc, places: np.ndarray, base: float, level: int, is_mat
 
 
 def _levels(arcs: Sequence[Arc]) -> list[int]:
-    """Each arc lies one level above the highest shorter one that it overlaps."""
+    """Return the drawing height of each arc, which is one level above the highest shorter arc that it overlaps."""
     spans, levels = [sorted(arc[:2]) for arc in arcs], [0] * len(arcs)
     for number in sorted(range(len(arcs)), key=lambda n: spans[n][1] - spans[n][0]):
         left, right = spans[number]
@@ -132,7 +141,7 @@ def _levels(arcs: Sequence[Arc]) -> list[int]:
 
 
 def _heat_maps(it: ExplanationRecord) -> list[Panel]:
-    """The alignment comes last."""
+    """Return a panel for each matrix of the explanation, with the alignment last."""
     panels = [_heat_map(name, matrix, it.a.words, it.b.words) for name, matrix in it.maps.items()]
     if it.arc_alignment and it.arc_alignment[0]:
         names = [[f"{arc.relation} → {s.words[arc.dependent]}" for arc in s.arcs] for s in (it.a, it.b)]

@@ -1,4 +1,4 @@
-"""The data of an explanation, apart from its drawing."""
+"""This module defines the data of an explanation, separately from the code that draws it."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -10,6 +10,8 @@ Matrix = list[list[float]]
 
 
 class Arc(NamedTuple):
+    """A dependency arc. `head` and `dependent` are word positions, counted from 0."""
+
     head: int
     dependent: int
     relation: str
@@ -17,6 +19,8 @@ class Arc(NamedTuple):
 
 @dataclass
 class Sentence:
+    """A parsed text whose tags and relations are names instead of indices."""
+
     words: list[str]
     tags: list[str]
     arcs: list[Arc]
@@ -29,26 +33,34 @@ class Sentence:
 
 @dataclass(repr=False)
 class ExplanationRecord:
-    """What a matcher computed for one pair. Every matrix comes from the forward pass that gave the prediction."""
+    """A record of what a matcher computed for one pair.
+
+    Every matrix comes from the forward pass that gave the prediction.
+    """
 
     title: str
     a: Sentence
     b: Sentence
     prediction: Prediction
     branches: dict[str, Prediction]
+    """The prediction of each branch of the matcher on its own."""
     alignment: Matrix
-    """[words of a, words of b]"""
+    """How strongly each word of `a` is aligned with each word of `b`, [words of a, words of b]."""
     maps: dict[str, Matrix]
-    """The matcher's other matrices of that shape."""
+    """The matcher's other matrices of that shape, by name."""
     links: list[tuple[int, int]]
-    """The one-to-one pairs of words with the highest total alignment."""
+    """The one-to-one assignment of words with the highest total alignment, as (position in a, position in b)."""
     arc_alignment: Matrix | None
-    """[arcs of a, arcs of b]"""
+    """How strongly the matcher connects each two arcs, [arcs of a, arcs of b], or None if it aligns no arcs."""
     matched_arcs: list[tuple[int, int]]
-    """The matched sub-graphs: pairs of arcs that the matcher connects, and both of whose ends are linked."""
+    """The matched sub-graphs, as (index in `a.arcs`, index in `b.arcs`).
+
+    Two arcs are matched if the matcher connects them, and `links` joins the words at both of their ends.
+    """
 
     @property
     def summary(self) -> str:
+        """One line with the title, the prediction, and each branch's prediction if there are several branches."""
         text = f"{self.title}: {_described(self.prediction)}"
         if len(self.branches) > 1:
             text += f" ({'; '.join(f'{name} branch {_described(row)}' for name, row in self.branches.items())})"

@@ -1,1 +1,1 @@
-"""Using a trained run: loading, predicting and evaluating."""
+"""This package loads a trained run, predicts with it, and evaluates it on labelled data."""

@@ -1,4 +1,4 @@
-"""Scores a trained run on a labelled split."""
+"""This module scores a trained run on a labelled split, for `pairzoo evaluate`."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -28,6 +28,8 @@ _BLOCK = 2000
 
 @dataclass
 class Evaluation:
+    """A run's predictions for a labelled split, together with the gold pairs and the task that scores them."""
+
     data: PairDataModule
     split: str
     task: Task
@@ -35,7 +37,11 @@ class Evaluation:
     predictions: Sequence[Prediction]
 
     def thresholds(self) -> list[list[Any]]:
-        """Threshold, precision, recall and F1 of a binary task, with the threshold in use marked."""
+        """Return a table of precision, recall and F1 at several thresholds, or no rows if the task is not binary.
+
+        There is a row for each threshold from 0.1 to 0.9, and for the threshold in use. A row holds the threshold, the
+        three metrics, and a cell that marks the threshold in use.
+        """
         task = self.task
         if not isinstance(task, Classification) or task.positive is None:
             return []
@@ -57,7 +63,20 @@ def evaluate(
     threshold: float | None = None,
     batch_size: int | None = None,
 ) -> Evaluation:
-    """Without a `name`, on the run's own data."""
+    """Score a run on a labelled split.
+
+    Args:
+        predictor: The loaded run.
+        name: A data set's name, or the path of a file or folder. None means the run's own data.
+        options: The `data.*` options, as given on the command line.
+        split: The split to score. A single unsplit file that the run was not trained on is scored whole instead.
+        threshold: A decision threshold for a binary task, to use instead of the run's.
+        batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
+
+    Raises:
+        UserError: The data has no labelled pairs, its task or labels do not fit the run, or it is the run's own file
+            and has changed since training.
+    """
     record, own_task = predictor.run.record, predictor.task_at(threshold)
     data, is_own = _data(predictor, name, dict(options))
     whole = None if is_own else data.unsplit()
@@ -70,7 +89,7 @@ def evaluate(
     for reason, count in (whole or data.split(split)).dropped.items():
         note(f"{count:,} rows dropped ({reason}).")
     require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
-    transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # refuses before any work
+    transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # raises early on a mismatch
     for caveat in data.encoder_caveats(record.encoder or ""):
         note(caveat)
     blocks = [[(pair.a, pair.b) for pair in pairs[start : start + _BLOCK]] for start in range(0, len(pairs), _BLOCK)]
@@ -83,7 +102,10 @@ def evaluate(
 
 
 def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tuple[PairDataModule, bool]:
-    """The data, and whether it is what the run was trained on, part of which is then no test."""
+    """Return the data module to score, and whether it is the data that the run was trained on.
+
+    The run's own data must not be scored whole, because it includes the training pairs.
+    """
     config = read_config(predictor.run.config_file)
     stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
     name = catalog.data_name(name or config["data.name"])
@@ -107,7 +129,7 @@ def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tu
 
 
 def _like_the_runs(name: str, options: dict[str, str], stored: Mapping[str, Any]) -> PairDataModule:
-    """Another file, read with the run's columns and positive label where those fit it."""
+    """Open another file with the run's columns and positive label, leaving out whichever of them does not fit it."""
     for keys in [("data.columns", "data.positive"), ("data.columns",), ("data.positive",)]:
         inherited = {key: stored[key] for key in keys if stored.get(key)}
         with silenced(), suppress(UserError):

@@ -1,4 +1,4 @@
-"""The pairs to predict, from any file that training reads, or from a pipe."""
+"""This module reads the pairs for `pairzoo predict`, from a pipe or from a file in any format that training reads."""
 
 import shutil
 import sys
@@ -17,15 +17,25 @@ from ..reading.table import MISSING, Table, cell_text
 
 
 class Input(NamedTuple):
+    """One row of the input. `pair` holds its two texts, or the error that makes the row unusable."""
+
     pair: tuple[str, str] | UserError
     passed: dict[str, Any]
-    """The row's id, if it has one."""
+    """The fields to copy to the output, which is the row's id if it has one."""
     where: str
+    """The source and the row's position in it, for error messages."""
 
 
 @contextmanager
 def read_inputs(source: str, columns: Any, run_columns: Any, **options: str | None) -> Iterator[Iterator[Input]]:
-    """Unless the user names columns, those that the run was trained on are tried first."""
+    """Open a file or a pipe, and provide an iterator over its rows.
+
+    Args:
+        source: A path, or `-` for standard input.
+        columns: The user's `--data.columns`, or None.
+        run_columns: The `--data.columns` that the run was trained with. They are tried first if `columns` is None.
+        **options: Options for reading the table, such as `sheet` and `encoding`.
+    """
     with _as_file(source) as path:
         if columns is None and run_columns:
             columns = _as_trained(path, ColumnChoice.of(run_columns).given, options)
@@ -36,7 +46,11 @@ def read_inputs(source: str, columns: Any, run_columns: Any, **options: str | No
 
 
 def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str | None]) -> dict[str, str] | None:
-    """The run's text columns, if they fit this file. Numbers fit any file, so they must not contradict its names."""
+    """Return the text columns that the run was trained on if this file has them, or else None.
+
+    Columns that were given by number fit almost any file. They are therefore refused with a `UserError` if the texts
+    are recognised in other columns of this file.
+    """
     texts, places = {role: trained[role] for role in "ab" if role in trained}, {}
     for name, columns in [("trained", texts), ("recognised", None)]:
         with silenced(), suppress(UserError):
@@ -58,7 +72,10 @@ def _opened(path: Path, columns: Any, options: dict[str, str | None]) -> tuple[T
 
 @contextmanager
 def _as_file(source: str) -> Iterator[Path]:
-    """A pipe goes to disk first, because the format of a file is known only from all of it."""
+    """Provide the source as a file on disk.
+
+    A pipe is first copied to a temporary file, because detecting the format needs the whole content.
+    """
     path = Path(source).expanduser()
     if source != "-" and not path.is_fifo() and not path.is_char_device():
         yield path

@@ -1,4 +1,8 @@
-"""Opens a finished run, with no network, no writing, and no code or pickle from the run itself."""
+"""This module opens a finished run for prediction.
+
+Loading needs no network and no writable disk. It never executes code or unpickles arbitrary objects from the run's
+folder.
+"""
 
 import os
 import shlex
@@ -42,17 +46,24 @@ def load(
     allow_changed: bool = False,
     cache_parses: bool = False,
 ) -> Predictor:
-    """
+    """Open a finished run, and return a `Predictor` that scores raw text with it.
+
     Args:
-        run: A finished run's folder.
-        device: Such as `cpu`, `cuda` or `cuda:1`.
-        symmetric: Average over both orders of the two texts, unless a call says otherwise.
-        model: The `.py` file of a matcher that was trained from one.
-        parser: Where the run's spaCy pipeline is now.
-        parses: A CoNLL-U file with the texts to come, for a run that was trained on one.
-        vectors: Where the run's vector file is now.
-        allow_changed: Only warn if the parser or the vectors differ from those it was trained with.
-        cache_parses: Use the parse cache, which needs a writable disk.
+        run: The run's folder, or a `Run`.
+        device: A torch device, such as `cpu`, `cuda` or `cuda:1`.
+        symmetric: Whether predictions average over both orders of the two texts, unless a call says otherwise.
+        model: The `.py` file that defines the matcher. It is required if the run was trained from such a file.
+        parser: The spaCy pipeline's current location, if it has moved since training.
+        parses: A CoNLL-U file with parses of the texts that you will score. It is required if the run was trained on
+            parses from such a file.
+        vectors: The vector file's current location, if it has moved since training.
+        allow_changed: Whether to warn, instead of raising an error, if the parser or the vectors differ from those that
+            the run was trained with.
+        cache_parses: Whether to use the parse cache, which needs a writable disk.
+
+    Raises:
+        UserError: The run is unfinished or damaged, something that it needs is missing or has changed, or the device
+            cannot be used.
     """
     with silenced(), torch.random.fork_rng(devices=[]):
         stored = _Stored.of(Run(Path(run).expanduser()), allow_changed)
@@ -69,6 +80,8 @@ def load(
 
 @dataclass
 class _Stored:
+    """The stored settings of a finished run, from which its parser and its matcher are rebuilt."""
+
     run: Run
     options: dict[str, Any]
     schema: Schema
@@ -81,7 +94,7 @@ class _Stored:
         _check_finished(run)
         content, options = run.read(run.schema_file), read_config(run.config_file)
         try:
-            options["model.name"], options["data.name"], options["seed"]
+            options["model.name"], options["data.name"], options["seed"]  # raises KeyError if one is missing
             parts = Schema.from_json(content), content["parser_fingerprint"], content["encoder"]
         except (LookupError, TypeError, AttributeError) as error:
             raise run.damaged(run.schema_file if "seed" in options else run.config_file, error) from error
@@ -136,9 +149,10 @@ class _Stored:
         return matcher
 
     def _saved_encoder(self, vectors: PathLike | None) -> str | None:
+        """Return the run's `encoder` folder, or the name or path of its vectors, for `Schema.saved_encoder`."""
         if self.encoder is None:
             return None
-        if self.encoder["fingerprint"] is None:
+        if self.encoder["fingerprint"] is None:  # a transformer, whose files are inside the run
             if not (self.run.encoder_folder / "config.json").is_file():
                 raise self.run.damaged(self.run.encoder_folder, "its files are missing")
             return str(self.run.encoder_folder)

@@ -1,4 +1,4 @@
-"""A trained matcher that takes raw text."""
+"""This module holds `Predictor`, which applies a trained matcher to raw text."""
 
 import itertools
 import threading
@@ -26,11 +26,21 @@ from .scoring import exact_output, score
 if TYPE_CHECKING:
     from ..explaining.explanation import Explanation
 
-_BLOCK = 2000  # pairs held at once, and sorted into batches of like length
+_BLOCK = 2000  # the number of pairs that are held in memory at once and sorted into batches of similar length
 
 
 class Predictor:
-    """What `pairzoo.load` returns. It is silent, and safe to share between threads."""
+    """A trained matcher that takes raw text. `pairzoo.load` returns one.
+
+    It prints nothing, and several threads can share it.
+
+    Attributes:
+        run: The run that it was loaded from.
+        matcher: The torch module.
+        parser: The parser that is applied to the texts.
+        symmetric: Whether predictions average over both orders of the two texts by default.
+        task: The run's task, with its labels and its threshold.
+    """
 
     def __init__(self, run: Run, matcher: Matcher, parser: Parser, symmetric: bool = False) -> None:
         self.run, self.matcher, self.parser, self.symmetric = run, matcher, parser, symmetric
@@ -45,9 +55,21 @@ class Predictor:
         threshold: float | None = None,
         symmetric: bool | None = None,
     ) -> list[Prediction]:
-        """One row for each `(a, b)`, in order: `label` and `probabilities`, or `score`.
+        """Return a prediction for each pair, in order.
 
-        A row whose texts were cut has `cut`. One that cannot be scored has only `error`.
+        Args:
+            pairs: Tuples of two texts, or dicts with the keys `a` and `b`.
+            batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
+            threshold: A decision threshold for a binary task, to use instead of the run's.
+            symmetric: Whether to average over both orders of the two texts. None uses the predictor's setting.
+
+        Returns:
+            A dict for each pair, with `label` and `probabilities` in classification, and with `score` otherwise. It
+            also has `cut` if a text was truncated. A pair that cannot be scored, such as one with an empty text, gives
+            a dict with only the key `error`.
+
+        Raises:
+            UserError: An item of `pairs` is not a pair, or `batch_size` or `threshold` is invalid.
         """
         return list(self.stream(pairs, batch_size, threshold=threshold, symmetric=symmetric))
 
@@ -59,7 +81,10 @@ class Predictor:
         threshold: float | None = None,
         symmetric: bool | None = None,
     ) -> Iterator[Prediction]:
-        """As `predict`, in bounded memory."""
+        """Yield a prediction for each pair, in order. The arguments and the dicts are those of `predict`.
+
+        It reads `pairs` in blocks, so its memory use is bounded however many pairs there are.
+        """
         require(batch_size is None or batch_size >= 1, f"--batch_size must be 1 or more, not {batch_size}.")
         task, remaining = self.task_at(threshold), iter(pairs)
         while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
@@ -70,7 +95,21 @@ class Predictor:
             yield from ({"error": str(texts)} if isinstance(texts, UserError) else next(answers) for texts in block)
 
     def rank(self, question: str, candidates: Iterable[str], *, label: str | None = None) -> list[Prediction]:
-        """`index`, `text` and `score` for each candidate, best first. A classifier ranks by one label's probability."""
+        """Score each candidate against the question, and return the candidates from best to worst.
+
+        Args:
+            question: The first text of every pair.
+            candidates: The second texts.
+            label: The label by whose probability a classifier ranks. It defaults to the task's positive label, or else
+                to `entailment`. Other tasks ignore it.
+
+        Returns:
+            A dict for each candidate, with its `index` in `candidates`, its `text`, its `score`, and the keys from
+            `predict`. A candidate that cannot be scored has the score None, and comes last.
+
+        Raises:
+            UserError: `candidates` is a single string, or the classifier has no such label.
+        """
         require(not isinstance(candidates, str), "Give the candidates as a list of texts.")
         texts, label = list(candidates), self._ranking_label(label)
         rows = [
@@ -80,13 +119,19 @@ class Predictor:
         return sorted(rows, key=lambda row: np.inf if row["score"] is None else -row["score"])
 
     def explain(self, a: str, b: str) -> "Explanation":
-        """Of this order of the two texts."""
+        """Return the prediction and the word alignment for `(a, b)`, in that order. This ignores `symmetric`.
+
+        Raises:
+            UserError: A text cannot be scored, or the matcher aligns no words.
+        """
         from ..explaining.explanation import Explanation
 
         texts = _texts((a, b))
         if isinstance(texts, UserError):
             raise texts
-        dataset = self._parsed([texts], with_syntax=True)  # the trees are drawn
+        dataset = self._parsed(
+            [texts], with_syntax=True
+        )  # the figure shows the trees, even if the matcher ignores them
         with torch.inference_mode():
             output = exact_output(self.matcher, self._batch(dataset, [0]))
         record = self.run.record
@@ -98,6 +143,11 @@ class Predictor:
         return Explanation.of(title, self.matcher.schema, dataset.parses(0), output, bool(dataset.is_cut[0]))
 
     def task_at(self, threshold: float | None) -> Task:
+        """Return the run's task with another decision threshold, or unchanged if `threshold` is None.
+
+        Raises:
+            UserError: The task is not binary, or the threshold is not between 0 and 1.
+        """
         if threshold is None:
             return self.task
         if not isinstance(self.task, Classification) or self.task.positive is None:
@@ -108,11 +158,14 @@ class Predictor:
     def probabilities(
         self, pairs: Sequence[tuple[str, str]], batch_size: int | None = None, symmetric: bool | None = None
     ) -> tuple[Tensor, np.ndarray]:
-        """[pairs, outputs] for clean texts, and whether each pair was cut."""
+        """Return the probabilities [pairs, outputs], and an array that says whether each pair was truncated.
+
+        Unlike `predict`, this does not check or normalise the texts. They must already have passed through `clean`.
+        """
         if not pairs:
             return torch.zeros(0, self.task.outputs), np.zeros(0, dtype=bool)
         orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
-        if orders == 2:  # sorted, so that both orders give the very same batches
+        if orders == 2:  # sort each pair, so that (a, b) and (b, a) give identical batches
             pairs = [(min(pair), max(pair)) for pair in pairs] + [(max(pair), min(pair)) for pair in pairs]
         dataset = self._parsed(pairs, self.matcher.reads_syntax)
         batches = (self._batch(dataset, rows) for rows in scoring_batches(dataset.lengths, batch_size=batch_size))
@@ -141,7 +194,11 @@ class Predictor:
 
 
 def _texts(pair: Any) -> tuple[str, str] | UserError:
-    """A fault of one row is returned; a fault of the call is raised."""
+    """Return the two cleaned texts of a pair, or a `UserError` that says why this pair cannot be scored.
+
+    A bad text affects only its own row, so its error is returned. An item that is not a pair at all means that the call
+    is wrong, so that error is raised.
+    """
     if isinstance(pair, UserError):
         return pair
     if isinstance(pair, Mapping) and {"a", "b"} <= pair.keys():

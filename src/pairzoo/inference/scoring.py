@@ -1,4 +1,4 @@
-"""Runs a trained matcher over a split."""
+"""This module runs a trained matcher over the batches of a split."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -16,13 +16,18 @@ from ..system import gpus
 
 @dataclass
 class Scored:
+    """A matcher's outputs for all pairs of a split."""
+
     probabilities: Tensor  # [pairs, outputs], in the split's order
-    statistics: dict[str, float]  # the matcher's own, averaged over the pairs
+    statistics: dict[str, float]  # the values in `MatcherOutput.statistics`, averaged over the pairs
 
 
 @torch.inference_mode()
 def score(matcher: Matcher, batches: Iterable[PairBatch]) -> Scored:
-    """Never under autocast, so that the results do not depend on how the matcher was trained."""
+    """Put the matcher in eval mode, run it on the batches, and return its outputs in the order of the split.
+
+    This does not use autocast, so that the results do not depend on the precision that the matcher was trained in.
+    """
     matcher.eval()
     rows, probabilities, statistics = [], [], defaultdict(list)
     for batch in batches:

@@ -1,4 +1,7 @@
-"""A run's predictions in the terms of another data set. Labels are matched by name."""
+"""This module converts a run's predictions to the labels or the score range of another data set.
+
+Labels are matched by name. Common synonyms, such as `entails` and `entailment`, count as the same name.
+"""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -21,7 +24,18 @@ _SYNONYMS = {
 
 
 def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: bool) -> tuple[Task, list[Prediction]]:
-    """The task to score with, and the predictions for it."""
+    """Return the task with which to score the other data set, and the run's predictions for that task.
+
+    Args:
+        own: The run's task.
+        other: The other data set's task.
+        probabilities: The run's output, [pairs, own.outputs].
+        is_benchmark: Whether the other data set is a published benchmark. Only then are similarity scores rescaled to
+            its range.
+
+    Raises:
+        UserError: The tasks are of different kinds, or the data has a label that the run cannot predict.
+    """
     require(
         own.kind == other.kind,
         f"This run does {own.described()}, but the data poses {other.described()}. Choose data of the run's task.",
@@ -29,7 +43,7 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
     if isinstance(own, Classification) and isinstance(other, Classification):
         task, members = _mapped(own, other)
         return task, task.decode(torch.stack([probabilities[:, places].sum(1) for places in members], 1))
-    # The scale of a user's file is only a guess from its scores, so there the run's own holds.
+    # The score range of a user's file is only guessed from its scores, so the run's own range is kept for it.
     if (
         is_benchmark
         and isinstance(own, Similarity)
@@ -42,7 +56,10 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
 
 
 def _mapped(own: Classification, other: Classification) -> tuple[Classification, list[list[int]]]:
-    """The task, and for each of its labels the places of the run's labels that count as it."""
+    """Return the task to score with and, for each of its labels, the indices of the run's labels that count as it.
+
+    For example, when an SNLI run is scored on SciTail, both `neutral` and `contradiction` count as `neutral`.
+    """
     ours, theirs = _names(own.labels), _names(other.labels)
     if set(theirs) <= set(ours) and not (len(theirs) == 2 < len(ours) and _is_entailment_or_not(other)):
         renamed = dict(zip(theirs, other.labels, strict=True))
@@ -62,11 +79,15 @@ def _mapped(own: Classification, other: Classification) -> tuple[Classification,
 
 
 def _names(labels: Sequence[str]) -> list[str]:
+    """Replace each label by its standard synonym, unless two labels would then have the same name."""
     names = [_SYNONYMS.get(label, label) for label in labels]
     return names if len(set(names)) == len(names) else list(labels)
 
 
 def _is_entailment_or_not(task: Classification) -> bool:
-    """SciTail's `neutral` is all that is not entailed."""
+    """Return whether the task's two labels mean "not entailed" and "entailed".
+
+    SciTail is such a task, because its `neutral` covers everything that is not entailed.
+    """
     names = _names(task.labels)
     return names[1:] == ["entailment"] and names[0].startswith(("no", "neutral"))

@@ -1,4 +1,4 @@
-"""The test that every matcher passes, for those who write their own."""
+"""This package provides `check_matcher`, the test that every matcher passes, so that you can run it on your own."""
 
 from .checks import check_matcher
 

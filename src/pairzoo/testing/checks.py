@@ -1,4 +1,4 @@
-"""What the trainer, the metrics and the users of a saved run rely on."""
+"""This module checks the properties of a matcher that training, scoring and loading a saved run rely on."""
 
 import io
 import os
@@ -23,9 +23,24 @@ _MIXED_LENGTHS = [(1, 1), (1, 9), (9, 1), (3, 4), (12, 7), (6, 17)]
 
 
 def check_matcher(matcher: type[Matcher] | str | os.PathLike[str], **options: Any) -> None:
-    """Raises an `AssertionError` that says what is wrong, if anything is.
+    """Check a matcher on small generated batches, and raise an error at the first problem.
 
-    `matcher` is a class, a name or a file. `options` go to its `__init__`, after a name's `small` recipe.
+    The matcher must:
+
+    - return outputs of the right shapes for classification, similarity and ranking;
+    - have a finite loss and finite gradients, also for texts of 1 word and of 100 words;
+    - pass a gradient to every trainable parameter, and learn eight easy pairs;
+    - score a pair the same alone as in a padded batch;
+    - ignore tags and arcs, if it sets `reads_syntax = False`;
+    - score the same after its weights are saved and loaded.
+
+    Args:
+        matcher: A `Matcher` subclass, the name of a matcher, or the path of a `.py` file that defines one.
+        **options: Arguments for the matcher's `__init__`. For a name, they override its recipe's `small` preset.
+
+    Raises:
+        AssertionError: A check failed. The message says what is wrong.
+        UserError: There is no matcher with this name, or no such file.
     """
     if not isinstance(matcher, type):
         name = catalog.matcher_name(os.fspath(matcher))
@@ -43,7 +58,7 @@ def check_matcher(matcher: type[Matcher] | str | os.PathLike[str], **options: An
             _check_shapes(model)
         _check_extreme_lengths(model)
         _check_learning(model)
-        # On trained weights: a layer that starts at zero would hide a leak, or an unsaved weight.
+        # These need trained weights. A layer that starts at zero would hide leaking padding or an unsaved weight.
         _check_alone_equals_batched(model)
         _check_syntax_claim(model)
         _check_save_and_load(model, lambda: build(task, seed=1))

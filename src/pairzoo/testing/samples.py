@@ -1,4 +1,4 @@
-"""Made-up parses and batches, which need no parser."""
+"""This module generates parses and batches for tests, without a parser."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,27 +27,33 @@ TASKS: dict[Task, tuple[Label, Label]] = {
     Similarity(1, 5, 5): (1.0, 5.0),
     Ranking(): (0, 1),
 }
-"""Each task, with its labels for unlike and for like texts."""
+"""One task of each kind, with its label for a dissimilar pair and its label for a similar pair."""
 
 ParsedPair = tuple[Parse, Parse]
 
 
 def random_text(length: int, random: np.random.Generator) -> Parse:
+    """Return a parse of `length` random words, with random tags and a random tree."""
     return random_parse(random.choice(WORDS, length).tolist(), INVENTORY, random)
 
 
 def random_pairs(lengths: Sequence[tuple[int, int]], seed: int = 0) -> list[ParsedPair]:
+    """Return a pair of random parses for each item of `lengths`, which gives the two texts' numbers of words."""
     random = np.random.default_rng(seed)
     return [(random_text(a, random), random_text(b, random)) for a, b in lengths]
 
 
 def unlike_and_like_pairs() -> list[ParsedPair]:
-    """Four unrelated pairs, then four that differ in one word: any matcher's signal can tell them apart."""
+    """Return four pairs of unrelated texts, and then four pairs whose texts differ only in their last word.
+
+    Any matcher should be able to learn to tell the two kinds apart, whichever features it uses.
+    """
     pairs = random_pairs([(4, 6), (7, 5), (5, 5), (6, 3), (5, 1), (7, 1), (4, 1), (6, 1)])
     return pairs[:4] + [(a, replace(a, words=a.words[:-1] + other.words)) for a, other in pairs[4:]]
 
 
 def batch_of(matcher: Matcher, pairs: Sequence[ParsedPair], labels: Sequence[Label] | None = None) -> PairBatch:
+    """Collate the pairs with the matcher's featurizer. The batch has targets only if `labels` is given."""
     batch = PairBatch.collate([a for a, _ in pairs], [b for _, b in pairs], matcher.featurizer)
     batch.targets = None if labels is None else matcher.schema.task.targets(labels)
     return batch
