@@ -1,4 +1,4 @@
-"""Keeps the import paths of earlier releases working. Each gives a `DeprecationWarning` that names the new one."""
+"""Keeps the import paths of earlier releases working. An old path gives a `DeprecationWarning` with the new one."""
 
 import sys
 import warnings
@@ -29,7 +29,7 @@ MODULES = {
     "training.scoring": "inference.scoring",
 }
 
-# For each module of today, the names that it or its forerunner once had, and where each is now.
+# For each current module: the names that it had, under this path or its old one, and where each of them is now.
 _NAMES = {
     "comparing.groups": {"Arm": "comparing.groups.RunGroup", "arms_of": "comparing.groups.groups_of"},
     "comparing.ledger": {"processor_key": "runs.record.processor_key"},
@@ -53,7 +53,7 @@ _NAMES = {
 
 
 class OldPaths:
-    """An import hook that serves the moved modules, and gives today's modules their old names."""
+    """An import hook that redirects the old paths in `MODULES`, and adds the old names in `_NAMES` to their modules."""
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         package, _, module = name.partition(".")
@@ -72,7 +72,7 @@ class OldPaths:
 
 
 def moved_module(old: str) -> ModuleType:
-    """Return the module that was at this path, and warn the code that asked for it."""
+    """Import and return the module that was at `pairzoo.<old>`, with a `DeprecationWarning`."""
     warnings.warn(f"pairzoo.{old} has moved to pairzoo.{MODULES[old]}.", DeprecationWarning, stacklevel=3)
     return import_module(f"pairzoo.{MODULES[old]}")
 

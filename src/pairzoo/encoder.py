@@ -1,4 +1,4 @@
-"""What every word encoder offers, so that any matcher can read from any of them."""
+"""The interface of a word encoder, which lets any matcher use any encoder."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -9,7 +9,10 @@ from .data.batch import Featurizer
 
 
 class Encoded(NamedTuple):
-    """Word vectors are zero on padding."""
+    """The output of a word encoder: a vector for each word of the two texts, and one for the whole pair.
+
+    B is the batch size, and Ta and Tb are the padded lengths of the texts in words. Word vectors are zero on padding.
+    """
 
     a: Tensor  # [B, Ta, width]
     b: Tensor  # [B, Tb, width]
@@ -17,7 +20,10 @@ class Encoded(NamedTuple):
 
 
 class WordEncoder(nn.Module):
-    """Its `forward` turns a `PairBatch` into `Encoded`. Its parameters train at the encoder's rate."""
+    """The base class of word encoders. Its `forward` takes a `PairBatch` and returns `Encoded`.
+
+    Its parameters train with the learning rate `--optimizer.encoder_lr`.
+    """
 
     name: str
     width: int
@@ -25,19 +31,27 @@ class WordEncoder(nn.Module):
     featurizer: Featurizer
 
     def freeze_word_pieces(self) -> None:
-        """Stops training the input embeddings, if it trains any."""
+        """Freeze the input embeddings. By default this does nothing, for encoders that train none."""
 
     def disable_dropout(self) -> None:
-        """Through eval mode, since some models' dropout is no layer, and at each call, since Lightning sets modes."""
+        """Disable dropout by forcing eval mode before each forward pass.
+
+        Eval mode also covers models whose dropout is a function call and not a layer. It is set before each pass
+        because Lightning switches modes itself.
+        """
         self.register_forward_pre_hook(_to_eval_mode)
 
     @property
     def fingerprint(self) -> str | None:
-        """Of what it reads from outside the run, if anything."""
+        """A hash of what the encoder reads from outside the run's folder, such as word vectors, or None if nothing."""
         return None
 
     def save(self, folder: Path) -> dict[str, str | None]:
-        """Writes what a run must carry beside the weights. Returns what names the rest."""
+        """Write into `folder` any files that the encoder needs besides its weights, such as a tokenizer.
+
+        Returns:
+            The encoder's name and fingerprint, which identify whatever is not stored in the run.
+        """
         return {"name": self.name, "fingerprint": self.fingerprint}
 
 

@@ -1,4 +1,4 @@
-"""The base of every matcher."""
+"""The base class of every matcher, and the output of its `forward`."""
 
 import json
 from collections import defaultdict
@@ -27,31 +27,45 @@ from .tasks import Classification, Ranking
 
 @dataclass
 class MatcherOutput:
+    """The result of a matcher's `forward`. Only `logits` is required.
+
+    In the shapes, B is the batch size, and Ta and Tb are the padded lengths of the two texts in words.
+    """
+
     logits: dict[str, Tensor]
-    """[B, task.outputs] for each branch. Each has its own loss, and their probabilities are averaged."""
+    """[B, task.outputs] for each named branch. Each branch has its own loss, and their probabilities are averaged."""
     losses: dict[str, Tensor] = field(default_factory=dict)
-    """Scalars, already weighted, to add to the task's loss."""
+    """Extra scalar losses by name, already weighted, which are added to the task's loss."""
     alignment: Tensor | None = None
-    """[B, Ta, Tb]: how strongly each word of one text answers to each word of the other."""
+    """[B, Ta, Tb]: how strongly each word of the first text is aligned with each word of the second."""
     statistics: dict[str, Tensor] = field(default_factory=dict)
-    """[B] for each name: figures to log, which play no part in training."""
+    """[B] for each name: values whose means are logged. They play no part in training."""
     maps: dict[str, Tensor] = field(default_factory=dict)
-    """[B, Ta, Tb] for each name: what else `explain` draws, the most telling first."""
+    """[B, Ta, Tb] for each name: further matrices for `explain` to draw. Put the most informative first."""
     arc_alignment: Tensor | None = None
-    """[B, arcs of a, arcs of b]: how strongly two arcs are connected; 0 if they are not."""
+    """[B, arcs of a, arcs of b]: how strongly two dependency arcs are aligned, or 0 if they are not."""
 
     @property
     def probabilities(self) -> Tensor:
+        """[B, task.outputs]: the softmax of each branch's logits, averaged over the branches."""
         return torch.stack([_at_least_float32(x).softmax(-1) for x in self.logits.values()]).mean(0)
 
 
 class Matcher(LightningModule):
-    """A subclass writes `__init__`, whose typed arguments become `--model.*` options, and `forward`."""
+    """The base class of every model: a `LightningModule` that scores pairs of texts.
+
+    A subclass implements `forward` and `__init__(self, schema, ...)`, which calls `super().__init__(schema)`. The
+    other typed arguments of its `__init__` become `--model.*` options, and are saved in checkpoints if they are plain
+    values. This class provides the loss, the optimiser, the metrics and Lightning's steps.
+
+    Args:
+        schema: What the matcher must know about its data, such as the task. A data module provides it.
+    """
 
     reads_syntax = True
-    """False promises that it uses no tag and no arc, which lets prediction skip the parser."""
+    """Set this to False if the matcher uses no tags or arcs. Prediction then skips the parser."""
     structure_builders: StructureBuilders = {}
-    """Work that depends on the parses alone. The loader does it, and puts the results in `batch.structures`."""
+    """Functions, by name, that depend only on a batch's parses. The loader puts their results in `batch.structures`."""
 
     def __init__(self, schema: Schema) -> None:
         super().__init__()
@@ -59,7 +73,7 @@ class Matcher(LightningModule):
         self.optimization = Optimization()
         self.save_hyperparameters(ignore="schema")  # the subclass's arguments
         for name in [name for name, value in self.hparams.items() if not _is_plain(value)]:
-            del self.hparams[name]  # a checkpoint is read with weights_only=True
+            del self.hparams[name]  # checkpoints are read with weights_only=True, which accepts only plain values
         self._scored: dict[int, dict[int, list[float]]] = defaultdict(dict)  # probabilities, by loader and row
 
     @cached_property
@@ -68,34 +82,47 @@ class Matcher(LightningModule):
         return global_seed()
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
+        """Return the logits for a batch of pairs, and any extra losses or alignments. A subclass must implement it."""
         raise NotImplementedError
 
     @property
     def word_encoder(self) -> WordEncoder | None:
+        """The first `WordEncoder` among the matcher's modules, or None if it has none."""
         return next((module for module in self.modules() if isinstance(module, WordEncoder)), None)
 
     @property
     def featurizer(self) -> Featurizer:
+        """The `Featurizer` that the loader runs on each batch: the word encoder's, with any `structure_builders`."""
         featurizer = Featurizer() if self.word_encoder is None else self.word_encoder.featurizer
         return featurizer.with_structures(self.structure_builders) if self.structure_builders else featurizer
 
     @property
     def needs_trees(self) -> bool:
+        """Whether a layer, such as a TreeLSTM, needs every parse to be a tree and not a general graph."""
         return any(getattr(layer, "needs_trees", False) for layer in self.modules() if layer is not self)
 
     def losses(self, output: MatcherOutput, batch: PairBatch) -> dict[str, Tensor]:
+        """Return the task's loss for each branch and the matcher's extra losses, by name. Training minimises their sum.
+
+        Raises:
+            ValueError: If a branch and an extra loss have the same name.
+        """
         branches = {name: self._task_loss(_at_least_float32(x), batch) for name, x in output.logits.items()}
         if shared := branches.keys() & output.losses.keys():
             raise ValueError(f"{shared.pop()!r} names both a branch and an extra loss: rename one.")
         return branches | output.losses
 
     def _task_loss(self, logits: Tensor, batch: PairBatch) -> Tensor:
-        """A ranking loss comes on top, since it alone would leave the scores of two questions on no common scale."""
+        """Return the task's loss, plus the ranking loss if the batch consists of candidate lists.
+
+        The ranking loss is not used alone, because the scores of different questions would then have no common scale.
+        """
         assert batch.targets is not None
         loss = self.schema.task.loss(logits, batch.targets)
         return loss + Ranking.list_loss(logits, batch.list_size) if batch.list_size > 1 else loss
 
     def setup(self, stage: str) -> None:
+        """Freeze the encoder or its embeddings, or disable its dropout, as `optimization` specifies."""
         if (encoder := self.word_encoder) is None:
             return
         if self.optimization.encoder_lr == 0:
@@ -106,7 +133,7 @@ class Matcher(LightningModule):
             encoder.disable_dropout()
 
     def on_train_batch_start(self, batch: PairBatch, batch_idx: int) -> None:
-        # Lightning saves no random state, so dropout is made a function of where training stands.
+        # Lightning saves no random state. Reseeding for each batch gives a resumed run the same dropout masks.
         place = np.random.SeedSequence([self.seed, self.current_epoch, batch_idx, self.global_rank])
         torch.manual_seed(int(place.generate_state(1)[0]))
 
@@ -127,7 +154,11 @@ class Matcher(LightningModule):
             self._scored[dataloader_idx] |= zip(batch.rows.tolist(), outputs.tolist(), strict=True)
 
     def on_validation_epoch_end(self) -> None:
-        """Log the task's metrics over each whole split, with each pair counted once, however the ranks divided it."""
+        """Log the task's metrics over each whole split, counting each pair once across all processes.
+
+        During `fit`, except in the sanity check, this first calibrates the task on the validation split, which can
+        set a binary task's decision threshold.
+        """
         trainer, scored, self._scored = self.trainer, self._scored, defaultdict(dict)
         for index, own in scored.items():
             dataset = _dataset(trainer.test_dataloaders if trainer.testing else trainer.val_dataloaders, index)
@@ -146,14 +177,14 @@ class Matcher(LightningModule):
             metrics = task.metrics(pairs, task.decode(probabilities))
             metrics["main"] = metrics[task.main_metric]  # one key for sweeps and charts across tasks
             named = {f"{dataset.split}/{name}": value for name, value in metrics.items()}
-            self.log_dict(named, sync_dist=True, reduce_fx="max")  # all ranks have the same values
+            self.log_dict(named, sync_dist=True, reduce_fx="max")  # every process has the same values
 
     test_step = validation_step
     on_test_batch_end = on_validation_batch_end
     on_test_epoch_end = on_validation_epoch_end
 
     def predict_step(self, batch: PairBatch, batch_idx: int, dataloader_idx: int = 0) -> list[Prediction]:
-        """Return a decoded row for each pair, with the pair's `id`, because batches are ordered by length."""
+        """Return a prediction dict for each pair, with the pair's `id`, because batches are ordered by length."""
         dataset, rows = _dataset(self.trainer.predict_dataloaders, dataloader_idx), batch.rows.tolist()
         ids = rows if dataset is None else [dataset.pairs[row].id for row in rows]
         predictions = self.schema.task.decode(self(batch).probabilities)
@@ -164,7 +195,7 @@ class Matcher(LightningModule):
         checkpoint["optimization"] = asdict(self.optimization)
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
-        """Restore the threshold that dev chose and, unless a trainer is using its own, the optimisation."""
+        """Restore the decision threshold and, unless the matcher is attached to a trainer, its `optimization`."""
         stored, task = checkpoint.get("schema", {}).get("task", {}), self.schema.task
         if isinstance(task, Classification) and tuple(stored.get("labels", ())) == task.labels:
             self.schema = replace(self.schema, task=replace(task, threshold=stored["threshold"]))
@@ -173,7 +204,17 @@ class Matcher(LightningModule):
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
-        """Build the matcher again from a checkpoint. Keyword arguments replace those that it was built with."""
+        """Rebuild a matcher from a checkpoint, with its schema, arguments, weights and threshold.
+
+        Args:
+            checkpoint_path: The checkpoint's path, or an open file.
+            *args: Further arguments of Lightning's `load_from_checkpoint`, such as `map_location`.
+            **kwargs: Constructor arguments that replace the saved ones. Arguments that are not plain values, such as
+                a `Path`, are not saved, so pass them again here.
+
+        Raises:
+            UserError: If the checkpoint holds no schema and none is given. Open such a run with `pairzoo.load`.
+        """
         if "schema" not in kwargs:
             stored = _load(checkpoint_path, "meta", weights_only=True).get("schema")
             require(stored is not None, f"{checkpoint_path} holds no schema. Open its run's folder with pairzoo.load.")
@@ -183,7 +224,11 @@ class Matcher(LightningModule):
         return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        """The optimiser's groups: a pretrained encoder moves more slowly than the new layers above it."""
+        """Return the optimiser's parameter groups. Override this to give some parameters their own learning rate.
+
+        By default, the word encoder's parameters use `optimization.encoder_lr`, because a pretrained encoder should
+        change more slowly than the new layers above it. All others use `optimization.lr`.
+        """
         encoder = [] if self.word_encoder is None else list(self.word_encoder.parameters())
         pretrained = set(encoder)
         new: list[nn.Parameter] = [p for p in self.parameters() if p not in pretrained]
@@ -194,13 +239,14 @@ class Matcher(LightningModule):
 
 
 def _is_plain(value: Any) -> bool:
+    """Return whether a value is None, a bool, a number or a string, or a list, tuple or dict of such values."""
     if type(value) in (list, tuple, dict):
         return all(map(_is_plain, value.items() if isinstance(value, dict) else value))
     return value is None or type(value) in (bool, int, float, str)
 
 
 def _dataset(loaders: Any, index: int) -> ParsedPairs | None:
-    """Return the dataset of one of the trainer's loaders, if it knows its pairs."""
+    """Return the dataset of the loader at `index`, or None unless it is a `ParsedPairs` that holds its pairs."""
     dataset = getattr(CombinedLoader(loaders).flattened[index], "dataset", None)
     return dataset if isinstance(dataset, ParsedPairs) and dataset.pairs else None
 

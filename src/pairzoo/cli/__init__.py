@@ -25,6 +25,7 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line and return its exit code. A `UserError` is printed without a traceback, and gives 2."""
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
         code = _run(command, rest)
@@ -37,7 +38,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return interruption.exit_code
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as under `| head`; Python would fail again when it flushes at exit
+    except BrokenPipeError:  # as with `| head`; redirect stdout, or Python's flush at exit would fail again
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     return code or 0

@@ -1,4 +1,4 @@
-"""Splits a command line whose options depend on the matcher and the data that it names."""
+"""Splits a command line without knowing its valid options, which depend on the matcher and the data that it names."""
 
 import argparse
 import re
@@ -14,17 +14,21 @@ _OPTION = re.compile(r"--([^\s=]+)(=|\Z)")
 
 @dataclass
 class Arguments:
+    """A command line, split into options with values, switches that are on, positional words and `--config` files."""
+
     options: dict[str, str] = field(default_factory=dict)
     switches: set[str] = field(default_factory=set)
     positional: list[str] = field(default_factory=list)
     config_files: list[Path] = field(default_factory=list)
 
     def allow(self, known: Collection[str]) -> None:
+        """Raise a `UserError` if any option is not in `known`."""
         for key in [*self.options, *(["config"] if self.config_files else [])]:
             hint = nearest(f"--{key}", [f"--{name}" for name in known])
             require(key in known, f"This command has no option --{key}.{hint} See --help.")
 
     def number(self, key: str, kind: Callable[[str], Any]) -> Any:
+        """Return an option's value converted by `kind`, such as `int`, or None if the option was not given."""
         try:
             return kind(self.options[key]) if key in self.options else None
         except ValueError:
@@ -45,15 +49,16 @@ class _Parser(argparse.ArgumentParser):
 def split_arguments(words: Sequence[str], switches: Collection[str] = (), positional: int = 0) -> Arguments:
     """Split a command line into options, switches and at most `positional` other words.
 
-    Any `--name value` is accepted here, because the matcher and the data decide which names exist. A repeated
-    option keeps its last value, `--switch false` turns a switch off, and all that follows `--` is text.
+    Any `--name value` is accepted here, because the matcher and the data decide which names exist. A repeated option
+    keeps its last value, and `--switch false` turns a switch off. Every word after `--` is positional, and does not
+    count towards the limit.
     """
     end = words.index("--") if "--" in words else len(words)
     switches, given = {"help", *switches}, ["--help" if word == "-h" else word for word in words[:end]]
     parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
     for name in {match[1] for word in given if (match := _OPTION.match(word))}:
         parser.add_argument(f"--{name}", dest=name, action="append")
-    for place, word in enumerate(given):  # a switch gets a value, or it would take the next word for one
+    for place, word in enumerate(given):  # give a bare switch a value, or it would consume the next word
         if word.startswith("--") and word[2:] in switches:
             given[place] += "" if "".join(given[place + 1 : place + 2]).lower() in ("true", "false") else "=true"
     namespace, texts = parser.parse_known_args(given)

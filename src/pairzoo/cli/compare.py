@@ -1,11 +1,12 @@
 """usage: pairzoo compare [RUN_OR_FOLDER]... [--baseline M] [--out FILE] [--per_run]
 
-Compares the finished runs in these folders, or in lightning_logs. Runs are averaged only if they differ
-in their seed alone.
+Compare the finished runs in these folders (default: lightning_logs). Runs are averaged only if they differ
+in nothing but their seed.
 
-  --baseline M   test every matcher against this one, and mark the table; otherwise every two are tested
-  --out FILE     .md, .csv, .tex or .html. Without it, Markdown on stdout
-  --per_run      instead, a CSV row for each run and test metric, added to those that FILE holds
+  --baseline M   test every matcher against M for significance, and mark the results in the table.
+                 Without it, every pair of matchers is tested
+  --out FILE     write a .md, .csv, .tex or .html file (default: Markdown on stdout)
+  --per_run      write one CSV row for each run and test metric instead, and merge them with the rows in FILE
 """
 
 import sys

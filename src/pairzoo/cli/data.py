@@ -1,12 +1,13 @@
 """usage: pairzoo data D [--json | --dump SPLIT | --sentences] [--data.X V]...
 
-Fetches, checks and summarises a data set, without parsing it.
+Download, check and summarise a data set, without parsing its texts.
 
   D              a data set (see `pairzoo list`), or your own file or folder
-  --json         the summary as one JSON object
-  --dump SPLIT   the pairs as JSON Lines: id, a, b, label, group. A single file's train is all its rows
-  --sentences    each distinct text on a line, for another parser: see --data.parses
-  --data.X V     as for `pairzoo train`: --data.columns, --data.task, --data.sheet and so on
+  --json         print the summary as one JSON object
+  --dump SPLIT   print the split's pairs as JSON Lines with id, a, b, label and group.
+                 For a single unsplit file, `--dump train` prints all its rows
+  --sentences    print each distinct text on its own line, as input for another parser (see --data.parses)
+  --data.X V     the data options of `pairzoo train`, such as --data.columns, --data.task and --data.sheet
 """
 
 import json

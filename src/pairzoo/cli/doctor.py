@@ -1,9 +1,9 @@
 """usage: pairzoo doctor [--json]
 
-Checks Python, torch, the GPUs, the parser, Weights & Biases and the folders, and downloads nothing.
-It exits with 2 if training cannot start.
+Check Python, torch, the GPUs, the parser, Weights & Biases and the folders, without downloading anything.
+The exit code is 2 if training cannot start.
 
-  --json   the report as one JSON object
+  --json   print the report as one JSON object
 """
 
 import json

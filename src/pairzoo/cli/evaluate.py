@@ -1,14 +1,15 @@
 """usage: pairzoo evaluate RUN [--data D] [--json] [OPTION]...
 
-Scores a trained run on a test split. Another data set's labels are matched by name.
+Score a trained run on a labelled split. The labels of another data set are matched to the run's by name.
 
-  --data D          the run's own unless given. All rows of a single other file count as test
-  --split S         test unless given
-  --json            one flat JSON object of metrics
-  --threshold T     of a binary run, in place of the one that dev chose
+  --data D          the data set, file or folder to score (default: the run's own data).
+                    If it is a single unsplit file that the run was not trained on, all its rows are scored
+  --split S         the split to score (default: test)
+  --json            print the metrics as one flat JSON object
+  --threshold T     the decision threshold of a binary run (default: the one chosen on the validation split)
   --symmetric       average over both orders of the two texts
-  --batch_size N    by the texts' lengths unless given
-  --data.X V        as for `pairzoo train`
+  --batch_size N    the number of pairs in a batch (default: chosen from the texts' lengths)
+  --data.X V        the data options of `pairzoo train`
 """
 
 from ..output.console import table

@@ -1,8 +1,8 @@
 """usage: pairzoo explain RUN A B [--out FILE] [OPTION]...
 
-The alignment behind a run's prediction for the texts A and B.
+Show a run's prediction for the texts A and B, and the word alignment behind it.
 
-  --out FILE        .html, .png, .svg, .pdf or .json. Without it, JSON on stdout
+  --out FILE        write a .html, .png, .svg, .pdf or .json file (default: JSON on stdout)
 """
 
 import json

@@ -1,6 +1,6 @@
 """usage: pairzoo list
 
-Lists the matchers, data sets and presets.
+List the matchers, data sets and presets.
 """
 
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The options of every command that loads a run."""
+"""The options shared by the commands that load a run: evaluate, predict and explain."""
 
 from typing import TYPE_CHECKING
 
@@ -23,6 +23,7 @@ HELP = """\
 
 
 def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
+    """Load the run that the first positional argument names, with the shared options."""
     require(bool(arguments.positional), "Name a run's folder, such as lightning_logs/isg-sick/version_0.")
 
     from ..inference.loading import load

@@ -1,13 +1,15 @@
 """usage: pairzoo predict RUN [FILE | --pair A B] [OPTION]...
 
-Prints a JSON line for each row of FILE, in order. Without FILE, or with -, it reads standard input.
-A row that cannot be scored gets an `error`, and one that was cut gets `cut`.
+Print a prediction as a line of JSON for each row of FILE, in order. If FILE is omitted or is -, read standard input.
+A row that cannot be scored gets the key `error`, and a row whose text was truncated gets the key `cut`.
 
-  --batch_size N    by the texts' lengths unless given; the answers do not depend on it
-  --threshold T     of a binary run, in place of the one that dev chose
+  --pair A B        predict for these two texts instead of a file
+  --batch_size N    the number of pairs in a batch (default: chosen from the texts' lengths).
+                    The predictions do not depend on it
+  --threshold T     the decision threshold of a binary run (default: the one chosen on the validation split)
   --symmetric       average over both orders of the two texts
   --data.columns C, --data.sheet S, --data.encoding E
-                    as for training; labels are not needed, and an id column is passed on
+                    how to read FILE, as in training. Labels are not needed, and an id column is copied to the output
 """
 
 import json
@@ -57,7 +59,7 @@ def main(words: list[str]) -> None:
 
 
 def _print_rows(predictor: "Predictor", inputs: "Iterator[Input]", options: dict[str, Any]) -> None:
-    """The rows before a fault in the file are still answered."""
+    """Print a JSON line for each input. If reading fails part-way, print the earlier rows before raising the error."""
     waiting: deque[Input] = deque()
     faults, counts = [], Counter[str]()
 

@@ -1,7 +1,7 @@
 """usage: pairzoo prepare [the options of `pairzoo train`]
 
-Fetches the data and the encoder of a run and parses its texts, without training.
-With no options, installs the parser.
+Download the data and the encoder that a run needs, and parse its texts, without training.
+With no options, install only the parser.
 """
 
 from ..options.request import Request

@@ -1,11 +1,11 @@
 """usage: pairzoo score --data D FILE [--json] [--split S] [--data.X V]...
 
-The official metrics of any system's output.
+Compute a data set's official metrics for the predictions of any system.
 
-  FILE        a run's predictions.jsonl, or one score or label per line in the order of
-              `pairzoo data D --dump test`. The organisers' formats of PIT-2015, STS and WikiQA work too
-  --split S   test unless given
-  --json      one flat JSON object; a domain's metrics are named as in pearson/headlines
+  FILE        a run's predictions.jsonl, or a file with one score or label per line, in the order of
+              `pairzoo data D --dump test`. The organisers' formats of PIT-2015, STS and WikiQA also work
+  --split S   the split to score (default: test)
+  --json      print one flat JSON object. A domain's metrics have names such as pearson/headlines
 """
 
 import json
@@ -51,6 +51,7 @@ def main(words: list[str]) -> None:
 def print_metrics(
     data: "PairDataModule", split: str, task: "Task", pairs: Sequence[Pair], rows: Sequence[Prediction], as_json: bool
 ) -> None:
+    """Print the metrics of the predictions in `rows`, overall and for each group, as a table or as JSON."""
     metrics = task.metrics(pairs, rows)
     groups = task.metrics_by_group(pairs, rows) if data.group_name else {}
     if as_json:

@@ -1,14 +1,14 @@
 """usage: pairzoo sweep FILE [--out DIR] [--gpus 0,1] [--count N] [--dry_run] [the options of `pairzoo train`]
 
-Runs a grid or random sweep in Weights & Biases' format, with no account. Run it again to resume.
-It prints the trials by their dev scores, and exits with 1 if any failed.
+Run a grid or random sweep from a file in Weights & Biases' format. No account is needed, and running the
+command again resumes the sweep. The trials are listed by validation score. The exit code is 1 if any failed.
 
   FILE        a sweep file, or the name of one in experiments/sweeps/
-  --out DIR   for the trials' runs and logs, instead of lightning_logs/sweeps/NAME
-  --gpus G    one trial at a time on each of these GPUs
-  --count N   at most this many trials, instead of the file's run_cap
+  --out DIR   the folder for the trials' runs and logs (default: lightning_logs/sweeps/NAME)
+  --gpus G    run trials in parallel, one at a time on each of these GPUs
+  --count N   run at most N trials (default: the file's run_cap)
   --dry_run   print each trial's command, and stop
-Any other option goes to every trial, and wins over the file.
+Any other option is passed to every trial, and overrides the sweep file.
 """
 
 import shlex
@@ -45,7 +45,7 @@ def main(words: list[str]) -> int:
 
 
 def _ranking(sweep: Sweep, jobs: list[Job]) -> str:
-    """It shows no test score, so that none can sway the choice."""
+    """Return a table of the trials, best first. It omits test scores, so that they cannot influence the choice."""
     varied = [key for key in jobs[0].trial if len({str(job.trial[key]) for job in jobs}) > 1]
     rows: list[list[Any]] = []
     for job in jobs:

@@ -1,19 +1,19 @@
 """usage: pairzoo train --model M --data D [--preset paper|small] [--seed N] [--out DIR] [OPTION VALUE]...
 
-Fits a matcher, chooses its checkpoint on dev, and scores test once.
+Train a matcher, select its checkpoint on the validation split (dev), and score the test split once.
 
-  --model M        a matcher (see `pairzoo list`), or a .py file with one
+  --model M        a matcher (see `pairzoo list`), or a .py file that defines one
   --data D         a data set (see `pairzoo list`), or your own file or folder
   --preset P       paper (the default with a CUDA GPU) or small (the default elsewhere)
-  --seed N         0 unless given
-  --out DIR        the run's folder, instead of lightning_logs/M-D/version_N. The same command
+  --seed N         the seed of the weights, the batch order and dropout (default: 0)
+  --out DIR        the run's folder (default: lightning_logs/M-D/version_N). Repeating the command
                    resumes an unfinished run there, and skips a finished one
-  --resume RUN     go on with an interrupted run; it needs no other option
+  --resume RUN     continue an interrupted run; no other option is needed
   --wandb false    log nothing to Weights & Biases, not even offline
-  --config FILE    options from YAML, such as a run's config.yaml; the command line wins
+  --config FILE    read options from YAML, such as a run's config.yaml; the command line overrides them
   --print_config   print every option's value, and stop
   --model.X V, --data.X V, --optimizer.X V, --trainer.X V, --wandb.X V
-                   give --model and --data with --help to list the usual ones, or with --help all for all
+                   to list the usual ones, give --help with --model and --data; --help all lists every one
 """
 
 from ..errors import require

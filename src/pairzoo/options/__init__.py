@@ -1,1 +1,1 @@
-"""From names, recipes and a command line to the options of a run. Importing this package loads no torch."""
+"""Turns names, recipes and a command line into the options of a run. Importing this package does not load torch."""

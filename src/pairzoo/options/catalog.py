@@ -1,4 +1,4 @@
-"""Finds matchers and data sets by name. Listing them reads their files and imports nothing heavy."""
+"""Finds matchers and data sets by name. Listing them reads their files without importing them, so it is fast."""
 
 import ast
 import hashlib
@@ -25,15 +25,16 @@ _MODELS, _DATA = "pairzoo.models", "pairzoo.datamodules"
 _OWN_FILES = "own-files"
 
 IN_MEMORY = "<in memory>"
-"""Stands in a config for a DataFrame or a Dataset."""
+"""The name that a config records for data that was passed as an object, such as a DataFrame or a Dataset."""
 
 
 def matchers() -> dict[str, str]:
-    """Each matcher's one-line description: one per file in `models/`, and one per variant recipe."""
+    """Return each matcher's one-line description by name. A matcher is a file in `models/` or a variant recipe."""
     return dict(sorted((_summaries(_MODELS) | recipes.descriptions()).items()))
 
 
 def data_sets() -> dict[str, str]:
+    """Return each built-in data set's one-line description by name."""
     return {name: summary for name, summary in _summaries(_DATA).items() if name != _OWN_FILES}
 
 
@@ -42,19 +43,22 @@ def is_file(matcher: str) -> bool:
 
 
 def matcher_name(given: str) -> str:
-    """A matcher's name, or the absolute path of a user's file."""
+    """Check the value of `--model`, and return the matcher's name or the absolute path of the user's file."""
     if is_file(given):
         path = Path(given).expanduser().absolute()
         require(path.is_file(), f"There is no file {given}. Check --model.")
         return str(path)
     known = matchers()
-    given = given.replace("_", "-") if given.replace("_", "-") in known else given  # as its file is called
+    given = given.replace("_", "-") if given.replace("_", "-") in known else given  # accept its file's name
     require(given in known, f"There is no matcher {given!r}.{nearest(given, known)} Known: {', '.join(known)}.")
     return given
 
 
 def data_name(given: str) -> str:
-    """A data set's name, or the absolute path of a user's file or folder. A name wins: write ./sick for a folder."""
+    """Check the value of `--data`, and return the data set's name or the absolute path of the user's file or folder.
+
+    A name takes precedence over a path: `sick` is the benchmark, and `./sick` is a folder.
+    """
     known = data_sets()
     if given in known or given == IN_MEMORY:
         return given
@@ -67,6 +71,7 @@ def data_name(given: str) -> str:
 
 
 def matcher_class(name: str) -> "type[Matcher]":
+    """Import and return the class of a matcher, given its name or the path of a `.py` file."""
     from ..matcher import Matcher
 
     if is_file(name):
@@ -77,12 +82,14 @@ def matcher_class(name: str) -> "type[Matcher]":
 
 
 def data_class(name: str) -> "type[PairDataModule]":
+    """Import and return the class of a built-in data set, or `OwnFiles` for any other name."""
     from ..data.module import PairDataModule
 
     return _only_subclass(_import(_DATA, name if name in data_sets() else _OWN_FILES), PairDataModule)
 
 
 def data_module(name: str, options: Mapping[str, Any], in_memory: Any = None) -> "PairDataModule":
+    """Build the data module for a built-in data set, for a path, or for the data in `in_memory`."""
     if name in data_sets():
         data = data_class(name)(**options)
         data.name = name
@@ -95,7 +102,7 @@ def data_module(name: str, options: Mapping[str, Any], in_memory: Any = None) ->
 
 
 def encoder_caveats(encoder: str, data: str) -> list[str]:
-    """Return what to say of an encoder that has seen the data set of this name."""
+    """Return the caveats that apply if this encoder was itself trained on the named data set or its kind of task."""
     return data_class(data).encoder_caveats(encoder)
 
 
@@ -121,7 +128,7 @@ def _import(package: str, name: str) -> ModuleType:
 
 
 def _import_file(path: Path) -> ModuleType:
-    """As if it lay in `models/`, so that a copy of a matcher there runs unchanged."""
+    """Import a user's file as if it were in `models/`, so that a copy of a built-in matcher runs unchanged."""
     name = f"{_MODELS}._file_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)

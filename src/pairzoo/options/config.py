@@ -1,4 +1,8 @@
-"""A run's options: typed by the signatures, and layered as recipe, config file, command line."""
+"""Resolves and type-checks the options of a run.
+
+The options and their types come from the constructors' signatures. A config file overrides the recipe, and the
+command line overrides both.
+"""
 
 import json
 import shlex
@@ -21,7 +25,7 @@ from . import catalog, recipes
 from .request import Request
 from .tracking import Tracking
 
-# The shared trainer decides these itself.
+# The shared trainer decides these itself, so they are not offered as options.
 _FIXED_TRAINER_OPTIONS: set[str | int] = {
     "barebones",
     "default_root_dir",
@@ -35,7 +39,7 @@ _FIXED_TRAINER_OPTIONS: set[str | int] = {
 }
 _TRAINER_DEFAULTS = {
     "trainer.max_epochs": 10,
-    "trainer.devices": None,  # `devices.chosen_devices` decides, on whichever machine the run goes on
+    "trainer.devices": None,  # `devices.chosen_devices` decides, again if the run resumes on another machine
     "trainer.num_sanity_val_steps": 0,
     "trainer.enable_model_summary": False,
     "trainer.log_every_n_steps": 10,
@@ -44,6 +48,8 @@ _TRAINER_DEFAULTS = {
 
 @dataclass
 class Config:
+    """All options of a run, resolved and type-checked."""
+
     model: str
     data: str
     preset: str
@@ -58,14 +64,15 @@ class Config:
     checkpoint_minutes: float
     keep_last: bool
     yaml: str
-    """Every option, in a form that `--config` takes."""
+    """Every option as YAML, in the form that `--config` reads."""
     options: Options
-    """The same, flat."""
+    """Every option in a flat dict, with keys such as `trainer.max_epochs`."""
     changes: Options
-    """The options that differ from the recipe's."""
+    """The options that differ from the recipe, apart from runtime options such as the devices."""
 
     @property
     def command(self) -> str:
+        """The `pairzoo train` command with this run's matcher, data, preset, seed and `changes`."""
         named = {"model": self.model, "data": self.data, "preset": self.preset, "seed": self.seed} | self.changes
         words = (word for key, x in named.items() for word in (f"--{key}", x if isinstance(x, str) else json.dumps(x)))
         return shlex.join(["pairzoo", "train", *words])
@@ -76,6 +83,11 @@ class Config:
 
 
 def resolve(request: Request) -> Config:
+    """Merge the request with its recipe, and check each option's name and type.
+
+    Raises:
+        UserError: If an option is unknown or has an invalid value.
+    """
     preset = request.preset or _default_preset()
     parser = option_parser(request, preset)
     _check_known([*request.file_options, *request.options], parser)
@@ -117,12 +129,19 @@ def resolve(request: Request) -> Config:
 
 
 def configured_data(name: str, options: Options, stored: Options | None = None) -> PairDataModule:
-    """A data set with its --data options, for the commands that train nothing."""
+    """Build a data module for a command that does not train. See `typed_options` for `options` and `stored`."""
     return catalog.data_module(name, typed_options(catalog.data_class(name), "data", options, stored or {}))
 
 
 def typed_options(cls: type, group: str, options: Options, stored: Options) -> Options:
-    """The arguments of `cls`, from a config's values and then from a command line's."""
+    """Return the type-checked keyword arguments for `cls`.
+
+    Args:
+        cls: A matcher class or a data module class.
+        group: The prefix of its options: `model` or `data`.
+        options: Values from the command line, which override `stored`.
+        stored: Values from a config file.
+    """
     parser = ArgumentParser(exit_on_error=False, add_help=False, usage="")
     parser.add_class_arguments(cls, group, skip={"source", "schema"}, instantiate=False)
     _check_known([*stored, *options], parser)
@@ -134,7 +153,7 @@ def typed_options(cls: type, group: str, options: Options, stored: Options) -> O
 
 
 def option_parser(request: Request, preset: str | None = None) -> ArgumentParser:
-    """All options of this matcher on this data, with the recipe's values as their defaults."""
+    """Return a parser for all options of this matcher on this data, with the recipe's values as the defaults."""
     parser = ArgumentParser(prog="pairzoo train", exit_on_error=False, add_help=False, usage="")
     parser.add_argument("--preset", type=str, help="paper or small.")
     parser.add_argument("--seed", type=int, default=0, help="Of the weights, the batches and dropout.")
@@ -154,7 +173,7 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     )
     parser.add_argument("--trainer.checkpoint_minutes", type=float, default=5.0, help="Between saves for --resume.")
     parser.add_argument("--trainer.keep_last", type=bool, default=False, help="Keep last.ckpt in a finished run.")
-    accelerator = "cuda" if _has_cuda() else "cpu"  # never Apple's GPU unasked: it lacks some operations
+    accelerator = "cuda" if _has_cuda() else "cpu"  # never MPS by default, because it lacks some operations
     recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
     machine = {"trainer.accelerator": accelerator}
     given = machine | request.file_options | request.options
@@ -191,7 +210,7 @@ def _nested(options: Options) -> dict[str, Any]:
 
 
 def _arguments(options: Options) -> list[str]:
-    """`wandb agent` writes null as Python does."""
+    """Format options as `--key=value`. `None` becomes `null`, because `wandb agent` writes null as Python does."""
     return [f"--{key}={'null' if value == 'None' else value}" for key, value in options.items()]
 
 

@@ -19,9 +19,9 @@ _OWN_DESCRIPTIONS = {  # where pairzoo's defaults differ from Lightning's
 
 
 def option_help(request: Request, everything: bool) -> str:
-    """Return a line for each option, with its value in this recipe and the first sentence of its description.
+    """Return the help text: each option with its value in this recipe and the first sentence of its description.
 
-    With `everything`, the list has all of Lightning's options, and each type and description in full.
+    With `everything`, the text also has Lightning's rarely used options, and every type and full description.
     """
     parser, lines = option_parser(request), []
     defaults = parser.get_defaults()
@@ -49,6 +49,6 @@ def option_help(request: Request, everything: bool) -> str:
 
 
 def _plain(text: str) -> str:
-    """Remove Sphinx's markup, and Lightning's defaults, which a recipe may have replaced."""
+    """Remove Sphinx markup from a description, and also Lightning's stated default, which a recipe may override."""
     text = re.sub(r":[\w:]+:`(?:~[\w.]*\.)?([^`<]*?)(?: ?<.*?>)?`", r"`\1`", " ".join(text.split()))
     return re.sub(r" ?Default: ``.*?``\.?|\.\. \w+:: ?", "", text).replace("``", "`").replace("%%", "%")

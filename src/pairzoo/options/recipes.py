@@ -1,4 +1,4 @@
-"""Recipes: the options that a matcher trains with, from `experiments/recipes/<matcher>.yaml`."""
+"""Reads recipes. A recipe is a file `experiments/recipes/<matcher>.yaml` with a matcher's training options."""
 
 from importlib import resources
 from typing import Any
@@ -14,7 +14,11 @@ PRESETS = {
 
 
 def options(model: str, data: str, preset: str) -> Options:
-    """Layered: the matcher's recipe after those it extends, then the same for this data set."""
+    """Return the recipe's options for this matcher, data set and preset.
+
+    A recipe overrides the recipes that it extends. Their `on_data` sections for this data set are applied afterwards,
+    in the same order. Within each section, the preset's options override those under `all`.
+    """
     general = [_load(name) for name in lineage(model)]
     specific = [recipe.get("on_data", {}).get(data, {}) for recipe in general]
     merged: Options = {}
@@ -24,22 +28,26 @@ def options(model: str, data: str, preset: str) -> Options:
 
 
 def data_with_recipes(model: str) -> set[str]:
+    """Return the data sets that have an `on_data` section in this matcher's recipe or in one that it extends."""
     return {data for name in lineage(model) for data in _load(name).get("on_data", {})}
 
 
 def published_as(name: str) -> str | None:
-    """Return the matcher that this recipe is, if it changes only the encoder and how that trains."""
+    """Return the matcher under whose name this recipe's published results are listed, or None.
+
+    Only recipes that change nothing but the encoder and its training have one: `isg-bert-large` gives `isg`.
+    """
     return _load(name).get("published_as")
 
 
 def lineage(name: str) -> list[str]:
-    """The recipes that this one extends, farthest first, and then itself."""
+    """Return the names of the recipes that this one extends, the most distant first, followed by its own name."""
     parent = _load(name).get("extends")
     return [*lineage(parent), name] if parent else [name]
 
 
 def descriptions() -> dict[str, str]:
-    """Of the variants: recipes that give a name to other options of an existing matcher."""
+    """Return the description of each variant: a recipe that gives a new name to a matcher with different options."""
     recipes = {name: _load(name) for name in _files()}
     return {name: recipe["description"] for name, recipe in recipes.items() if "description" in recipe}
 

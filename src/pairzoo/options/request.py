@@ -1,4 +1,4 @@
-"""What the user asked for, before any heavy import: names, files and option strings."""
+"""Collects the names, config files and option strings that the user gave, without importing torch."""
 
 import shlex
 from collections.abc import Mapping, Sequence
@@ -17,16 +17,22 @@ from .recipes import PRESETS
 
 @dataclass
 class Request:
+    """A requested run. Its matcher, data and preset are known to exist, but its other options are not yet checked."""
+
     model: str
     data: str
     preset: str | None = None
     out: Path | None = None
     file_options: Options = field(default_factory=dict)
     options: dict[str, str] = field(default_factory=dict)
-    """From the command line, still as text. They win over the files'."""
+    """The options from the command line, still as strings. They override `file_options`, from the config files."""
 
     @classmethod
     def of(cls, options: Mapping[str, str], config_files: Sequence[Path] = ()) -> "Request":
+        """Build a request from command-line options and config files, of which a later one overrides an earlier one.
+
+        `--resume RUN` reads that run's `config.yaml` first, and sets `--out` to its folder.
+        """
         given = {"wandb.enabled" if key == "wandb" else key: value for key, value in options.items()}
         if resumed := given.pop("resume", None):
             run = Run(Path(resumed).expanduser())

@@ -11,12 +11,13 @@ _MODES = ("online", "offline", "disabled", "dryrun", "run", "shared")
 
 @dataclass
 class Tracking:
-    """
+    """The `--wandb.*` options, which control logging to Weights & Biases.
+
     Args:
-        enabled: Online if you are logged in, and otherwise offline. `wandb offline` and `wandb disabled` are
-            respected. `--wandb false` turns it off, unless WANDB_MODE is set.
-        project: WANDB_PROJECT, or else pairzoo, unless given.
-        upload_text: Whether the table of worst errors may show texts and labels from your own files.
+        enabled: Whether to log to W&B: online if you are logged in, and otherwise offline. `wandb offline` and `wandb
+            disabled` are respected. `--wandb false` turns logging off, unless WANDB_MODE is set.
+        project: The W&B project, by default WANDB_PROJECT or else pairzoo.
+        upload_text: Whether the table of worst errors may show your own texts and labels.
     """
 
     enabled: bool = True
@@ -29,21 +30,21 @@ class Tracking:
 
 
 def tracking_state(tracking: Tracking) -> str:
-    """Says in one sentence whether a run would be online, offline or disabled, and why. It uses no network."""
+    """Return a sentence that says whether a run would be online, offline or disabled, and why. It uses no network."""
     mode, reason = _mode_and_reason(tracking)
     plain = {"dryrun": "offline", "run": "online", "shared": "online"}.get(mode, mode)
     return f"{plain}, because {reason}."
 
 
 def _mode_and_reason(tracking: Tracking) -> tuple[str, str]:
-    """Asks wandb for its mode and its credentials, with no prompt and no network."""
+    """Return the mode and the reason for it. wandb supplies its settings and credentials, without prompt or network."""
     asked = os.environ.get("WANDB_MODE")
     require(not asked or asked in _MODES, f"WANDB_MODE is {asked!r}. Set it to online, offline or disabled.")
     if not asked and not tracking.enabled:
         return "disabled", "of `--wandb false`"
     if asked == "disabled":
         return asked, "WANDB_MODE is disabled"
-    # Asking starts wandb's service, which would report its own errors over the network, even for an offline run.
+    # `wandb.setup` starts a service that would report its own errors over the network, even for an offline run.
     os.environ.setdefault("WANDB_ERROR_REPORTING", "false")
     import wandb
 
@@ -66,9 +67,9 @@ def _mode_and_reason(tracking: Tracking) -> tuple[str, str]:
 def _is_logged_in(settings: Any) -> bool:
     import wandb
 
-    if wandb.run is not None:  # beside a run of the caller's own, `login` does not look
+    if wandb.run is not None:  # `login` checks nothing while the caller has a wandb run open
         return bool(settings.api_key or settings.identity_token_file)
-    was_silent, settings.silent = settings.silent, True  # or it asks the server for a name to greet
+    was_silent, settings.silent = settings.silent, True  # otherwise `login` asks the server for the user's name
     try:
         return wandb.login(prompt=False, verify=False)
     finally:

@@ -1,1 +1,1 @@
-"""Output for people: the console, tables, pages and figures."""
+"""Formats output for people to read: console messages, tables, HTML pages and figures."""

@@ -1,4 +1,7 @@
-"""Output for people. Results go to stdout; notes and progress go to stderr."""
+"""Prints notes and progress bars, and formats plain-text tables.
+
+Notes and progress go to stderr, so that stdout holds only results.
+"""
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,21 +17,21 @@ _OTHER_RANK = ContextVar("other_rank", default=False)
 
 @contextmanager
 def silenced() -> Iterator[None]:
-    """Hides all notes and progress from this thread, even within `shown_on_any_rank`."""
+    """Hide all notes and progress bars from this thread, even inside `shown_on_any_rank`."""
     with _set(_SILENT, True):
         yield
 
 
 @contextmanager
 def other_rank() -> Iterator[None]:
-    """Hides the notes and progress of a rank after the first, except within `shown_on_any_rank`."""
+    """Hide notes and progress bars, except inside `shown_on_any_rank`. Use it in every process but the first."""
     with _set(_OTHER_RANK, True):
         yield
 
 
 @contextmanager
 def shown_on_any_rank() -> Iterator[None]:
-    """Marks work that one process does for all ranks, such as a download, so that `other_rank` does not hide it."""
+    """Undo `other_rank` for work that one process does for all the others, such as a download."""
     with _set(_OTHER_RANK, False):
         yield
 
@@ -43,11 +46,12 @@ def _set(variable: ContextVar[bool], value: bool) -> Iterator[None]:
 
 
 def is_hidden() -> bool:
-    """Says whether notes and progress are hidden here, for libraries that draw their own bars."""
+    """Return whether notes and progress are hidden at present. Use it for libraries that draw their own bars."""
     return _SILENT.get() or _OTHER_RANK.get()
 
 
 def note(message: str) -> None:
+    """Print a message to stderr without breaking a progress bar, unless output is hidden."""
     if is_hidden():
         return
     text = "\n".join(map(printable, message.split("\n")))
@@ -55,7 +59,7 @@ def note(message: str) -> None:
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
-    """A tqdm bar on a terminal; in a log file, a line every half minute."""
+    """Return a tqdm progress bar. If stderr is not a terminal, it prints a line about every 30 seconds instead."""
     if is_hidden():
         return tqdm(items, **options | {"disable": True})
     if sys.stderr.isatty():
@@ -71,7 +75,7 @@ class _LogLines(tqdm):
 
 
 def printable(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it cannot steer the terminal."""
+    """Escape the non-printable characters in a text, so that the user's data cannot control the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
@@ -88,6 +92,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
 
 
 def cell(value: object) -> str:
+    """Format a table cell: a float with four decimals, an integer with thousands separators, and None as empty."""
     if isinstance(value, float):
         return f"{value:.4f}"
     if isinstance(value, int) and not isinstance(value, bool):

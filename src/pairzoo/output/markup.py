@@ -1,4 +1,4 @@
-"""Tables and pages in Markdown, CSV, LaTeX and HTML. In each, users' text stays text."""
+"""Formats tables and pages as Markdown, CSV, LaTeX and HTML. The user's text is escaped in each format."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
-    "[": "{[}",  # or it would be an argument of the line break before it
+    "[": "{[}",  # otherwise it could start an optional argument of the preceding line break
     "±": r"$\pm$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
@@ -27,6 +27,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
 
 
 def markdown_text(text: str) -> str:
+    """Escape the characters that Markdown would interpret. An underscore inside a word is left alone."""
     return re.sub(r"[\\`*<>|&$~]|(?<![^\W_])_|_(?![^\W_])|(?<=\])\(", r"\\\g<0>", printable(text))
 
 
@@ -37,18 +38,19 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
 
 
 def latex_text(text: str) -> str:
+    """Escape LaTeX's special characters, and replace symbols such as ± with their commands."""
     return "".join(_LATEX.get(char, char) for char in printable(text))
 
 
 def latex_table(header: Sequence[str], rows: Rows) -> str:
-    """For the booktabs package."""
+    """Return a LaTeX `tabular`, which needs the booktabs package."""
     head, *body = (" & ".join(latex_text(cell(value)) for value in row) + r" \\" for row in [header, *rows])
     begin = rf"\begin{{tabular}}{{{'l' * len(header)}}}"
     return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
 
 def csv_table(header: Sequence[str], rows: Rows) -> str:
-    """A text that a spreadsheet would run as a formula gets an apostrophe before it."""
+    """Return a CSV table. A text that a spreadsheet would run as a formula is prefixed with an apostrophe."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(
         [f"'{value}" if isinstance(value, str) and re.match(r"[=+@-](?![\d.]+$)", value) else value for value in row]
@@ -58,6 +60,7 @@ def csv_table(header: Sequence[str], rows: Rows) -> str:
 
 
 def html_page(template: str, **values: Any) -> str:
+    """Render a Jinja template from `output/templates/`, with its values HTML-escaped."""
     import jinja2
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader("pairzoo.output"), autoescape=True, trim_blocks=True)

@@ -1,4 +1,4 @@
-"""A run's folder, and all that is stored in it. Importing this package loads no torch."""
+"""Reads and writes the folder of a run. Importing this package does not load torch."""
 
 from .record import FORMAT, RunRecord
 from .run import Run

@@ -1,4 +1,4 @@
-"""The limits that belong beside a run's figures."""
+"""Finds the caveats that must be shown with a run's scores, such as synthetic or partial data."""
 
 from ..data.module import PairDataModule
 from ..matcher import Matcher

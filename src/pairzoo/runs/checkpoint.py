@@ -10,7 +10,13 @@ from .run import Run
 
 
 def read_checkpoint(path: Path) -> dict[str, Any]:
-    """Tensors and plain values only, and after a look at the checksums, which torch skips."""
+    """Load a checkpoint onto the CPU, accepting only tensors and plain values.
+
+    The archive's checksums are verified first, because torch skips them.
+
+    Raises:
+        UserError: If the file is missing or damaged, or holds other objects.
+    """
     run = Run(path.parent.parent)
     try:
         with zipfile.ZipFile(path) as archive:

@@ -1,4 +1,4 @@
-"""Reads a config file, such as a run's `config.yaml`, as flat options."""
+"""Reads config files, such as a run's `config.yaml`, as flat options, and compares the options of runs."""
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
@@ -9,7 +9,7 @@ import yaml
 from ..errors import UserError, require
 
 Options = dict[str, Any]
-"""Keyed as on the command line: `model.alpha`, `trainer.max_epochs`."""
+"""A flat dict of options, with the command line's names as keys: `model.alpha`, `trainer.max_epochs`."""
 
 GROUPS = ("model", "data", "optimizer", "trainer", "wandb")
 
@@ -27,14 +27,15 @@ _RUNTIME_OPTIONS = (
     "wandb.",
 )
 
-# A run's config lists every option, so one that it lacks was added later. Such a run had the value given here,
-# whatever today's recipe says. A hand-written config lists only a few options, and follows the recipe.
+# A config written by a run lists every option, so any that it lacks was added to pairzoo later. Such a run behaved as
+# if the option had the value given here, whatever the recipe says now. A hand-written config lists only a few
+# options, and takes the rest from the recipe. The keys in `_WRITTEN_BY_A_RUN` tell the two kinds apart.
 _ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}}
 _WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 
 
 def flattened(options: Mapping[str, Any]) -> Options:
-    """`{"model": {"alpha": 1}}` as `{"model.alpha": 1}`."""
+    """Flatten the option groups: `{"model": {"alpha": 1}}` becomes `{"model.alpha": 1}`."""
     flat: Options = {}
     for key, value in options.items():
         if key in GROUPS and isinstance(value, Mapping):
@@ -45,25 +46,27 @@ def flattened(options: Mapping[str, Any]) -> Options:
 
 
 def without_runtime_options(options: Options) -> Options:
+    """Drop the options that say only where and how a run is carried out, such as `trainer.devices`."""
     return {key: value for key, value in options.items() if not key.startswith(_RUNTIME_OPTIONS)}
 
 
 def differing_options(first: Options, second: Options, changed: Collection[str]) -> list[str]:
-    """Return the options in which two runs differ, apart from those that only say where and how they run.
+    """Return the names of the options in which two runs differ, ignoring runtime options.
 
-    An option that one run lacks came with a later version of pairzoo. It counts only if it is among `changed`,
-    the options that either run set against its recipe.
+    If only one run has an option, it was added in a later version of pairzoo. It then counts as a difference only if
+    it is in `changed`, the options that either run set to something other than its recipe's value.
     """
     keys = without_runtime_options(first | second)
     return [key for key in keys if (first[key] != second[key] if key in first and key in second else key in changed)]
 
 
 def options_of(group: str, options: Options) -> Options:
+    """Return the options of one group, such as all `model.*` keys, except its `name`. The keys keep their prefix."""
     return {key: value for key, value in options.items() if key.startswith(f"{group}.") and key != f"{group}.name"}
 
 
 def read_config(path: Path) -> Options:
-    """Read a config file as flat options. A run's config from an earlier release keeps its meaning."""
+    """Read a config file as flat options. An older run's config is completed from `_ADDED_OPTIONS`."""
     options = flattened(read_yaml(path))
     if options.keys() >= _WRITTEN_BY_A_RUN:
         return _ADDED_OPTIONS.get(str(options["model.name"]), {}) | options
@@ -71,6 +74,7 @@ def read_config(path: Path) -> Options:
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
+    """Read a YAML file that holds a mapping, and raise a `UserError` if it is unreadable or holds anything else."""
     try:
         with path.open("rb") as file:
             content = yaml.safe_load(file)

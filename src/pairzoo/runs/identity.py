@@ -1,4 +1,4 @@
-"""What identifies the code of a run: its size, its fingerprints and the versions of the libraries."""
+"""Identifies the code of a run by its parameter count, hashes of its source, and the versions of the libraries."""
 
 import ast
 import hashlib
@@ -23,7 +23,7 @@ def parameters(matcher: Matcher) -> int:
 def code_fingerprint(matcher: Matcher) -> str:
     """Return a hash of the code that decides a run's scores: the matcher, its layers, `Matcher` and the task's loss.
 
-    Docstrings, comments, imports and layout do not count.
+    Changes to docstrings, comments, imports and formatting do not change the hash.
     """
     task = matcher.schema.task
     losses = [getattr(task, name) for name in ("targets", "loss", "list_loss") if hasattr(task, name)]
@@ -35,12 +35,15 @@ def code_fingerprint(matcher: Matcher) -> str:
 
 
 def matcher_fingerprint(matcher: Matcher) -> str:
-    """Return the first release's hash, which counts docstrings and imports, but not `Matcher` or the losses."""
+    """Return the older hash, the only one that runs of the first release have.
+
+    Unlike `code_fingerprint`, it includes docstrings and imports, and leaves out `Matcher` and the task's loss.
+    """
     return _hash(ast.unparse(ast.parse(_source(module))) for module in _modules(matcher))
 
 
 def _modules(matcher: Matcher) -> list[ModuleType]:
-    """Return the matcher's module, and all those in `models/` that it draws on."""
+    """Return the matcher's module, and every module in `models/` that it uses directly or indirectly."""
     found: dict[str, ModuleType] = {}
     waiting = {type(layer).__module__ for layer in matcher.modules()}
     while waiting:
@@ -54,7 +57,7 @@ def _modules(matcher: Matcher) -> list[ModuleType]:
 def _source(code: Any) -> str:
     try:
         return inspect.getsource(code)
-    except OSError:  # a task that was typed at a prompt has no file
+    except OSError:  # a task defined in an interactive session has no source file
         return ""
 
 
@@ -80,5 +83,5 @@ def versions() -> dict[str, str]:
 
 
 def _is_installed(package: str) -> bool:
-    """A run on CoNLL-U parses needs no spaCy."""
+    """Return whether a package is installed. spaCy may not be, because a run on CoNLL-U parses does not need it."""
     return importlib.util.find_spec(package.replace("-", "_")) is not None

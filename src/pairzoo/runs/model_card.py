@@ -1,4 +1,4 @@
-"""The README.md of a run."""
+"""Builds the model card that is saved as a run's README.md."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from .record import RunRecord
 
 
 def model_card(record: Mapping[str, Any], schema: Schema) -> str:
+    """Return Markdown that describes how the matcher was trained, its scores and its limits."""
     record, task = RunRecord.from_json(record), schema.task
     facts = {
         "Task": task.described(),

@@ -1,4 +1,4 @@
-"""The content of a run's `metrics.json`. No other module knows that file's layout."""
+"""Represents the content of a run's `metrics.json`. No other module knows that file's layout."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
@@ -17,7 +17,7 @@ _IN_PROTOCOL = (
 
 
 class Caveat(str):
-    """A sentence that belongs beside a run's figures. Code tells caveats apart by `kind`, and never by their words."""
+    """A sentence that must be shown with a run's scores. Code tells caveats apart by `kind`, never by their text."""
 
     kind: str
 
@@ -29,7 +29,10 @@ class Caveat(str):
 
 @dataclass(kw_only=True)
 class RunRecord(Mapping[str, Any]):
-    """A finished run's scores, and how they came about. It can also be indexed like the file's dict."""
+    """The scores of a finished run, with the options, data and hardware that produced them.
+
+    It can also be indexed like the dict in `metrics.json`, as in `record["test"]`.
+    """
 
     model: str
     data: str
@@ -39,14 +42,17 @@ class RunRecord(Mapping[str, Any]):
     pairs: dict[str, int]
     """The number of pairs in each split."""
     scores: dict[str, dict[str, float]]
-    """The metrics of each split but train."""
+    """The metrics of each split except train, as in `scores["test"]["accuracy"]`."""
     by_group: dict[str, dict[str, dict[str, float]]]
+    """The metrics of each group of pairs, such as a domain, indexed by split, group and metric."""
     statistics: dict[str, dict[str, float]]
+    """The mean of each of the matcher's own `statistics` in each split."""
     partial: bool
+    """Whether any split is incomplete. `full_sizes` has the expected size of each such split."""
     synthetic: bool
     caveats: list[Caveat]
     changes: dict[str, Any]
-    """The options that differ from the recipe's."""
+    """The options that differ from the recipe."""
     command: str
     task_json: dict[str, Any]
     main_metric: str
@@ -59,11 +65,12 @@ class RunRecord(Mapping[str, Any]):
     data_fingerprint: str
     full_sizes: dict[str, int]
     dropped: dict[str, dict[str, int]]
+    """The number of dropped rows, indexed by split and reason."""
     cut: dict[str, int]
     """The number of truncated pairs in each split."""
     matcher_fingerprint: str = ""
     code_fingerprint: str | None = None
-    """Runs of pairzoo's first release have only `matcher_fingerprint`."""
+    """A hash of the code. It is None in runs of the first release, which have only `matcher_fingerprint`."""
     parameters: int
     versions: dict[str, str]
     hardware: dict[str, Any]
@@ -72,7 +79,7 @@ class RunRecord(Mapping[str, Any]):
 
     @cached_property
     def task(self) -> "Task":
-        from ..tasks import task_from_json  # which imports torch
+        from ..tasks import task_from_json  # imported late, because it loads torch
 
         return task_from_json(self.task_json)
 
@@ -87,7 +94,7 @@ class RunRecord(Mapping[str, Any]):
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "RunRecord":
-        """Read the file's dict. It raises `LookupError` or `TypeError` if a key is missing."""
+        """Build a record from the dict in `metrics.json`. A missing key raises `LookupError` or `TypeError`."""
         if isinstance(stored, RunRecord):
             return stored
         protocol = stored["protocol"]
@@ -124,11 +131,11 @@ class RunRecord(Mapping[str, Any]):
 
 
 def processor_key(hardware: Mapping[str, Any]) -> str:
-    """Return the key under which a run's `hardware` names what it trained on."""
+    """Return the key of a run's `hardware` dict that names the GPU or the processor on which it trained."""
     return "processor" if hardware["device"] == "cpu" else "device"
 
 
 def _kind_of_old(text: str, data: str) -> str:
-    """Recognise a caveat of a run that was stored before caveats had kinds."""
+    """Infer the kind of a caveat from its text, for a run that was stored before caveats had kinds."""
     starts = {"Warning": "warning", "A control": "control", f"{data} is synthetic": "synthetic", "Partial": "partial"}
     return next((kind for start, kind in starts.items() if text.startswith(start)), "note")

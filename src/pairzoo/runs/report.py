@@ -1,4 +1,4 @@
-"""The closing report of a run."""
+"""Builds the report that `pairzoo train` prints at the end of a run."""
 
 import textwrap
 from collections.abc import Sequence
@@ -11,6 +11,7 @@ _EXAMPLES = 4
 
 
 def closing_report(run: Run, test: Sequence[Pair]) -> str:
+    """Return the run's caveats, its scores, and example predictions for the pairs in `test`, as plain text."""
     record = run.record
     metrics = list(record.scores["test"])
     title = (
@@ -32,7 +33,7 @@ def closing_report(run: Run, test: Sequence[Pair]) -> str:
 
 
 def _examples(run: Run, test: Sequence[Pair]) -> str:
-    """Evenly spaced through the split, so that they are not picked for being right."""
+    """Format a few test predictions. They are evenly spaced through the split, not picked for being right."""
     predictions, task = run.predictions(), run.record.task
     lines = ["Example test predictions:"]
     for row in sorted({(len(test) - 1) * step // (_EXAMPLES - 1) for step in range(_EXAMPLES)}):

@@ -1,4 +1,4 @@
-"""A run's folder: its layout, and the writing of its files."""
+"""Defines the layout of a run's folder, and reads its JSON files."""
 
 import json
 from dataclasses import dataclass
@@ -12,6 +12,14 @@ from .record import FORMAT, RunRecord
 
 @dataclass(frozen=True)
 class Run:
+    """The folder of a training run, finished or not. A `Run` can be passed wherever a path is expected.
+
+    The members that read a file raise a `UserError` if that file is missing or damaged.
+
+    Args:
+        path: The folder, such as `Path("lightning_logs/isg-sick/version_0")`.
+    """
+
     path: Path
 
     def __fspath__(self) -> str:
@@ -27,26 +35,27 @@ class Run:
 
     @property
     def encoder_folder(self) -> Path:
-        """A pretrained encoder's tokenizer and configuration. Its weights are in the checkpoint."""
+        """The folder with a pretrained encoder's tokenizer and configuration. Its weights are in the checkpoint."""
         return self.path / "encoder"
 
     @property
     def best_checkpoint(self) -> Path:
+        """The checkpoint with the weights that had the best validation score."""
         return self.path / "checkpoints" / "best.ckpt"
 
     @property
     def last_checkpoint(self) -> Path:
-        """All that resuming needs."""
+        """The checkpoint with the full training state, from which an interrupted run resumes."""
         return self.path / "checkpoints" / "last.ckpt"
 
     @property
     def gold_file(self) -> Path:
-        """The test labels, without the texts, so that runs can be compared where the data is absent."""
+        """The file with the test labels but not the texts, so that runs can be compared without the data set."""
         return self.path / "gold.json"
 
     @property
     def metrics_file(self) -> Path:
-        """Written last: a run that has it is finished."""
+        """The file with the scores. It is written last, so a run that has it is finished."""
         return self.path / "metrics.json"
 
     @property
@@ -55,6 +64,7 @@ class Run:
 
     @property
     def metrics(self) -> dict[str, Any]:
+        """The content of `metrics.json`, as a plain dict."""
         return self.read(self.metrics_file)
 
     @property
@@ -73,13 +83,14 @@ class Run:
         return self.path / ("predictions.jsonl" if split == "test" else f"predictions-{split}.jsonl")
 
     def predictions(self, split: str = "test") -> list[dict[str, Any]]:
+        """Return the stored predictions for a split: one dict for each pair, with its `id`, in the split's order."""
         try:
             return [json.loads(line) for line in self.predictions_file(split).read_bytes().splitlines()]
         except (OSError, ValueError) as error:
             raise self.damaged(self.predictions_file(split), error) from error
 
     def read(self, file: Path) -> dict[str, Any]:
-        """One of the run's JSON files, if its format is one that this version knows."""
+        """Read one of the run's JSON files, and raise a `UserError` if it is damaged or has a newer format."""
         try:
             content = json.loads(file.read_bytes())
             is_known = content["format"] <= FORMAT
@@ -93,6 +104,7 @@ class Run:
         return content
 
     def damaged(self, file: Path, cause: object) -> UserError:
+        """Return an error, for the caller to raise, that names the damaged file and the cause."""
         reason = getattr(cause, "strerror", None) or (f"it lacks {cause}" if isinstance(cause, KeyError) else cause)
         return UserError(
             f"The run {self.path} is damaged: {file.name}: {str(reason).partition(chr(10))[0][:200]}. "

@@ -1,4 +1,7 @@
-"""Runs each trial in a process of its own, through `pairzoo train --out`, which resumes and skips."""
+"""Runs each trial of a sweep in its own process.
+
+A trial is a `pairzoo train --out` command, so an unfinished trial is resumed and a finished one is skipped.
+"""
 
 import hashlib
 import os
@@ -19,13 +22,19 @@ from .space import Trial
 
 @dataclass
 class Job:
+    """One trial of a sweep, with its arguments for `pairzoo train` (`words`) and its run folder."""
+
     trial: Trial
     words: list[str]
     run: Run
 
     @classmethod
     def of(cls, trial: Trial, fixed: Sequence[str], overrides: Mapping[str, str], folder: Path) -> "Job":
-        """Its folder is named by its options, so that it is found again when the sweep file has grown."""
+        """Build the job for a trial, from the sweep's `fixed` arguments and the command line's `overrides`.
+
+        The run's folder is named by a hash of its options, so it is found again after the sweep file has gained more
+        trials.
+        """
         options = {_short(key): value for source in (trial, overrides) for key, value in source.items()}
         words = [*fixed, *(f"--{key}={value}" for key, value in options.items())]  # as `wandb agent` writes them
         named = "-".join(Path(str(options[key])).stem for key in ("model", "data") if key in options) or "trial"
@@ -38,6 +47,7 @@ class Job:
         return self.run.path.with_name(f"{self.run.path.name}.log")
 
     def start(self, gpu: str | None) -> "subprocess.Popen[bytes]":
+        """Start the trial, with its output appended to `log`. If `gpu` is given, the trial sees only that GPU."""
         environment = os.environ | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
         command = [sys.executable, "-m", "pairzoo", "train", *self.words, f"--out={self.run.path}"]
         try:
@@ -49,7 +59,10 @@ class Job:
 
 
 def run_jobs(jobs: Sequence[Job], gpus: Sequence[str | None]) -> None:
-    """One job at a time on each of `gpus`. A failed job is reported, and the others go on."""
+    """Run the unfinished jobs, one at a time on each of `gpus`. A failed job is reported, and the others continue.
+
+    An entry None in `gpus` runs its jobs without setting CUDA_VISIBLE_DEVICES.
+    """
     waiting = [job for job in jobs if not job.run.is_finished]
     note(f"{len(jobs)} trials, of which {len(jobs) - len(waiting)} are finished.")
     running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}
@@ -64,7 +77,7 @@ def run_jobs(jobs: Sequence[Job], gpus: Sequence[str | None]) -> None:
                     note(f"Trial {jobs.index(job) + 1}/{len(jobs)}: {' '.join(job.words)}")
                     running[slot] = job, job.start(gpu)
             time.sleep(0.1)
-    finally:  # each saves its state before it ends
+    finally:  # on SIGTERM, each trial saves its state before it exits
         signal.signal(signal.SIGTERM, previous)
         for _, process in running.values():
             process.terminate()

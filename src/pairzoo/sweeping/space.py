@@ -1,4 +1,4 @@
-"""The trials of a sweep file in Weights & Biases' format."""
+"""Expands a sweep file in Weights & Biases' format into a list of trials."""
 
 import itertools
 import math
@@ -19,21 +19,27 @@ _MAX_TRIALS = 100_000
 
 @dataclass
 class Sweep:
+    """The trials of a sweep file, and the validation metric by which they are ranked."""
+
     name: str
     metric: str
     is_maximised: bool
     trials: list[Trial]
     fixed: list[str]
-    """The options that its `command` gives every trial."""
+    """The arguments that the file's `command` passes to every trial."""
 
 
 def shipped() -> dict[str, Path]:
+    """Return the paths of the sweep files in `experiments/sweeps/`, by name."""
     folder = Path(str(resources.files("pairzoo.experiments") / "sweeps"))
     return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
 
 
 def read_sweep(name: str, count: int | None = None) -> Sweep:
-    """From a file, or from one of `experiments/sweeps/` by its name."""
+    """Read a sweep, given the path of its file or the name of one in `experiments/sweeps/`.
+
+    `count` limits the number of trials, and overrides the file's `run_cap`.
+    """
     known = shipped()
     path = Path(name).expanduser() if Path(name).expanduser().is_file() else known.get(name)
     if path is None:
@@ -73,7 +79,7 @@ def _trials(method: str, specs: Mapping[str, Any], count: int | None) -> list[Tr
         require(0 < len(trials) <= _MAX_TRIALS, f"a grid must have 1 to {_MAX_TRIALS:,} trials")
         return trials
     require(bool(count), "a random search has no end. Give it a `run_cap`, or add --count")
-    # A draw depends on its place and its name alone, so that a restarted sweep finds its trials again.
+    # Seed each draw by its trial's number and its parameter's name, so that a restarted sweep gets the same trials.
     return [
         {name: _draw(name, spec, random.Random(f"{number} {name}")) for name, spec in specs.items()}
         for number in range(count or 0)

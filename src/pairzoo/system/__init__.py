@@ -1,1 +1,1 @@
-"""The machine: its folders, its processor and its GPUs."""
+"""Utilities for the machine that pairzoo runs on: its folders, its processor and its GPUs."""

@@ -1,4 +1,4 @@
-"""Where pairzoo keeps things on disk, and how it writes them."""
+"""Locates pairzoo's data and cache folders, and writes files atomically."""
 
 import json
 import os
@@ -12,12 +12,15 @@ from ..errors import UserError
 
 
 def data_folder() -> Path:
-    """Holds one folder per benchmark. It may be read-only."""
+    """Return the folder that holds a subfolder for each benchmark. PAIRZOO_DATA overrides it. It may be read-only."""
     return _from_environment("PAIRZOO_DATA", "data")
 
 
 def cache_folder(name: str) -> Path:
-    """A folder, made if need be, for things that can be computed again."""
+    """Return a subfolder of the cache, and create it if necessary.
+
+    The cache holds only things that can be computed again. PAIRZOO_CACHE overrides its location.
+    """
     folder = _from_environment("PAIRZOO_CACHE", "cache") / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
@@ -31,25 +34,28 @@ def cache_folder(name: str) -> Path:
 def _from_environment(variable: str, default_name: str) -> Path:
     if chosen := os.environ.get(variable):
         return Path(chosen).expanduser()
-    from platformdirs import user_cache_path  # here, so that the GPU check runs without it
+    from platformdirs import user_cache_path  # imported late, so that the GPU check runs without it
 
     return user_cache_path("pairzoo") / default_name
 
 
 def nearest_existing(folder: Path) -> Path:
-    """Return the folder if it exists, or else the nearest one above it that does."""
+    """Return the folder if it exists, or else its nearest existing ancestor."""
     return next(path for path in [folder, *folder.absolute().parents] if os.path.exists(path))  # noqa: PTH110
 
 
 def is_writable(folder: Path) -> bool:
-    """Return whether the folder can be written or made. The mode bits count too, though root could ignore them."""
+    """Return whether the folder can be written to or created.
+
+    A folder without any write permission bit counts as read-only, even for root, which could ignore the bits.
+    """
     existing = nearest_existing(folder)
     return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yields a file to write, which takes the place of `path` only once it is complete."""
+    """Yield a temporary path to write to, which replaces `path` atomically if the block succeeds."""
     draft = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
     try:
         yield draft

@@ -12,7 +12,7 @@ from ..errors import UserError, python_command
 
 
 class Driver(NamedTuple):
-    """What NVIDIA's own tool reports. It answers even when torch cannot start CUDA."""
+    """The NVIDIA driver as `nvidia-smi` reports it. That tool works even when torch cannot start CUDA."""
 
     version: str
     capabilities: list[float]
@@ -26,16 +26,16 @@ class _Build(NamedTuple):
     greatest_capability: float
 
 
-# PyTorch's builds of the torch that constraints.txt pins, from its release notes. The first that fits is advised.
+# The CUDA builds of the torch that constraints.txt pins, from its release notes. We recommend the first that fits.
 _TESTED_TORCH = "2.13.0"
 _BUILDS = (_Build("cu130", 580, 7.5, 12.1), _Build("cu126", 525, 5.0, 9.0))
 
-_CUDNN_LOCK = threading.RLock()  # its settings belong to the whole process
+_CUDNN_LOCK = threading.RLock()  # cuDNN's settings are global to the process
 
 
 def driver() -> Driver | None:
     """Return the NVIDIA driver's version and GPUs, or None if there is no working driver."""
-    for fields in ("driver_version,compute_cap", "driver_version"):  # drivers before 510 know only the second
+    for fields in ("driver_version,compute_cap", "driver_version"):  # drivers before 510 have no compute_cap
         try:
             command = ["nvidia-smi", f"--query-gpu={fields}", "--format=csv,noheader"]
             lines = subprocess.run(command, capture_output=True, text=True, timeout=60, check=True).stdout.splitlines()
@@ -49,14 +49,15 @@ def driver() -> Driver | None:
 def require_working(indices: Sequence[int]) -> None:
     """Run a matrix product on each of these GPUs, and raise a `UserError` with the remedy if one fails.
 
-    Counting devices is not enough: it succeeds on a driver that is too old, and on a card that torch has no code for.
+    Counting the devices is not enough. That succeeds even if the driver is too old, or if torch has no kernels for
+    the card.
     """
     if len(indices) <= 1:
         _try_each(indices)
         return
     import loky
 
-    # In a process of its own, or this one would hold memory on all the other ranks' GPUs for the whole run.
+    # Use a child process. Otherwise this one would hold memory on the other processes' GPUs for the whole run.
     with loky.ProcessPoolExecutor(1) as pool:
         pool.submit(_try_each, indices).result()
 
@@ -71,7 +72,7 @@ def _try_each(indices: Sequence[int]) -> None:
 
 
 def _explained(index: int, fault: str) -> str:
-    """Return the message for a GPU that failed: the cause, and what mends it."""
+    """Return the message for a GPU that failed, with the cause and the remedy."""
     if "out of memory" in fault or "busy" in fault:
         remedy = "Another process holds it. Choose other GPUs with CUDA_VISIBLE_DEVICES."
     else:
@@ -80,7 +81,7 @@ def _explained(index: int, fault: str) -> str:
 
 
 def torch_advice(installed: Driver | None) -> str:
-    """Say which build of torch fits this driver and its GPUs, with the command that installs it."""
+    """Return advice on which build of torch fits this driver and its GPUs, with the install command if one helps."""
     ours = f"torch {torch.__version__} is built " + (
         f"for CUDA {torch.version.cuda}" if torch.version.cuda else "without CUDA"
     )
@@ -111,20 +112,20 @@ def torch_advice(installed: Driver | None) -> str:
 
 
 def have_bfloat16() -> bool:
-    """Return whether there are GPUs and all have bfloat16 in hardware, as Ampere and later cards do.
+    """Return whether there are GPUs and all of them support bfloat16 in hardware, as Ampere and later cards do.
 
-    `torch.cuda.is_bf16_supported` also counts the slow emulation on older cards.
+    `torch.cuda.is_bf16_supported` is not used, because it also counts the slow emulation on older cards.
     """
     try:
         majors = [torch.cuda.get_device_capability(index)[0] for index in range(torch.cuda.device_count())]
-    except (RuntimeError, AssertionError):  # `require_working` names the cause
+    except (RuntimeError, AssertionError):  # `require_working` reports the cause later
         return False
     return min(majors, default=0) >= 8
 
 
 @contextmanager
 def with_tf32() -> Iterator[None]:
-    """Let CUDA's matrix products use TF32, which rounds their factors to 10 bits and is several times faster."""
+    """Let CUDA's matrix products use TF32, which rounds the inputs to 10 mantissa bits and is several times faster."""
     before = torch.get_float32_matmul_precision()
     torch.set_float32_matmul_precision("high" if before == "highest" else before)
     try:
@@ -135,9 +136,12 @@ def with_tf32() -> Iterator[None]:
 
 @contextmanager
 def without_cudnn_tf32() -> Iterator[None]:
-    """Keep convolutions and LSTMs in full float32. With TF32, cuDNN's default, a score would vary with its batch."""
+    """Keep cuDNN's convolutions and LSTMs in full float32.
+
+    cuDNN uses TF32 by default, with which a pair's score would depend on the batch that it is in.
+    """
     with _CUDNN_LOCK, ExitStack() as stack:
-        with suppress(RuntimeError):  # torch refuses if the caller has set `fp32_precision`, whose choice then stands
+        with suppress(RuntimeError):  # torch refuses if the caller has set `fp32_precision`; keep that setting
             stack.callback(setattr, torch.backends.cudnn, "allow_tf32", torch.backends.cudnn.allow_tf32)
             torch.backends.cudnn.allow_tf32 = False
         yield

@@ -1,1 +1,1 @@
-"""The one trainer that all matchers share."""
+"""The trainer that all matchers share: checks before a run, fitting, checkpoints, tracking and final scoring."""

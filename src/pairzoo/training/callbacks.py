@@ -1,4 +1,4 @@
-"""What the shared trainer adds to Lightning's loop."""
+"""Callbacks that order the validation hooks, log throughput and show progress."""
 
 import time
 from typing import Any
@@ -13,10 +13,11 @@ from ..output.console import note, progress
 
 
 class ScoresFirst(Callback):
-    """Has the matcher log its dev scores before any other callback's `on_validation_epoch_end`.
+    """Makes the matcher log its validation metrics before any other callback's `on_validation_epoch_end` runs.
 
-    Lightning calls a module's hooks after the callbacks', and a matcher may override them without `super()`.
-    `pairzoo train` adds this callback only for a user's own callbacks or hooks.
+    Lightning calls a module's hooks after those of the callbacks, so a callback would not see the metrics yet. A
+    matcher may also override the hooks without calling `super()`. `pairzoo train` adds this callback only if the user
+    supplies callbacks or overrides those hooks.
     """
 
     def __init__(self, data: object = None) -> None:
@@ -30,7 +31,7 @@ class ScoresFirst(Callback):
 
 
 class Throughput(Callback):
-    """Logs the training pairs per second, over all ranks, since the last dev score."""
+    """Logs the training pairs per second, summed over all processes and measured since the last validation."""
 
     def __init__(self) -> None:
         self.pairs, self.since = 0, time.monotonic()
@@ -49,7 +50,7 @@ class Throughput(Callback):
 
 
 class Progress(Callback):
-    """A bar for the current epoch and a line for each dev score, on stderr."""
+    """Shows a progress bar for the current epoch, and prints a line after each validation. Both go to stderr."""
 
     def __init__(self, show_bar: bool) -> None:
         self.show_bar = show_bar
@@ -58,7 +59,7 @@ class Progress(Callback):
         self.started = 0.0
 
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
-        if self.bar is None:  # not at the epoch's start, which a resumed run may have passed
+        if self.bar is None:  # created here because a resumed run may begin in the middle of an epoch
             self.started = time.monotonic()
             self.bar = progress(
                 initial=batch_idx,

@@ -1,4 +1,4 @@
-"""The two checkpoints of a run: the best on dev, and the last, from which it resumes."""
+"""Saves the two checkpoints of a run: the one with the best validation score, and the last one, for resuming."""
 
 import io
 import os
@@ -19,14 +19,18 @@ from ..system.folders import replacing
 from .ranks import max_across_ranks
 from .signals import STOPPING, Signals
 
-_STEPS_BETWEEN_LOOKS = 10  # where a look makes the host wait for a GPU, or for other ranks
+# On a GPU or with several processes, checking for NaN and for signals forces a synchronisation, so we do it rarely.
+_STEPS_BETWEEN_LOOKS = 10
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
-    """Lightning's own write goes through the temporary folder, which may be another file system."""
+    """Writes each checkpoint beside its target and then renames it, so that a crash cannot leave half a file.
+
+    Lightning's own writer goes through the temporary folder, which may be on another file system.
+    """
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
-        content = io.BytesIO()  # torch's own writer would hide a full disk behind another error
+        content = io.BytesIO()  # torch's own file writer would report a full disk as an unrelated error
         torch.save(checkpoint, content)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with replacing(Path(path)) as draft, draft.open("wb") as file:
@@ -39,7 +43,10 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 
 class BestCheckpoint(Callback):
-    """Saves the weights at each new best dev score, and stops training after `patience` scores without one."""
+    """Saves the weights whenever the validation score improves, and stops training early.
+
+    Training stops after `patience` validations in a row without an improvement. None turns early stopping off.
+    """
 
     def __init__(self, run: Run, monitor: str, patience: int | None) -> None:
         self.run, self.monitor, self.patience = run, monitor, patience
@@ -63,21 +70,23 @@ class BestCheckpoint(Callback):
             trainer.should_stop |= self.patience is not None and self.state["waited"] >= self.patience
 
     def on_train_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if self.state["best"] == -float("inf"):  # training stopped before any dev score
+        if self.state["best"] == -float("inf"):  # training stopped before the first validation
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
 
 
 class LastCheckpoint(Callback):
-    """Saves all state at each new epoch, every few minutes, and on a signal; never after a NaN loss.
+    """Saves the full training state for resuming: at the start of a new epoch, every `minutes`, and on a signal.
 
-    It saves just before a batch. There all that went before, dev scores and schedules too, is settled.
+    If the loss or the weights are NaN or infinite, it raises a `UserError` and keeps the previous checkpoint. It
+    always saves just before a batch, because the previous step, its validation and its scheduler update have all
+    finished by then.
     """
 
     def __init__(self, run: Run, minutes: float) -> None:
         self.run, self.minutes = run, minutes
         self.started = self.saved = time.monotonic()
         self.earlier_seconds = 0.0
-        """Spent on training before the run was resumed."""
+        """The time spent on training before the run was resumed."""
         self.losses: Tensor | float = 0.0
         self.signals = Signals(run.path)
         self.is_first_batch = True
@@ -97,8 +106,8 @@ class LastCheckpoint(Callback):
     def on_train_batch_start(self, trainer: Trainer, pl_module: LightningModule, batch: Any, batch_idx: int) -> None:
         if self.is_first_batch:
             self.is_first_batch = False
-            trainer.fit_loop.restarting = False  # or Lightning skips this epoch's step of a plateau schedule
-            # It also counts the batch before which we saved as done, and would log every step one too high.
+            trainer.fit_loop.restarting = False  # otherwise Lightning skips this epoch's plateau scheduler step
+            # We save before a batch, but Lightning counts that batch as done, and would log every step one too high.
             trainer.fit_loop.epoch_loop._batches_that_stepped = trainer.global_step
             return
         is_cheap = trainer.world_size == 1 and pl_module.device.type == "cpu"

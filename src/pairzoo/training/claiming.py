@@ -1,4 +1,4 @@
-"""Which folder a run gets, and whether an earlier run there is the same one."""
+"""Chooses and locks the folder of a run, and checks that an earlier run in that folder has the same options."""
 
 import itertools
 from collections.abc import Iterator
@@ -17,7 +17,11 @@ ROOT = Path("lightning_logs")
 
 
 def earlier_run(config: Config) -> Run | None:
-    """The run in `--out`, if there is one. It must have the same options."""
+    """Return the run that is already in the `--out` folder, or None if there is none.
+
+    Raises:
+        UserError: If that run has different options, or if the folder holds other files.
+    """
     if config.out is None or not config.out.exists():
         return None
     run = Run(config.out)
@@ -40,7 +44,11 @@ def earlier_run(config: Config) -> Run | None:
 
 @contextmanager
 def claimed(name: str, config: Config) -> Iterator[Run]:
-    """`--out`, or the next `lightning_logs/<name>/version_N`, locked against other processes meanwhile."""
+    """Lock the run's folder against other processes, and yield the run.
+
+    The folder is `--out`, or else the next free `lightning_logs/<name>/version_N`. A new run gets its `config.yaml`
+    here.
+    """
     try:
         run = Run(config.out or _new_version(ROOT / name))
         run.path.mkdir(parents=True, exist_ok=True)
@@ -52,9 +60,9 @@ def claimed(name: str, config: Config) -> Iterator[Run]:
         where = config.out or ROOT
         raise UserError(f"Cannot write the run to {where}: {error.strerror}. Choose a folder with --out.") from error
     try:
-        if earlier_run(config) is None:  # asked again, now that no other process can come between
+        if earlier_run(config) is None:  # checked again under the lock, to rule out a race
             write_text(run.config_file, config.yaml)
-        for draft in [*run.path.glob(".*.part"), *run.path.glob("checkpoints/.*.part")]:  # a kill leaves one
+        for draft in [*run.path.glob(".*.part"), *run.path.glob("checkpoints/.*.part")]:  # left by a killed run
             draft.unlink()
         yield run
     finally:
@@ -65,7 +73,7 @@ def _new_version(parent: Path) -> Path:
     parent.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
         try:
-            (parent / f"version_{number}").mkdir()  # only one of two racing runs can
+            (parent / f"version_{number}").mkdir()  # if two runs race, only one of them succeeds
         except FileExistsError:
             continue
         break

@@ -13,17 +13,17 @@ from ..system.gpus import uses_cuda
 
 
 class Launcher(NamedTuple):
-    """A program that has already started the run's processes."""
+    """A program, such as torchrun or SLURM, that has already started the run's processes."""
 
     name: str
     processes_per_node: int
     nodes: int
     remedy: str
-    """How to start another number of processes, with `{}` for that number."""
+    """The command that starts a different number of processes, with `{}` in place of that number."""
 
 
 def launcher() -> Launcher | None:
-    """Return torchrun or SLURM, if one of them started this process."""
+    """Return the launcher that started this process, or None if it was neither torchrun nor SLURM."""
     environment = os.environ
     if TorchElasticEnvironment.detect():  # first, because it may run inside a SLURM job
         total = int(environment["WORLD_SIZE"])
@@ -48,10 +48,10 @@ def chosen_devices(options: dict[str, Any], most: int) -> dict[str, Any]:
 
     Args:
         options: The trainer's options, in which `devices` is None unless the user set it.
-        most: The most devices, over all nodes, to take when neither the user nor a launcher gives a number.
+        most: The maximum number of devices, over all nodes, when neither the user nor a launcher gives a number.
 
     Raises:
-        UserError: If the options contradict the launcher.
+        UserError: If the options contradict the launcher, or if it started more processes than there are GPUs.
     """
     devices, nodes = options["devices"], options["num_nodes"]
     gpus = torch.cuda.device_count() if uses_cuda(options["accelerator"]) else 0
@@ -83,7 +83,10 @@ def chosen_devices(options: dict[str, Any], most: int) -> dict[str, Any]:
 
 
 def _count(devices: int | str | list[int], gpus: int) -> int | None:
-    """Count the devices in one of Lightning's forms, such as 4, -1, "0,2" or [0, 2]. It refuses any other itself."""
+    """Count the devices in a value such as 4, -1, "0,2" or [0, 2].
+
+    Any other form gives None, and is left for Lightning to refuse.
+    """
     if isinstance(devices, list):
         return len(devices)
     if "," in str(devices):
@@ -94,7 +97,7 @@ def _count(devices: int | str | list[int], gpus: int) -> int | None:
 
 
 def gpus_to_check(trainer: Trainer) -> list[int]:
-    """Return the GPUs that this process answers for: its own, and those of any ranks that it will start."""
+    """Return the indices of the GPUs that this process should test: its own, and those of any processes it starts."""
     strategy = trainer.strategy
     if strategy.root_device.type != "cuda":
         return []
@@ -104,7 +107,7 @@ def gpus_to_check(trainer: Trainer) -> list[int]:
 
 
 def described(trainer: Trainer) -> str:
-    """Name the devices and the precision, as in "4 × NVIDIA H100, precision bf16-mixed with TF32"."""
+    """Describe the devices and the precision, as in "4 × NVIDIA H100, precision bf16-mixed with TF32"."""
     kind = trainer.strategy.root_device.type
     names = Counter(
         torch.cuda.get_device_name(index) if kind == "cuda" else kind.upper() for index in trainer.device_ids

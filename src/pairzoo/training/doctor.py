@@ -17,12 +17,13 @@ from .claiming import ROOT
 
 
 def doctor() -> dict[str, Any]:
-    """Check this machine as `pairzoo train` does before a run. It downloads nothing.
+    """Check this machine as `pairzoo train` does before a run, without downloading anything.
 
     Returns:
-        A sentence or a version for each of `python`, `torch`, `cuda`, `driver`, `devices`, `parser`, `wandb`,
-        `data_folder`, `cache_folder` and `runs_folder`. `problems` lists what would stop training, each with
-        its remedy, and `ready` is true if there is nothing.
+        A dict with a version or a short description for each of `python`, `torch`, `cuda`, `driver`, `devices`,
+        `parser`, `wandb`, `data_folder`, `cache_folder` and `runs_folder`. `cuda` and `driver` are None if they are
+        absent. `problems` lists everything that would stop training, each with its remedy, and `ready` is true if
+        that list is empty.
     """
     driver = gpus.driver()
     report: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""One experiment from start to end: fit, choose the checkpoint on dev, score test once."""
+"""Runs one experiment: fits a matcher, selects its checkpoint on the validation split, and scores the test split."""
 
 import json
 import os
@@ -38,11 +38,28 @@ def train(
     resume: str | os.PathLike[str] | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Run:
-    """What `pairzoo train` does. `options` holds any others, as in `{"trainer.max_epochs": 2}`.
+    """Train and score a matcher, as the command `pairzoo train` does.
 
-    `data` is a name or a path; a DataFrame, a Hugging Face Dataset or a list of dicts; or a dict of those by split.
-    It trains on one GPU unless `trainer.devices` or a launcher says otherwise, because Lightning starts further
-    ranks by running the calling script again.
+    Unlike the command, this function uses at most one GPU unless `trainer.devices` or a launcher asks for more. The
+    reason is that Lightning starts further processes by running the calling script again.
+
+    Args:
+        model: The name of a matcher, or the path of a `.py` file that defines one.
+        data: The name of a benchmark, or the path of your own file or folder. It can also be a DataFrame, a Hugging
+            Face Dataset, a list of dicts, or a dict of those by split.
+        preset: `paper` or `small`. The default is `paper` if there is a CUDA GPU, and `small` otherwise.
+        seed: The seed of the weights, the batch order and dropout. The default is 0.
+        out: The run's folder, instead of `lightning_logs/<model>-<data>/version_N`. An unfinished run in that folder
+            is resumed, and a finished one is returned as it is.
+        config: A YAML file of options, such as a run's `config.yaml`. The other arguments override it.
+        resume: The folder of an interrupted run to continue.
+        options: Any other options, as in `{"trainer.max_epochs": 2}`.
+
+    Returns:
+        The finished run.
+
+    Raises:
+        UserError: If an option or the data is invalid, if this machine cannot train, or if training diverges.
     """
     in_memory = None if isinstance(data, str | os.PathLike) else data
     data = data if in_memory is None else catalog.IN_MEMORY
@@ -57,10 +74,19 @@ def _as_argument(value: Any) -> str:
 
 
 class Experiment:
+    """One training run, from its resolved options to its finished folder."""
+
     matcher: Matcher
 
     def __init__(self, config: Config, in_memory: Any = None, every_gpu: bool = False) -> None:
-        """With `every_gpu`, a run that names no devices takes all the GPUs that its batch can be divided among."""
+        """Build the data module and choose the devices.
+
+        Args:
+            config: The run's options.
+            in_memory: The data, if it is an object such as a DataFrame and not a name or a path.
+            every_gpu: Whether to use all visible GPUs when neither the options nor a launcher gives a number. It
+                never takes more GPUs than a batch has examples.
+        """
         self.config, self.started = config, time.monotonic()
         self.earlier = earlier_run(config)
         self.data = catalog.data_module(config.data, config.data_options, in_memory)
@@ -74,11 +100,11 @@ class Experiment:
 
     @property
     def group(self) -> Trainer:
-        """The earlier name of `launch_trainer`."""
+        """An alias of `launch_trainer`, kept for programs that use the earlier name."""
         return self.launch_trainer
 
     def prepare(self) -> None:
-        """All that may need the network: fetches the data and the encoder, and parses."""
+        """Do everything that may need the network: download the data and the encoder, and parse the texts."""
         self._announce()
         self._build_matcher()
         self._parse()
@@ -88,7 +114,7 @@ class Experiment:
         note(f"{config.model_name} on {self.data.name}{kind}, preset {config.preset}, seed {config.seed}")
 
     def _checked_preparation(self) -> None:
-        """Prepare for training on this machine, which must pass each check before the slow step that needs it."""
+        """Prepare as `prepare` does, but check the GPUs and the run's disk first, so that a fault shows early."""
         folder = self.config.out or ROOT
         self._announce()
         preflight.check_gpus(self.launch_trainer)
@@ -102,10 +128,10 @@ class Experiment:
     def _build_matcher(self) -> None:
         config, data = self.config, self.data
         preflight.check_disks(data)
-        data.check_trainable(self.launch_trainer.world_size)  # a fault in the data shows before any model is fetched
+        data.check_trainable(self.launch_trainer.world_size)  # report bad data before downloading any model
         torch.manual_seed(config.seed)
         self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
-        # Now, because the files may be edited while the run trains.
+        # Hash the code now, because its files may be edited while the run trains.
         self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)
         self.code_fingerprint = identity.code_fingerprint(self.matcher)
         self.matcher.optimization = config.optimization
@@ -116,18 +142,18 @@ class Experiment:
         self._describe_data()
 
     def run(self) -> Run:
-        """Resumes an unfinished run in `--out`, and leaves a finished one as it is."""
+        """Train, score and return the run. An unfinished run in `--out` is resumed, and a finished one is skipped."""
         with ExitStack() as stack:
             stack.enter_context(nullcontext() if self.is_first_rank else other_rank())
             stack.enter_context(explained_failures())
             if self.earlier and self.earlier.is_finished:
                 return self._skipped(self.earlier)
-            self._checked_preparation()  # before the ranks wait on each other: it may take longer than they would
+            self._checked_preparation()  # before the processes connect, because it may outlast their timeout
             with quiet_lightning():
                 stack.enter_context(ranks.launch_and_connect(self.launch_trainer))
             name = f"{self.config.model_name}-{self.data.name}"
             run = ranks.on_first_rank(self.launch_trainer, lambda: stack.enter_context(claimed(name, self.config)))
-            if self.launch_trainer.strategy.broadcast(run.is_finished):  # by another process, meanwhile
+            if self.launch_trainer.strategy.broadcast(run.is_finished):  # another job may have finished it meanwhile
                 return self._skipped(run)
             verb = "Resuming" if run.last_checkpoint.exists() else "Training"
             note(f"{verb} {identity.parameters(self.matcher):,} parameters in {run.path}")

@@ -1,4 +1,4 @@
-"""Failures of the machine, with their remedies."""
+"""Turns a full disk or a lack of memory into a `UserError` that gives the remedy."""
 
 import errno
 from collections.abc import Iterator
@@ -12,6 +12,7 @@ _NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
 
 @contextmanager
 def explained_failures() -> Iterator[None]:
+    """Raise a `UserError` if the block runs out of disk space or memory. Other errors pass through unchanged."""
     try:
         yield
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Fits a matcher with Lightning, and leaves it with the weights that dev chose."""
+"""Builds the Lightning trainer and fits a matcher with it."""
 
 import logging
 import sys
@@ -26,26 +26,30 @@ from .devices import chosen_devices
 from .ranks import check_strategy
 
 _EXPECTED_WARNINGS = (
-    ".*does not have many workers",  # batches are cheap beside the models
+    ".*does not have many workers",  # building a batch is cheap compared with running the model
     ".*exists and is not empty",  # the run's folder already holds its config
     ".*smaller than the logging interval",
-    ".*isinstance.treespec, LeafSpec",  # Lightning's own use of torch
-    ".*your dataloader is not resumable",  # the data module sets its start
+    ".*isinstance.treespec, LeafSpec",  # caused by Lightning's own use of torch
+    ".*your dataloader is not resumable",  # the data module restores the position itself
     "GPU available but not used",
 )
 
 
 @dataclass
 class Fitted:
+    """The outcome of `fit`."""
+
     trainer: Trainer
     best_epoch: int
+    """The epoch of the best checkpoint, counted from 1. Only the first process sets it, and the others have 0."""
     earlier_seconds: float
+    """The time spent on training before the run was resumed."""
 
 
 def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
-    """Return a trainer that never fits. It refuses a bad --trainer option early, and knows this process's rank.
+    """Return a trainer that is never fitted, but reports bad `--trainer.*` options early and knows this process's rank.
 
-    It also settles the number of devices in `config.trainer_options`: see `chosen_devices`.
+    It also writes the number of devices into `config.trainer_options`. See `chosen_devices` for `most_devices`.
     """
     with quiet_lightning():
         config.trainer_options |= chosen_devices(config.trainer_options, most_devices)
@@ -55,6 +59,10 @@ def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
 
 
 def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, loggers: Sequence[Logger] = ()) -> Fitted:
+    """Fit the matcher, resuming from the run's last checkpoint if there is one.
+
+    In the first process, the matcher ends with the weights that had the best validation score.
+    """
     options, own_callbacks = config.trainer_options, _listed(config.trainer_options["callbacks"])
     last = LastCheckpoint(run, config.checkpoint_minutes)
     hooks = ("on_validation_batch_end", "on_validation_epoch_end")
@@ -74,7 +82,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
                 "callbacks": callbacks + own_callbacks,
                 "logger": [*loggers, *_listed(options["logger"])] or False,
                 "plugins": [AtomicCheckpointIO(), *_listed(options["plugins"])],
-                "default_root_dir": run.path,  # also of the checkpoints that Lightning writes under SLURM
+                "default_root_dir": run.path,  # Lightning also writes its SLURM checkpoints here
                 "enable_checkpointing": any(isinstance(callback, Checkpoint) for callback in own_callbacks),
                 "enable_progress_bar": False,
                 "enable_autolog_hparams": False,
@@ -83,7 +91,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
         resumed = run.last_checkpoint if run.last_checkpoint.exists() else None
         with gpus.with_tf32() if trainer.strategy.root_device.type == "cuda" else nullcontext():
             trainer.fit(matcher, datamodule=data, ckpt_path=resumed)
-        if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # it took no step
+        if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # training took no step
             trainer.save_checkpoint(run.best_checkpoint, weights_only=True)
     if not trainer.is_global_zero:
         return Fitted(trainer, best_epoch=0, earlier_seconds=0)
@@ -107,7 +115,7 @@ def _listed(option: Any) -> list[Any]:
 
 @contextmanager
 def quiet_lightning() -> Iterator[None]:
-    """Drops Lightning's banners, and keeps whatever else it prints out of the results on stdout."""
+    """Hide Lightning's banners and expected warnings, and redirect stdout to stderr, which keeps the results clean."""
     loggers = [logging.getLogger(f"lightning.{part}") for part in ("pytorch", "fabric")]
     levels = [logger.level for logger in loggers]
     with warnings.catch_warnings(), redirect_stdout(sys.stderr):

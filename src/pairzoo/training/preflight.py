@@ -20,8 +20,10 @@ LEAST_FREE_BYTES = 20 * 10**6
 RUN_REMEDY = "Make room, or choose another folder with --out."
 CACHE_REMEDY = "Make room, or set PAIRZOO_CACHE to another folder."
 
-_DOWNLOAD_BYTES_PER_PAIR = 1200  # as in SNLI, the largest: its archive and the files unpacked from it
-_CHECKPOINT_COPIES = 7  # the best weights, and the last checkpoint with two optimiser states while it is replaced
+_DOWNLOAD_BYTES_PER_PAIR = 1200  # based on SNLI, the largest: its archive plus the unpacked files
+# In multiples of the weights' size: 1 for best.ckpt, and 3 for last.ckpt with its two optimiser states. There are two
+# copies of last.ckpt while it is being replaced.
+_CHECKPOINT_COPIES = 7
 
 
 def check_gpus(trainer: Trainer) -> None:
@@ -32,7 +34,7 @@ def check_gpus(trainer: Trainer) -> None:
 
 
 def unused_gpu_advice() -> str | None:
-    """Return what to do if the machine has an NVIDIA GPU that this torch cannot see."""
+    """Return advice if the machine has an NVIDIA GPU that torch cannot see, and otherwise None."""
     is_hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if is_hidden or torch.cuda.device_count() > 0 or (driver := gpus.driver()) is None:
         return None
@@ -40,7 +42,7 @@ def unused_gpu_advice() -> str | None:
 
 
 def check_disks(data: PairDataModule) -> None:
-    """Check that the cache has room, and the data folder too if the benchmark has yet to be downloaded."""
+    """Check that the cache has free space, and the data folder too if the benchmark has yet to be downloaded."""
     cache = cache_folder("")
     require_room(cache, LEAST_FREE_BYTES, "the cache", CACHE_REMEDY)
     if isinstance(data, Benchmark) and data.downloads:
@@ -52,7 +54,7 @@ def check_disks(data: PairDataModule) -> None:
 
 
 def check_run_folder(folder: Path, matcher: Matcher | None = None) -> None:
-    """Check that the run has room, and with a `matcher`, that its checkpoints will fit."""
+    """Check that the run's disk has free space: enough for the checkpoints of `matcher`, if one is given."""
     if matcher is None:
         require_room(folder, LEAST_FREE_BYTES, "the run", RUN_REMEDY)
         return
@@ -62,6 +64,7 @@ def check_run_folder(folder: Path, matcher: Matcher | None = None) -> None:
 
 
 def require_room(folder: Path, needed: int, what: str, remedy: str) -> None:
+    """Raise a `UserError` that names `what` and the `remedy` if the folder's disk has under `needed` bytes free."""
     free = free_bytes(folder)
     require(
         free >= needed,

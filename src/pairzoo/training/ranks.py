@@ -1,4 +1,4 @@
-"""The processes of a run on several devices."""
+"""Starts and coordinates the processes of a run on several devices. Each device has one process, called a rank."""
 
 import signal
 from collections.abc import Callable, Iterator
@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 
 def check_strategy(trainer: Trainer) -> None:
+    """Raise a `UserError` unless the trainer uses a single device or Lightning's plain `ddp` strategy."""
     strategy = trainer.strategy
     require(
         isinstance(strategy, SingleDeviceStrategy)
@@ -26,9 +27,9 @@ def check_strategy(trainer: Trainer) -> None:
 
 @contextmanager
 def launch_and_connect(trainer: Trainer) -> Iterator[None]:
-    """Starts the other ranks, unless torchrun or SLURM did, and waits for them.
+    """Start the other processes, unless torchrun or SLURM has done so, and wait until all are connected.
 
-    Lightning would do so within `fit`, but the ranks must agree on the run's folder before that.
+    Lightning would do this inside `fit`, but the processes must agree on the run's folder before then.
     """
     launcher = trainer.strategy.launcher
     if launcher is not None:
@@ -39,13 +40,16 @@ def launch_and_connect(trainer: Trainer) -> Iterator[None]:
     try:
         yield
     except Exception:
-        if launcher is not None:  # the ranks that it started would wait for this one, holding their GPUs
+        if launcher is not None:  # otherwise the other processes would wait for this one and hold their GPUs
             launcher.kill(signal.SIGKILL)
         raise
 
 
 def on_first_rank(trainer: Trainer, action: Callable[[], T]) -> T:
-    """Every rank waits for the first one's result, or fails with its error."""
+    """Call `action` in the first process only, and return its result in every process.
+
+    If it raises a `UserError`, every process raises that error.
+    """
     outcome: T | UserError | None = None
     if trainer.is_global_zero:
         try:
@@ -59,7 +63,7 @@ def on_first_rank(trainer: Trainer, action: Callable[[], T]) -> T:
 
 
 def max_across_ranks(trainer: Trainer, *values: int) -> list[int]:
-    """Each value's maximum over the ranks, so that all act alike."""
+    """Return the maximum of each value over all processes, so that they all make the same decision."""
     if trainer.world_size == 1:
         return list(values)
     shared = torch.tensor(values, dtype=torch.long, device=trainer.strategy.root_device)

@@ -1,4 +1,4 @@
-"""Scores a fitted matcher, and writes all that makes its run portable and comparable."""
+"""Scores a fitted matcher, and writes the files that are needed to load its run elsewhere and to compare it."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -23,7 +23,11 @@ from .fitting import Fitted
 
 
 def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted) -> RunRecord:
-    """Returns the record for `metrics.json`, which the caller writes last."""
+    """Score the matcher, and write the run's predictions, schema, test labels and model card.
+
+    Returns:
+        The record for `metrics.json`. The caller writes that file last, because it marks the run as finished.
+    """
     scored, warnings = _score_splits(run, matcher, data)
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
     write_json(run.gold_file, {"format": FORMAT, **_gold(data.pairs("test"), data.task.ranks_groups)}, None)
@@ -61,7 +65,10 @@ def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitte
 
 
 def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dict[str, Any], list[Caveat]]:
-    """Scores dev first, because dev may set the threshold with which the other splits are decoded."""
+    """Score every split except train, and write its predictions. Return the scores and any warnings.
+
+    The validation split comes first, because it may set the threshold with which the other splits are decoded.
+    """
     task, warnings = data.task, []
     scores: dict[str, Any] = {}
     by_group, statistics = {}, {}
@@ -93,7 +100,10 @@ def _is_constant(probabilities: Tensor, predictions: Sequence[Prediction]) -> bo
 
 
 def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[str, Any]:
-    """The parser and frozen vectors are too large to copy, so they are named, with a fingerprint."""
+    """Return the content of `schema.json`, and save the encoder's files in the run.
+
+    The parser and frozen word vectors are too large to copy, so only their names and fingerprints are stored.
+    """
     folder = Path(data.parser_name)
     schema = replace(matcher.schema, parser=str(folder.absolute()) if folder.is_dir() else data.parser_name)
     encoder = matcher.word_encoder
@@ -104,7 +114,10 @@ def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[s
 
 
 def _gold(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:
-    """A question is numbered, because its group may be its text."""
+    """Return the content of `gold.json`: each pair's label, group, length in words and Jaccard word overlap.
+
+    In a ranking task the group is replaced by a number, because it may be the text of the question.
+    """
     numbers: dict[str | None, int] = {}
     words = [(set(pair.a.lower().split()), set(pair.b.lower().split())) for pair in pairs]
     return {

@@ -1,4 +1,4 @@
-"""Holds Ctrl-C, SIGTERM and SLURM's requeue signal back until training has saved its state."""
+"""Delays Ctrl-C, SIGTERM and SLURM's requeue signal until training has saved its state."""
 
 import signal
 import threading
@@ -14,12 +14,17 @@ STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
 class Signals:
+    """Records a signal in `received`, so that the training loop can act on it between steps. 0 means no signal."""
+
     def __init__(self, run: Path) -> None:
         self.run, self.received = run, 0
         self._handlers: dict[int, Any] = {}
 
     def listen(self, trainer: Trainer) -> None:
-        """Replace Lightning's handlers, which would act in the middle of a step. Lightning restores the originals."""
+        """Replace Lightning's signal handlers, which would act in the middle of a step.
+
+        Lightning restores the original handlers when training ends.
+        """
         numbers: list[Any] = list(STOPPING)
         cluster = getattr(trainer.strategy, "cluster_environment", None) or SLURMEnvironment()
         if isinstance(cluster, SLURMEnvironment) and cluster.detect() and cluster.auto_requeue:
@@ -36,6 +41,6 @@ class Signals:
             requeue(number, None)
 
     def _receive(self, number: int, _: Any) -> None:
-        if number == self.received == signal.SIGINT:  # a second Ctrl-C does not wait
+        if number == self.received == signal.SIGINT:  # a second Ctrl-C stops at once, without saving
             raise Interrupted(number, self.run)
         self.received = number

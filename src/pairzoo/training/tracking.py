@@ -1,4 +1,4 @@
-"""A run's curves: always as CSV, and in Weights & Biases unless that is turned off."""
+"""Logs a run's training curves: always to a CSV file, and to Weights & Biases unless that is turned off."""
 
 import csv
 import os
@@ -22,13 +22,17 @@ _STEP = "trainer/global_step"  # the key under which Lightning logs its step
 
 
 class Tracker:
-    """The same keys for every matcher, and a group for each benchmark, so that their runs share charts."""
+    """Holds a run's loggers, and sends its final results to Weights & Biases.
+
+    Every matcher logs the same keys, and runs are grouped by benchmark, so that they share charts.
+    """
 
     def __init__(self, logs: Sequence[Logger], wandb_run: Any = None, upload_text: bool = False) -> None:
         self.loggers = [*logs, *([WandbLogger(experiment=wandb_run)] if wandb_run else [])]
         self.wandb_run, self.upload_text = wandb_run, upload_text
 
     def log_results(self, record: Mapping[str, Any], data: PairDataModule, dev: Sequence[Prediction]) -> None:
+        """Send the final scores and a table of the worst validation errors to Weights & Biases, if it is in use."""
         if self.wandb_run is None:
             return
         import wandb
@@ -40,7 +44,7 @@ class Tracker:
         columns, rows = self._worst_errors(data, dev)
         try:
             self.wandb_run.log({**scores, "dev/worst_errors": wandb.Table(columns=columns, data=rows)})
-        except wandb.Error as error:  # unlike a number, a table needs the server at once
+        except wandb.Error as error:  # unlike a number, a table can be logged only while the server answers
             note(f"Weights & Biases cannot take the table of worst errors: {error}")
             self.wandb_run.log(scores)
         self.wandb_run.summary.update(facts)
@@ -58,6 +62,7 @@ class Tracker:
 
 @contextmanager
 def tracked(run: Run, tracking: Tracking, options: Mapping[str, Any], model: str, data: str) -> Iterator[Tracker]:
+    """Start the run's loggers, yield their `Tracker`, and close the Weights & Biases run afterwards."""
     wandb_run, mode = None, tracking.mode
     if mode != "disabled":
         names = {"name": f"{model}-{data}-{options['seed']}", "group": data, "job_type": model}
@@ -72,11 +77,11 @@ def tracked(run: Run, tracking: Tracking, options: Mapping[str, Any], model: str
 
 
 def _csv_log(run: Run) -> CSVLogger:
-    """Lightning's logger starts afresh, so a resumed run hands it the rows from before."""
+    """Return the run's CSV logger. A resumed run gives it the earlier rows, because Lightning starts a new file."""
     file, earlier = run.path / "logs" / "metrics.csv", []
     if file.exists() and run.last_checkpoint.exists():
         with file.open(newline="") as lines:
-            earlier = [row for row in csv.DictReader(lines) if None not in row.values()]  # a kill may tear one
+            earlier = [row for row in csv.DictReader(lines) if None not in row.values()]  # skip a truncated row
     file.unlink(missing_ok=True)
     logger = CSVLogger(run.path, name="", version="logs")
     for row in earlier:
@@ -89,7 +94,7 @@ def _start_wandb(run: Run, tracking: Tracking, mode: str, **description: Any) ->
 
     folder = run.path / "wandb"
     folder.mkdir(exist_ok=True)
-    if not (folder / "id").exists():  # a resumed run goes on under it
+    if not (folder / "id").exists():  # a resumed run keeps its id
         write_text(folder / "id", os.environ.get("WANDB_RUN_ID") or uuid.uuid4().hex[:12])
 
     run_id, settings = (folder / "id").read_text(), wandb.setup().settings
@@ -104,11 +109,11 @@ def _start_wandb(run: Run, tracking: Tracking, mode: str, **description: Any) ->
             reinit="create_new",
             settings=wandb.Settings(
                 silent=True,
-                console="off",  # it shows users' text
+                console="off",  # the console output may contain the user's texts
                 save_code=False,
                 disable_git=True,
                 init_timeout=30,
-                finish_timeout=settings.finish_timeout or 120,  # or a lost server holds the results back for ever
+                finish_timeout=settings.finish_timeout or 120,  # otherwise a lost server blocks the run for ever
             ),
             **description,
         )
@@ -120,7 +125,8 @@ def _start_wandb(run: Run, tracking: Tracking, mode: str, **description: Any) ->
         require(not settings.sweep_id, f"{problem}\nA trial of `wandb agent` needs the server for its score.")
         note(problem)
         wandb_run = start("offline", f"{run_id}-offline")  # wandb's service still holds the id that failed
-    # Lightning sets this axis only on a run that it starts itself. A row with no step, the scores', gets the last.
+    # Chart by training step. Lightning sets this axis only on a run that it starts itself.
+    # The final scores are logged without a step, so `step_sync` gives them the last one.
     wandb_run.define_metric(_STEP)
     wandb_run.define_metric("*", step_metric=_STEP, step_sync=True)
     note(f"Weights & Biases: {'offline, in ' + str(folder) if wandb_run.offline else wandb_run.url}")
