@@ -45,6 +45,7 @@ def against_dense_ngm() -> Rows:
     pairs, words = 8, 40
     isg = _graph_alone()
     batch, affinity = _batch(isg, pairs, words), torch.rand(pairs, words, words)
+    batch.structures = {}  # so that the links, which the loader builds, are timed too
     graph = association_graph(batch.a, batch.b, isg.relation_affinity().detach(), 0.0, loops=True)
     diagonal = affinity + graph.diagonal
     dense = torch.diag_embed(diagonal.flatten(1))

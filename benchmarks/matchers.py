@@ -64,6 +64,8 @@ def isg_over_its_encoder() -> Rows:
             matcher.setup("fit")
         optimizers = [torch.optim.AdamW(matcher.parameters(), lr=1e-5, fused=True) for matcher in matchers]
         training, scoring = list(data.train_dataloader()), list(data.scoring_loader("test"))
+        for batch in training + scoring:
+            batch.structures = {}  # so that ISG's time includes its links, which the loader builds
         for what, batches, actions in [
             ("training", training, [partial(_train, *two, training) for two in zip(matchers, optimizers, strict=True)]),
             ("prediction", scoring, [partial(score, matcher, scoring) for matcher in matchers]),

@@ -19,9 +19,9 @@ from .measuring import Rows, generated_texts, medians, seconds
 _WARM_START = """
 import sys, time
 from pairzoo.training.experiment import Experiment
-from pairzoo.training.config import resolve
-from pairzoo.training.provenance import peak_memory_mb
-from pairzoo.training.request import Request
+from pairzoo.options.config import resolve
+from pairzoo.system.hardware import peak_memory_mb
+from pairzoo.options.request import Request
 experiment = Experiment(resolve(Request.of({"model": "mpwim", "data": "snli"})))
 before = peak_memory_mb()
 experiment.prepare()

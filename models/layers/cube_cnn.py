@@ -37,7 +37,10 @@ class CubeCNN(nn.Module):
         for n, convolution in enumerate(self.convolutions):
             image = convolution(levels[n])
             if str(n) in self.skips:
-                image = image + self.skips[str(n)](levels[n - 1])
+                # In bfloat16, oneDNN gives a strided convolution wrong gradients on an image that is one cell wide.
+                with torch.autocast("cpu", enabled=False):
+                    skip, source = self.skips[str(n)], levels[n - 1]
+                    image = image + skip(source.to(next(skip.parameters()).dtype) if source.is_cpu else source)
             # ReLU commutes with max-pooling and is cheaper after it. Its floor of 0 makes the masked zeros harmless.
             levels.append(F.max_pool2d(image * mask, 2, ceil_mode=True).relu())
             mask = mask[..., ::2, ::2]

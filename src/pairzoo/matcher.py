@@ -1,9 +1,9 @@
 """The base class of every matcher, and the output of its `forward`."""
 
 import json
+import sys
 from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -12,11 +12,12 @@ from lightning.fabric.utilities.cloud_io import _load
 from lightning.pytorch import LightningModule
 from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities import CombinedLoader
+from lightning.pytorch.utilities.parsing import collect_init_args
 from torch import Tensor, nn
 
 from .data.batch import Featurizer, PairBatch, StructureBuilders
 from .data.dataset import ParsedPairs
-from .data.sampler import global_seed
+from .data.sampler import GlobalSeed
 from .encoder import WordEncoder
 from .errors import require
 from .optimization import Optimization, divergence
@@ -64,6 +65,8 @@ class Matcher(LightningModule):
 
     reads_syntax = True
     """Set this to False if the matcher uses no tags or arcs. Prediction then skips the parser."""
+    seed: Any = GlobalSeed()
+    """The seed of dropout."""
     structure_builders: StructureBuilders = {}
     """Functions, by name, that depend only on a batch's parses. The loader puts their results in `batch.structures`."""
 
@@ -71,15 +74,10 @@ class Matcher(LightningModule):
         super().__init__()
         self.schema = schema
         self.optimization = Optimization()
-        self.save_hyperparameters(ignore="schema")  # the subclass's arguments
-        for name in [name for name, value in self.hparams.items() if not _is_plain(value)]:
-            del self.hparams[name]  # checkpoints are read with weights_only=True, which accepts only plain values
+        # Checkpoints are read with weights_only=True, so they keep only the subclass's arguments with plain values.
+        calls = collect_init_args(sys._getframe(), [], classes=(Matcher,))
+        self.save_hyperparameters(ignore=[name for call in calls for name, x in call.items() if not _is_plain(x)])
         self._scored: dict[int, dict[int, list[float]]] = defaultdict(dict)  # probabilities, by loader and row
-
-    @cached_property
-    def seed(self) -> int:
-        """The seed of dropout. Unless it is set, it follows `seed_everything`."""
-        return global_seed()
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         """Return the logits for a batch of pairs, and any extra losses or alignments. A subclass must implement it."""
@@ -179,7 +177,9 @@ class Matcher(LightningModule):
             named = {f"{dataset.split}/{name}": value for name, value in metrics.items()}
             self.log_dict(named, sync_dist=True, reduce_fx="max")  # every process has the same values
 
-    test_step = validation_step
+    def test_step(self, batch: PairBatch, batch_idx: int, dataloader_idx: int = 0) -> Tensor:
+        return self.validation_step(batch, batch_idx)
+
     on_test_batch_end = on_validation_batch_end
     on_test_epoch_end = on_validation_epoch_end
 

@@ -4,6 +4,7 @@ import json
 import os
 import socket
 import sys
+import threading
 from dataclasses import replace
 from pathlib import Path
 from unittest import mock
@@ -156,7 +157,7 @@ def test_one_data_module_serves_matchers_with_different_encoders_and_parses_once
 
 def test_a_checkpoint_holds_plain_values_and_none_of_the_users_texts(pair_files):
     class WithPath(Overlap):
-        def __init__(self, schema, notes=Path("notes.txt"), sizes=(1, 2)):
+        def __init__(self, schema, notes=Path("notes.txt"), lock=threading.Lock(), sizes=(1, 2)):  # noqa: B008
             super().__init__(schema)
 
     rows = [{"a": f"Secret {n}", "b": f"Secret {n + n % 2}", "label": n % 2} for n in range(0, 200, 5)]

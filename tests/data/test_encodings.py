@@ -31,6 +31,8 @@ def test_utf8_with_a_stray_byte_is_read_as_windows_1252_under_a_note_unless_its_
     assert "reading it as cp1252. --data.encoding" in capsys.readouterr().err
     with pytest.raises(UserError, match="line 33: not utf-8"):
         list(TextFile(path, "utf-8").lines())
+    with pytest.raises(UserError, match="line 33: not utf-8"):  # a byte order mark names it too
+        list(TextFile(written("marked.csv", b"\xef\xbb\xbf" + path.read_bytes())).lines())
 
 
 def test_untidy_text_that_is_valid_utf8_stays_utf8(real_data):

@@ -47,6 +47,18 @@ def test_it_trains_under_bfloat16(name, tiny_bert, tiny_vectors):
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.grad is not None)
 
 
+@pytest.mark.parametrize("words", [1, 4])
+def test_mpwims_skips_have_the_right_gradients_under_bfloat16_when_the_second_text_is_short(words, tiny_vectors):
+    model = tiny.matcher("mpwim-seq", encoder=tiny_vectors, hidden=16)
+    batch, gradients = batch_of(model, random_pairs([(7, words)] * 4), "abca"), []
+    for is_mixed in (False, True):
+        with torch.autocast("cpu", torch.bfloat16, enabled=is_mixed):
+            loss = sum(model.losses(model(batch), batch).values())
+        gradients.append(torch.autograd.grad(loss, [skip.weight for skip in model.cnn.skips.values()]))
+    for exact, mixed in zip(*gradients, strict=True):
+        assert (mixed - exact).norm() < 0.5 * exact.norm()
+
+
 @pytest.mark.parametrize("name", catalog.matchers())
 @pytest.mark.parametrize("preset", recipes.PRESETS)
 def test_its_recipes_name_real_options(name, preset, cli):

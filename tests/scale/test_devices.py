@@ -17,6 +17,7 @@ from pairzoo.options.request import Request
 from pairzoo.parsing.spacy_parser import SpacyParser
 from pairzoo.system import gpus
 from pairzoo.training import devices
+from pairzoo.training.claiming import earlier_run
 from pairzoo.training.experiment import Experiment
 
 from support import written
@@ -102,6 +103,15 @@ def test_a_config_keeps_its_precision_and_batch_size_and_leaves_the_devices_open
     assert resolve(Request.of({"trainer.accelerator": "cuda"}, [before])).options["trainer.precision"] is None
 
 
+def test_a_run_that_began_before_bf16_was_the_default_is_still_found_by_its_command(machine, cli):
+    config = cli("train", "--model", "mpwim", "--data", "snli", "--preset", "paper", "--print_config").out
+    written("run/config.yaml", config)
+    machine(1)
+    assert earlier_run(resolve(Request.of({"model": "mpwim", "data": "snli", "out": "run"}))).path == Path("run")
+    with pytest.raises(UserError, match="precision was None, not 16-mixed"):
+        trainer_of("mpwim", out="run", trainer__precision="16-mixed")
+
+
 @pytest.mark.parametrize(
     ("environment", "options", "per_node", "total", "own"),
     [
@@ -112,6 +122,7 @@ def test_a_config_keeps_its_precision_and_batch_size_and_leaves_the_devices_open
         (SLURM | {"SLURM_NTASKS": "4", "SLURM_NNODES": "2", "SLURM_LOCALID": "1"}, {}, 2, 4, 1),
         (SLURM | {"SLURM_NTASKS": "1"}, {}, 1, 1, 0),
         (SBATCH | {"SLURM_STEP_ID": "0"}, {}, 4, 4, 0),
+        ({"SLURM_JOB_NAME": "shell", "SLURM_NTASKS": "4"}, {}, 1, 1, 0),
         (SBATCH, {}, 1, 1, 0),  # without srun, it would wait for three tasks that never start
     ],
 )

@@ -100,7 +100,9 @@ class Recorded:
                     "scores": " ".join(f"{x:.4f}" for x in scores),
                 }
         for data, rows in by_data.items():
-            _check_comparable(data, {(*systems[command], command): row for command, row in rows.items()})
+            _check_comparable(
+                data, {(*systems[command], command): row for command, row in rows.items() if command in systems}
+            )
             files[self._file(data)] = csv_table(_COLUMNS, ([rows[x][key] for key in _COLUMNS] for x in sorted(rows)))
         for file, text in files.items():
             file.parent.mkdir(parents=True, exist_ok=True)

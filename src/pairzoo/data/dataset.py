@@ -1,7 +1,6 @@
 """Define the torch dataset that holds the parsed pairs of one split."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import torch
@@ -40,9 +39,6 @@ class ParsedPairs(Dataset[PairBatch]):
         for row, (a, b) in enumerate(self.packed):
             if len(a) + len(b) > featurizer.capacity:  # a cheap filter: word pieces never outnumber packed bytes
                 self.is_cut[row] |= featurizer.overflows(*self.parses(row))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"pairs": ()}  # the loader's worker processes do not need the raw pairs
 
     def __len__(self) -> int:
         return len(self.packed)

@@ -24,7 +24,7 @@ from ..tasks import Ranking
 from .batch import Featurizer, PairBatch
 from .candidate_lists import CandidateLists
 from .dataset import ParsedPairs
-from .sampler import ScoringBatches, TrainingBatches, global_seed
+from .sampler import GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits, no_garbage_collection
 
 
@@ -36,6 +36,8 @@ class PairDataModule(Splits, LightningDataModule):
     """
 
     name: str
+    seed: Any = GlobalSeed()
+    """The seed of the batch order. The random trees of `random_syntax` keep the one that the parser was built with."""
 
     def __init__(
         self,
@@ -77,15 +79,6 @@ class PairDataModule(Splits, LightningDataModule):
         self.coverage: dict[str, float] | None = None
         self.datasets: dict[str, ParsedPairs] = {}
         self._start = (0, 0)
-
-    @cached_property
-    def seed(self) -> int:
-        """Return the seed of the batch order and of `random_syntax`.
-
-        Unless a seed is assigned to this attribute, it is the one that `seed_everything` had set when it was first
-        read.
-        """
-        return global_seed()
 
     def check_trainable(self, ranks: int = 1) -> None:
         """Check that the data can be trained on with `ranks` processes.
@@ -158,6 +151,8 @@ class PairDataModule(Splits, LightningDataModule):
 
     def setup(self, stage: str) -> None:
         """Build the datasets for the trainer's matcher, unless they were already built for its featurizer."""
+        if stage == TrainerFn.FITTING:
+            self.check_trainable()
         if self.trainer is not None:
             matcher: Any = self.trainer.lightning_module
             if not self.datasets or not self.datasets["train"].featurizer.is_same(matcher.featurizer):

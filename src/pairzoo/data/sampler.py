@@ -103,9 +103,11 @@ def scoring_batches(
     return (batches + batches[:1] * (-len(batches) % ranks))[rank::ranks]
 
 
-def global_seed() -> int:
-    """Return the seed that Lightning's `seed_everything` set, or 0."""
-    return int(os.environ.get("PL_GLOBAL_SEED", 0))
+class GlobalSeed:
+    """An attribute that is the seed which Lightning's `seed_everything` last set, or 0, until a value is assigned."""
+
+    def __get__(self, instance: object, owner: type) -> int:
+        return int(os.environ.get("PL_GLOBAL_SEED", 0))
 
 
 def _by_length(lengths: np.ndarray) -> np.ndarray:

@@ -78,7 +78,8 @@ class TextFile:
         # charset_normalizer ranks encodings by how tidy the decoded text looks. With its defaults, it rejects text with
         # many symbols, mistakes Windows-1252 for UTF-16, and garbles valid UTF-8 such as STS-2014's headlines.
         is_wide = b"\0" in sample
-        matches = from_bytes(sample, cp_isolation=_ENCODINGS if is_wide else _ENCODINGS[:2], threshold=math.inf)
+        allowed = _ENCODINGS[:1] if head.startswith(codecs.BOM_UTF8) else _ENCODINGS if is_wide else _ENCODINGS[:2]
+        matches = from_bytes(sample, cp_isolation=allowed, threshold=math.inf)
         match = next((x for x in matches if "utf_8" in x.could_be_from_charset and not is_wide), matches.best())
         encoding = codecs.lookup(match.encoding if match else "utf-8").name  # if none fits, `lines` reports the line
         if encoding != "utf-8":

@@ -32,6 +32,8 @@ def earlier_run(config: Config) -> Run | None:
         )
         return None
     then, now = read_config(run.config_file), config.options
+    if then.get("trainer.precision") is None:  # it was left to the default, which follows the GPU
+        then.pop("trainer.precision", None)
     changed = differing_options(then, now, config.changes)
     require(
         not changed,

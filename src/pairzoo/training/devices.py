@@ -34,8 +34,9 @@ def launcher() -> Launcher | None:
     tasks, nodes = int(environment["SLURM_NTASKS"]), int(environment.get("SLURM_NNODES", 1))
     environment.setdefault("SLURM_NTASKS_PER_NODE", str(tasks // nodes))  # Lightning refuses a job without it
     remedy = "srun --ntasks-per-node {}"
-    if environment.get("ENVIRONMENT") == "BATCH" and "SLURM_STEP_ID" not in environment:
-        return Launcher("SLURM, without srun,", 1, 1, remedy)  # a batch script runs once, whatever --ntasks is
+    in_batch_script = environment.get("ENVIRONMENT") == "BATCH" and "SLURM_STEP_ID" not in environment
+    if in_batch_script or "SLURM_PROCID" not in environment:  # the second is salloc's shell
+        return Launcher("SLURM, without srun,", 1, 1, remedy)  # the command runs once, whatever --ntasks is
     require(
         tasks % nodes == 0 and "," not in environment.get("SLURM_STEP_TASKS_PER_NODE", ""),  # as in "3,1"
         f"SLURM started {tasks} tasks on {nodes} nodes, and every node needs the same number. Use --ntasks-per-node.",

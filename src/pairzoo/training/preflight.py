@@ -21,9 +21,6 @@ RUN_REMEDY = "Make room, or choose another folder with --out."
 CACHE_REMEDY = "Make room, or set PAIRZOO_CACHE to another folder."
 
 _DOWNLOAD_BYTES_PER_PAIR = 1200  # based on SNLI, the largest: its archive plus the unpacked files
-# In multiples of the weights' size: 1 for best.ckpt, and 3 for last.ckpt with its two optimiser states. There are two
-# copies of last.ckpt while it is being replaced.
-_CHECKPOINT_COPIES = 7
 
 
 def check_gpus(trainer: Trainer) -> None:
@@ -58,9 +55,13 @@ def check_run_folder(folder: Path, matcher: Matcher | None = None) -> None:
     if matcher is None:
         require_room(folder, LEAST_FREE_BYTES, "the run", RUN_REMEDY)
         return
+    encoder = matcher.word_encoder if matcher.optimization.encoder_lr == 0 else None
     weights = sum(parameter.nbytes for parameter in matcher.parameters())
+    trained = weights - sum(parameter.nbytes for parameter in encoder.parameters()) if encoder else weights
+    # last.ckpt has two optimiser states for each trained weight, and exists twice while it is being replaced.
+    needed = weights + 2 * (weights + 2 * trained)
     saved = sum(file.stat().st_size for file in folder.glob("checkpoints/*.ckpt"))
-    require_room(folder, _CHECKPOINT_COPIES * weights - saved, "the run's checkpoints", RUN_REMEDY)
+    require_room(folder, needed - saved, "the run's checkpoints", RUN_REMEDY)
 
 
 def require_room(folder: Path, needed: int, what: str, remedy: str) -> None:
