@@ -3,6 +3,7 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -66,6 +67,17 @@ class StaticEncoder(WordEncoder):
     @property
     def fingerprint(self) -> str:
         return self.vectors.fingerprint
+
+    def get_extra_state(self) -> Tensor:
+        """Return how words are looked up. Torch stores this with the weights, which fit no other look-up."""
+        return torch.tensor(self.vectors.finds_symbols)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.vectors.finds_symbols = bool(state)
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
+        state_dict.setdefault(f"{prefix}_extra_state", torch.tensor(False))  # older weights do not store it
+        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
 
     def forward(self, batch: PairBatch) -> Encoded:
         a, b = (batch.features[side].to(self.precision.dtype) for side in ("vectors_a", "vectors_b"))

@@ -20,6 +20,9 @@ class Vectors:
     `name` is the value of `--model.encoder` that selects the table.
     """
 
+    finds_symbols = True
+    """Whether words that are also spaCy symbols, such as "number", are found. Older weights were trained without."""
+
     def __init__(self, name: str, matrix_file: Path) -> None:
         self.name, self.matrix_file = name, matrix_file
 
@@ -37,7 +40,8 @@ class Vectors:
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"name": self.name, "matrix_file": self.matrix_file}  # a worker opens the files itself
+        # A worker opens the files itself.
+        return {"name": self.name, "matrix_file": self.matrix_file, "finds_symbols": self.finds_symbols}
 
 
 class SpacyVectors(Vectors):
@@ -62,13 +66,14 @@ class SpacyVectors(Vectors):
         return srsly.read_msgpack(self.matrix_file.with_name("key2row"))
 
     @cached_property
-    def _hash(self) -> Any:
-        from spacy.strings import hash_string  # type: ignore[attr-defined]
+    def _strings(self) -> Any:
+        import spacy.strings
 
-        return hash_string
+        return spacy.strings
 
     def row(self, word: str) -> int | None:
-        return self._rows.get(self._hash(word))
+        key = self._strings.get_string_id if self.finds_symbols else self._strings.hash_string
+        return self._rows.get(key(word))
 
 
 @lru_cache
