@@ -1,6 +1,7 @@
 import sqlite3
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from pairzoo import UserError
 from pairzoo.parsing import DEFAULT_PARSER, Parse
 from pairzoo.parsing.cache import ParseCache
-from pairzoo.parsing.spacy_parser import SpacyParser
+from pairzoo.parsing.spacy_parser import SpacyParser, _loaded
 from pairzoo.testing.samples import random_text
 
 
@@ -125,3 +126,61 @@ def test_a_damaged_cache_names_its_file_and_the_remedy(tmp_path):
     (tmp_path / "cache").write_bytes(b"no database" * 100)
     with pytest.raises(UserError, match="cache.*delete it"):
         ParseCache(tmp_path / "cache").get(["text"])
+
+
+@pytest.mark.parametrize("damage", ["substr(parse, 1, 9)", "CAST(replace(parse, 'owl', 'elk') AS BLOB)", "NULL", "7"])
+def test_a_damaged_entry_is_parsed_again_and_replaced(damage, tmp_path, monkeypatch):
+    monkeypatch.setenv("PAIRZOO_CACHE", str(tmp_path))
+    parser, texts = SpacyParser(DEFAULT_PARSER), ["An owl hoots."]
+    whole = parser.parse(texts)
+    with sqlite3.connect(parser.cache.path) as database:
+        database.execute(f"UPDATE parses SET parse = {damage}")
+    assert parser.cache.get(texts) == {}
+    assert parser.parse(texts) == whole == list(parser.cache.get(texts).values())
+
+
+@pytest.mark.parametrize("fault", ["no folder", "no lock", "no writing"])
+def test_parsing_goes_on_without_a_usable_cache(fault, tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("PAIRZOO_CACHE", str(tmp_path / "cache"))
+    parser, texts = SpacyParser(DEFAULT_PARSER), ["An owl hoots.", "An elk drinks."]
+    if fault == "no folder":
+        (tmp_path / "cache").touch()
+    else:  # permission bits would not stop root
+        parser.parse(texts[:1])
+        if fault == "no lock":
+            monkeypatch.setattr("filelock.FileLock.acquire", mock.Mock(side_effect=PermissionError("Read-only")))
+        else:
+            connect = sqlite3.connect
+            monkeypatch.setattr(sqlite3, "connect", lambda path, **_: connect(f"{path.as_uri()}?mode=ro", uri=True))
+    assert parser.parse(texts) == SpacyParser(DEFAULT_PARSER, cached=False).parse(texts)
+    assert capsys.readouterr().err.count("will not be cached") == 1
+
+
+LONG = " ".join(f"The keeper of gate {n} feeds two owls." for n in range(60))
+
+
+@pytest.mark.parametrize("max_words", [20, 300, 1000])  # one cache serves all three
+def test_a_long_text_is_parsed_a_little_past_the_words_that_are_read(max_words):
+    whole, parser = SpacyParser(DEFAULT_PARSER), SpacyParser(DEFAULT_PARSER, max_words=max_words)
+    expected, found = (Parse.unpack(x.parse([LONG])[0]) for x in (whole, parser))
+    assert len(expected) == 540
+    assert min(max_words + 1, 540) <= len(found) < max_words + 300
+    assert Parse.packed_words(parser.words_only([LONG])[0]) == found.words
+    assert found.cut(max_words).pack() == expected.cut(max_words).pack()
+    assert parser.parse([LONG[:2000].strip()]) == whole.parse([LONG[:2000].strip()])
+
+
+def test_words_decide_where_parsing_ends_and_not_characters():
+    few, many = " ".join(["x" * 400] * 9), "!" * 10_000
+    assert list(map(Parse.packed_length, SpacyParser(DEFAULT_PARSER, False, 10).words_only([few, many]))) == [9, 1000]
+
+
+def test_the_parser_gets_batches_of_bounded_length_and_keeps_the_order(monkeypatch):
+    monkeypatch.setattr("pairzoo.parsing.spacy_parser._WORDS_PER_BATCH", 10)
+    texts = ["Owls hoot", " ".join(["elk"] * 30), *(f"Gate {n} is shut" for n in range(6))]
+    parser, sizes = SpacyParser(DEFAULT_PARSER, cached=False), []
+    component = _loaded(parser.folder, parser.fingerprint).get_pipe("tok2vec")
+    predict = component.predict
+    monkeypatch.setattr(component, "predict", lambda docs: sizes.append(sum(map(len, docs))) or predict(docs))
+    assert [" ".join(Parse.packed_words(x)) for x in parser.parse(texts)] == texts
+    assert sorted(sizes) == [8, 8, 10, 30]

@@ -59,7 +59,7 @@ def load(
         vectors: The vector file's current location, if it has moved since training.
         allow_changed: Whether to warn, instead of raising an error, if the parser or the vectors differ from those that
             the run was trained with.
-        cache_parses: Whether to use the parse cache, which needs a writable disk.
+        cache_parses: Whether to use the parse cache.
 
     Raises:
         UserError: The run is unfinished or damaged, something that it needs is missing or has changed, or the device
@@ -102,6 +102,7 @@ class _Stored:
 
     def parser(self, parses: PathLike | None, cached: bool) -> Parser:
         parser: Parser
+        is_random = self.options.get("data.random_syntax")
         if self.parser_fingerprint.startswith("conllu-"):
             require(
                 parses is not None,
@@ -113,11 +114,12 @@ class _Stored:
             parser = ConlluParser(Path(parses).expanduser(), arcs)
         else:
             self._check_pipeline()
-            parser = SpacyParser(self.schema.parser, cached)
+            # A random tree depends on the length of the whole text.
+            parser = SpacyParser(self.schema.parser, cached, None if is_random else self.schema.max_words)
         self._check_same("parser", self.parser_fingerprint, parser.fingerprint)
         if parser.inventory != self.schema.inventory:
             parser = Relabelled(parser, self.schema.inventory)
-        return RandomSyntax(parser, self.options["seed"]) if self.options.get("data.random_syntax") else parser
+        return RandomSyntax(parser, self.options["seed"]) if is_random else parser
 
     def matcher(self, model: PathLike | None, vectors: PathLike | None) -> Matcher:
         run, name = self.run, str(self.options["model.name"])

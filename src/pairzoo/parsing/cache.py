@@ -2,6 +2,7 @@
 
 import hashlib
 import sqlite3
+import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -23,7 +24,7 @@ class ParseCache:
         self.path = path
 
     def get(self, texts: Sequence[str]) -> dict[str, bytes]:
-        """Return the packed parse of each text that is in the cache. Other texts are left out."""
+        """Return the packed parse of each text that is in the cache. Missing and damaged entries are left out."""
         text_of = dict(zip(map(_key, texts), texts, strict=True))
         keys = sorted(text_of)  # the table is stored in key order, so each page is read only once
         found = {}
@@ -31,14 +32,16 @@ class ParseCache:
             for start in range(0, len(keys), _KEYS_PER_QUERY):
                 chunk = keys[start : start + _KEYS_PER_QUERY]
                 query = f"SELECT key, parse FROM parses WHERE key IN ({','.join('?' * len(chunk))})"
-                found.update({text_of[key]: parse for key, parse in database.execute(query, chunk)})
+                for key, entry in database.execute(query, chunk):
+                    if isinstance(entry, bytes) and entry[:4] == _checksum(key, entry[4:]):
+                        found[text_of[key]] = entry[4:]
         return found
 
     def put(self, parses: Mapping[str, bytes]) -> None:
-        """Store packed parses by their text, in one transaction. Existing entries are kept."""
-        rows = sorted((_key(text), parse) for text, parse in parses.items())
+        """Store packed parses by their text, in one transaction. Existing entries are replaced."""
+        rows = sorted((key := _key(text), _checksum(key, parse) + parse) for text, parse in parses.items())
         with self._connect() as database, database:
-            database.executemany("INSERT OR IGNORE INTO parses VALUES (?, ?)", rows)
+            database.executemany("INSERT OR REPLACE INTO parses VALUES (?, ?)", rows)
 
     @contextmanager
     def _connect(self) -> Iterator[sqlite3.Connection]:
@@ -55,3 +58,8 @@ class ParseCache:
 
 def _key(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=16).digest()
+
+
+def _checksum(key: bytes, parse: bytes) -> bytes:
+    """Return the four bytes that start an entry. SQLite itself does not notice a change inside a value."""
+    return zlib.crc32(key + parse).to_bytes(4)

@@ -8,6 +8,7 @@ import re
 import threading
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,14 +16,18 @@ from typing import Any
 import numpy as np
 from filelock import FileLock
 
-from ..errors import require
+from ..errors import UserError, require
 from ..output.console import note, progress, shown_on_any_rank
 from ..system.folders import cache_folder
 from .cache import ParseCache
 from .parse import NEXT_SENTENCE, Inventory, Parse
 from .pipeline import pipeline_folder
 
-_CACHE_FORMAT = 1  # increase this when `Parse.pack` or `_convert` changes
+_CACHE_FORMAT = 2  # increase this when `ParseCache`, `Parse.pack`, `_tokenised` or `_convert` changes what is stored
+_WHOLE_CHARACTERS = 2000  # a text up to this length, such as any in the benchmarks, is always parsed whole
+_CHARACTERS_PER_STEP = 1000
+_CONTEXT_WORDS = 50  # parsed beyond `max_words`, so that the last sentence that a run reads is seldom broken off
+_WORDS_PER_BATCH = 4000  # spaCy's memory grows with the words in a batch
 _CHUNK = 1000  # texts per cache write, which take a few seconds to parse
 _TEXTS_PER_WORKER = 5000  # a worker takes seconds to start, which does not pay off for fewer texts
 _MAX_WORKERS = 8  # each worker loads its own copy of the pipeline, about 1 GB
@@ -37,10 +42,12 @@ class SpacyParser:
     Args:
         name: The pipeline's package name or folder.
         cached: Whether to use the parse cache. With False, parsing writes nothing to disk.
+        max_words: How many words of a text the caller reads, or None for all. The parse of a long text then ends
+            early, but it always has more words than this, so that the caller can tell that the text is truncated.
     """
 
-    def __init__(self, name: str, cached: bool = True) -> None:
-        self.folder, self.cached = pipeline_folder(name).absolute(), cached
+    def __init__(self, name: str, cached: bool = True, max_words: int | None = None) -> None:
+        self.folder, self.cached, self.max_words = pipeline_folder(name).absolute(), cached, max_words
         meta_text = (self.folder / "meta.json").read_bytes()
         meta = json.loads(meta_text)
         labels = meta.get("labels", {})
@@ -68,45 +75,84 @@ class SpacyParser:
         return ParseCache(cache_folder("parses") / f"{self.identity}-v{_CACHE_FORMAT}.sqlite")
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
-        """Return the packed parse of each of the distinct texts, parsing only those that are not in the cache."""
-        if not self.cached:
-            return list(self.parse_afresh(texts).values())
-        cache = self.cache
-        parses = cache.get(texts)
-        if missing := [text for text in texts if text not in parses]:
-            # All processes of a run ask for the same texts. One parses them, and the others then read the cache.
-            job = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:2]
-            with FileLock(cache_folder("locks") / f"parsing-{job}.lock"):
-                parses |= cache.get(missing)
-                if missing := [text for text in missing if text not in parses]:
-                    with shown_on_any_rank(), progress(total=len(missing), desc="Parsing", unit=" texts") as bar:
-                        for fresh in self._in_chunks(missing):
-                            cache.put(fresh)
-                            parses |= fresh
-                            bar.update(len(fresh))
+        """Return the packed parse of each of the distinct texts, parsing only those that are not in the cache.
+
+        If the cache cannot be read or written, this prints a note and goes on without it.
+        """
+        parses = self._parse_with_cache(texts) if self.cached else self.parse_afresh(texts)
         return [parses[text] for text in texts]
 
     def parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
         """Parse the texts in this process, without the cache, and return their packed parses by text."""
-        with _LOCK:
-            pipeline = _loaded(self.folder, self.fingerprint)
-            with pipeline.memory_zone():  # otherwise spaCy's vocabulary grows with every new word
-                parses = [self._convert(document).pack() for document in pipeline.pipe(texts, batch_size=256)]
-        return dict(zip(texts, parses, strict=True))
+        from spacy.training.batchers import minibatch_by_words
+
+        parses = {}
+        with _pipeline(self.folder, self.fingerprint) as pipeline:
+            tokenised = ((self._tokenised(pipeline, text), text) for text in texts)
+            for batch in minibatch_by_words(tokenised, _WORDS_PER_BATCH, get_length=lambda item: len(item[0])):
+                for document, text in pipeline.pipe(batch, as_tuples=True, batch_size=len(batch)):
+                    parses[text] = self._convert(document).pack()
+        return parses
 
     def words_only(self, texts: Sequence[str]) -> list[bytes]:
         """Return packed parses with the same words as `parse` finds, but without tags or arcs.
 
         This runs only the tokeniser, which is many times faster, unless another component may merge or split tokens.
         """
-        with _LOCK:
-            pipeline = _loaded(self.folder, self.fingerprint)
-            keeps_words = {pipeline.get_pipe_meta(name).factory for name in pipeline.pipe_names} <= _KEEP_WORDS
-            with pipeline.memory_zone():
-                words = [
-                    [word.text for word in x] for x in (pipeline.tokenizer if keeps_words else pipeline).pipe(texts)
-                ]
-        return [Parse.of_words(x).pack() for x in words]
+        with _pipeline(self.folder, self.fingerprint) as pipeline:
+            if _keeps_words(pipeline):
+                return [Parse.of_words([word.text for word in self._tokenised(pipeline, x)]).pack() for x in texts]
+        parses = self.parse_afresh(texts)
+        return [Parse.of_words(Parse.packed_words(parses[text])).pack() for text in texts]
+
+    def _tokenised(self, pipeline: Any, text: str) -> Any:
+        """Return a text's tokens. Of a long text, return only a beginning that reaches well past `max_words`.
+
+        The beginning grows in steps, because the tokeniser's time is quadratic in a run of punctuation.
+        """
+        if self.max_words is not None and len(text) > _WHOLE_CHARACTERS and _keeps_words(pipeline):
+            for end in range(_CHARACTERS_PER_STEP, len(text), _CHARACTERS_PER_STEP):
+                if len(document := pipeline.make_doc(text[:end])) > self.max_words + _CONTEXT_WORDS:
+                    return document
+        return pipeline.make_doc(text)
+
+    def _cache_key(self, text: str) -> str:
+        """Return the text's name in the cache. A cleaned text has no line break, so no two names are the same."""
+        return f"{self.max_words}\n{text}" if len(text) > _WHOLE_CHARACTERS else text
+
+    def _parse_with_cache(self, texts: Sequence[str]) -> dict[str, bytes]:
+        parses: dict[str, bytes] = {}
+        faults: list[Exception] = []
+
+        @contextmanager
+        def noting_faults() -> Iterator[None]:
+            try:
+                yield
+            except (UserError, OSError) as error:
+                faults.append(error)
+                note(f"New parses will not be cached. {error}")
+
+        def read_missing() -> list[str]:
+            missing = {self._cache_key(text): text for text in texts if text not in parses}
+            parses.update((missing.pop(key), parse) for key, parse in self.cache.get(list(missing)).items())
+            return list(missing.values())
+
+        with ExitStack() as locks:
+            with noting_faults():
+                if read_missing():
+                    # All processes of a run ask for the same texts. One parses them, and the others read the cache.
+                    job = hashlib.sha256("\n".join(texts).encode()).hexdigest()[:2]
+                    locks.enter_context(FileLock(cache_folder("locks") / f"parsing-{job}.lock"))
+                    read_missing()
+            if missing := [text for text in texts if text not in parses]:
+                with shown_on_any_rank(), progress(total=len(missing), desc="Parsing", unit=" texts") as bar:
+                    for fresh in self._in_chunks(missing):
+                        if not faults:
+                            with noting_faults():
+                                self.cache.put({self._cache_key(text): parse for text, parse in fresh.items()})
+                        parses |= fresh
+                        bar.update(len(fresh))
+        return parses
 
     def _in_chunks(self, texts: Sequence[str]) -> Iterator[dict[str, bytes]]:
         """Yield the parses one chunk at a time, using several processes if there are enough texts.
@@ -158,6 +204,19 @@ def _end_with_parent(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
+
+
+def _keeps_words(pipeline: Any) -> bool:
+    return {pipeline.get_pipe_meta(name).factory for name in pipeline.pipe_names} <= _KEEP_WORDS
+
+
+@contextmanager
+def _pipeline(folder: Path, fingerprint: str) -> Iterator[Any]:
+    """Lend the pipeline to one thread. Its documents must not be used afterwards."""
+    with _LOCK:
+        pipeline = _loaded(folder, fingerprint)
+        with pipeline.memory_zone():  # otherwise spaCy's vocabulary grows with every new word
+            yield pipeline
 
 
 @lru_cache(maxsize=2)

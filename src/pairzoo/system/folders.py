@@ -16,12 +16,14 @@ def data_folder() -> Path:
     return _from_environment("PAIRZOO_DATA", "data")
 
 
-def cache_folder(name: str) -> Path:
-    """Return a subfolder of the cache, and create it if necessary.
+def cache_root() -> Path:
+    """Return the folder of the things that can be computed again. PAIRZOO_CACHE overrides it. It may not exist."""
+    return _from_environment("PAIRZOO_CACHE", "cache")
 
-    The cache holds only things that can be computed again. PAIRZOO_CACHE overrides its location.
-    """
-    folder = _from_environment("PAIRZOO_CACHE", "cache") / name
+
+def cache_folder(name: str) -> Path:
+    """Return a subfolder of the cache, and create it if necessary."""
+    folder = cache_root() / name
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
