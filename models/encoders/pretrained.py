@@ -1,7 +1,8 @@
 """This module loads a Hugging Face model and its tokenizer, from the disk or from the Hub."""
 
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -14,10 +15,13 @@ from pairzoo.output.console import is_hidden, note, shown_on_any_rank
 # `_space_words` sets this key in the tokenizer's saved configuration. A run that lacks it was trained without the
 # added spaces, and must be loaded without them.
 _SPACED_WORDS = "pairzoo_spaced_words"
+_TASK_HEAD = re.compile(r"For\w*(Classification|MultipleChoice|QuestionAnswering)")
 
 
-def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any]:
-    """Return the tokenizer and the model. Local files are tried first, so that a prepared run needs no network.
+def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any, tuple[str, ...]]:
+    """Return the tokenizer, the model and any caveats about its weights.
+
+    Local files are tried first, so that a prepared run needs no network.
 
     Args:
         name: The model's name on the Hub, or its folder.
@@ -49,12 +53,12 @@ def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any]:
         ) from error
 
 
-def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any]:
+def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any, tuple[str, ...]]:
     from transformers import AutoConfig, AutoModel, AutoTokenizer
 
     safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
     if pretrained:
-        model = AutoModel.from_pretrained(name, **safely, **where)
+        model, loaded = AutoModel.from_pretrained(name, output_loading_info=True, **safely, **where)
     else:  # the weights will come from a run's checkpoint
         model = AutoModel.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
     # RoBERTa needs a space before each pre-split word. A "[SEP]" in a user's text must not become a special token.
@@ -64,7 +68,21 @@ def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any]:
         raise OSError("it has no tokenizer files")
     if pretrained or tokenizer.init_kwargs.get(_SPACED_WORDS):
         _space_words(tokenizer)
-    return tokenizer, model
+    return tokenizer, model, tuple(_caveats(name, model, loaded["missing_keys"])) if pretrained else ()
+
+
+def _caveats(name: str, model: Any, missing: Iterable[str]) -> Iterator[str]:
+    """Yield a sentence for each way in which the loaded model differs from the published one.
+
+    A language-modelling head and the pooler serve only pretraining, so they are not mentioned.
+    """
+    for architecture in filter(_TASK_HEAD.search, model.config.architectures or []):
+        yield (
+            f"The encoder {name} has a trained head ({architecture}), which is left out. The matcher's own head starts "
+            "from random weights, so these are not the scores of the published model."
+        )
+    if random := sorted(key for key in missing if not key.startswith("pooler.")):
+        yield f"The encoder {name} has no weights for {len(random)} tensors, such as {random[0]}. They start random."
 
 
 def _space_words(tokenizer: Any) -> None:

@@ -46,6 +46,10 @@ class WordPieces(Featurizer):
     def overflows(self, a: Parse, b: Parse) -> bool:
         return len(self._pieces([a], [b])[0]) > self.capacity
 
+    def unknown_share(self, words: Sequence[str]) -> float:
+        ids = self.tokenizer(list(words), is_split_into_words=True, add_special_tokens=False, verbose=False).input_ids
+        return ids.count(self.tokenizer.unk_token_id) / max(len(ids), 1)
+
     def _pieces(self, a: Sequence[Parse], b: Sequence[Parse]) -> list[np.ndarray]:
         """Return a table [pieces, 4] for each pair.
 
@@ -84,7 +88,8 @@ class TransformerEncoder(WordEncoder):
     def __init__(self, name: str, max_words: int, pretrained: bool = True) -> None:
         super().__init__()
         self.name = name
-        self.tokenizer, self.model = tokenizer, _ = _load(name, pretrained)
+        tokenizer, self.model, self.caveats = _load(name, pretrained)
+        self.tokenizer = tokenizer
         if getattr(self.model, "pooler", None) is not None:
             self.model.pooler = None  # unused parameters break DDP
         speed_up(self.model)

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 from filelock import FileLock
@@ -51,6 +51,16 @@ class ConvertedVectors(Vectors):
     def row(self, word: str) -> int | None:
         return self._rows.get(word)
 
+    def is_whole(self) -> bool:
+        """Return whether both files can be read, and have as many words as rows."""
+        try:
+            return len(self.matrix) == len(self.index) - 1
+        except (OSError, ValueError, EOFError):
+            return False
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() if self.matrix_file.name else vars(self)  # vectors in memory have no file
+
 
 def file_vectors(path: Path) -> Vectors:
     """Return the vectors in a text file. It is converted again only if its path, size or modification time changes."""
@@ -67,27 +77,28 @@ def torchtext_vectors(name: str) -> Vectors:
 
 
 def _converted(name: str, identity: str, entries: Callable[[], _Entries]) -> Vectors:
-    """Return the cached vectors with this `identity`, and convert `entries()` first if they are not cached yet.
+    """Return the cached vectors with this `identity`, and convert `entries()` first if they are missing or damaged.
 
     If the cache is not writable, the vectors are converted in memory.
     """
     file_name = f"{hashlib.sha256(identity.encode()).hexdigest()[:16]}.npy"
     try:
         vectors = ConvertedVectors(name, cache_folder("vectors") / file_name)
-        if vectors.matrix_file.exists():
+        if vectors.is_whole():
             return vectors
-        lock = FileLock(vectors.matrix_file.with_suffix(".lock")).acquire()
+        path = vectors.matrix_file
+        lock = FileLock(path.with_suffix(".lock")).acquire()
     except (UserError, OSError):  # a service may have no writable disk
         vectors, content = ConvertedVectors(name, Path()), io.BytesIO()
         vectors.index = _write(entries(), content)
         vectors.matrix = np.load(io.BytesIO(content.getvalue()))
         return vectors
     with lock:
-        if not vectors.matrix_file.exists():
-            with replacing(vectors.matrix_file) as draft, draft.open("wb") as file:  # the matrix must appear last
+        if not ConvertedVectors(name, path).is_whole():
+            with replacing(path) as draft, draft.open("wb") as file:  # the matrix must appear last
                 index = _write(progress(entries(), desc=f"Reading {Path(name).name}", unit=" words"), file)
-                vectors.matrix_file.with_suffix(".words").write_bytes("\n".join(index).encode())
-    return vectors
+                path.with_suffix(".words").write_bytes("\n".join(index).encode())
+    return ConvertedVectors(name, path)
 
 
 def _write(entries: _Entries, file: IO[bytes]) -> list[str]:

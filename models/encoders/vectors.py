@@ -12,6 +12,7 @@ import numpy as np
 
 from pairzoo.errors import require
 from pairzoo.parsing.pipeline import pipeline_folder
+from pairzoo.parsing.vocabulary import vector_rows
 
 
 class Vectors:
@@ -61,9 +62,7 @@ class SpacyVectors(Vectors):
 
     @cached_property
     def _rows(self) -> dict[int, int]:
-        import srsly
-
-        return srsly.read_msgpack(self.matrix_file.with_name("key2row"))
+        return vector_rows(self.matrix_file.parents[1])
 
     @cached_property
     def _strings(self) -> Any:

@@ -29,6 +29,8 @@ class WordEncoder(nn.Module):
     width: int
     pair_width: int
     featurizer: Featurizer
+    caveats: tuple[str, ...] = ()
+    """Sentences that must be shown with a run's scores, such as that some pretrained weights are left out."""
 
     def freeze_word_pieces(self) -> None:
         """Freeze the input embeddings. By default this does nothing, for encoders that train none."""

@@ -149,3 +149,18 @@ def test_the_default_vectors_are_gloves(real_data):
     assert glove.matrix.shape == (256, 300)
     for word in ("the", "people", "because"):
         np.testing.assert_allclose(spacy.matrix[spacy.row(word)], glove.matrix[glove.row(word)], atol=1e-5)
+
+
+@pytest.mark.parametrize(("suffix", "kept"), [(".npy", 0), (".npy", 130), (".words", 20)])
+def test_damaged_converted_vectors_are_converted_again(suffix, kept):
+    path = written("v.txt", "dog 1 2\ncat 3 4\n")
+    damaged = file_vectors(path).matrix_file.with_suffix(suffix)
+    damaged.write_bytes(damaged.read_bytes()[:kept])
+    vectors = file_vectors(path)
+    assert vectors.matrix[vectors.row("cat")].tolist() == [3, 4]
+
+
+def test_vectors_reach_a_worker_without_a_cache(monkeypatch):
+    monkeypatch.setenv("PAIRZOO_CACHE", str(written("no-folder", "")))
+    vectors = pickle.loads(pickle.dumps(file_vectors(written("v.txt", "dog 1 2\ncat 3 4\n"))))
+    assert vectors.matrix[vectors.row("cat")].tolist() == [3, 4]

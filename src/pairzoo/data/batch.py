@@ -83,6 +83,11 @@ class Featurizer:
         """Return the shares of these words that have a pretrained vector, or None if no word can lack one."""
         return None
 
+    def unknown_share(self, words: Sequence[str]) -> float:
+        """Return the share of these words, or of their pieces, that the encoder does not know."""
+        coverage = self.coverage(words)
+        return 1 - coverage["all_words"] if coverage else 0.0
+
     def is_same(self, other: "Featurizer") -> bool:
         """Return whether `other` is this featurizer or a shallow copy of it, and so builds the same batches."""
         ours, theirs = ({name: id(value) for name, value in vars(x).items()} for x in (self, other))

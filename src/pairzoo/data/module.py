@@ -17,6 +17,7 @@ from torch.utils.data import DataLoader
 from ..errors import require, require_positive
 from ..parsing import DEFAULT_PARSER, Parse, Parser
 from ..parsing.conllu import Arcs, ConlluParser
+from ..parsing.pipeline import find_pipeline
 from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
 from ..schema import Schema
@@ -24,6 +25,7 @@ from ..tasks import Ranking
 from .batch import Featurizer, PairBatch
 from .candidate_lists import CandidateLists
 from .dataset import ParsedPairs
+from .language import language_warnings
 from .sampler import GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits, no_garbage_collection
 
@@ -77,6 +79,7 @@ class PairDataModule(Splits, LightningDataModule):
         self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
         self.may_download = True
         self.coverage: dict[str, float] | None = None
+        self.language_warnings: list[str] = []
         self.datasets: dict[str, ParsedPairs] = {}
         self._start = (0, 0)
 
@@ -111,9 +114,11 @@ class PairDataModule(Splits, LightningDataModule):
     @cached_property
     def parser(self) -> Parser:
         """Return the parser that the options `parser`, `parses` and `random_syntax` select."""
-        parser = (
-            ConlluParser(Path(self.parses).expanduser(), self.arcs) if self.parses else SpacyParser(self.parser_name)
-        )
+        parser: Parser
+        if self.parses:
+            parser = ConlluParser(Path(self.parses).expanduser(), self.arcs)
+        else:  # a random tree depends on the length of the whole text
+            parser = SpacyParser(self.parser_name, True, None if self.random_syntax else self.max_words)
         return RandomSyntax(parser, self.seed) if self.random_syntax else parser
 
     @property
@@ -135,6 +140,8 @@ class PairDataModule(Splits, LightningDataModule):
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
         if needs_trees and self.parses:  # spaCy's parses are always trees
             self._check_trees(parses)
+        pipeline = None if self.parses else find_pipeline(self.parser_name)
+        self.language_warnings = language_warnings(list(parses.values()), pipeline, featurizer)
         with no_garbage_collection():
             self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
             for name, split in self.splits().items():
