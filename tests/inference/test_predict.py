@@ -4,13 +4,14 @@ import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import pairzoo
 from pairzoo import UserError
 
-from support import run_process, written
+from support import run_process, tiny, written
 
 PAIRS = [(f"The dog eats {n} stones", "A cat " + "never " * n + "sees it") for n in range(9)]
 
@@ -172,3 +173,36 @@ def test_columns_by_number_lose_no_row_and_are_never_swapped_unasked(cli, pair_f
     assert "--data.columns" in cli("predict", run.path, pair_files["similarity"], code=2).err
     headless = written("in.csv", "p1,Red car,Blue car\np2,A dog,A cat\n")
     assert len(cli("predict", run.path, headless, "--data.columns", "a=2,b=3").rows) == 2
+
+
+@pytest.mark.parametrize(
+    ("method", "arguments", "remedy"),
+    [
+        ("rank", ["Who?", {"x1": "An owl", "x2": "An elk"}], r"list\(candidates.values\(\)\)"),
+        ("rank", ["Who?", pd.DataFrame({"text": ["An owl"]})], r'table\["text"\]'),
+        ("rank", ["Who?", None], "list of texts"),
+        ("predict", [["An owl", "An elk"], ["A bird", "A deer"]], r"zip\(firsts, seconds\)"),
+        ("predict", [pd.Series(["An owl"]), pd.Series(["A bird"])], r"zip\(firsts, seconds\)"),
+        ("predict", [pd.DataFrame({"a": ["An owl"], "b": ["A bird"]})], r"zip\(firsts, seconds\)"),
+        ("predict", [[{"An owl", "A bird"}]], "is not a pair"),
+        ("predict", [[("An owl", "A bird")], 2.5], "whole number"),
+        ("probabilities", [[("An owl", "A bird")], -1], "1 or more"),
+    ],
+)
+def test_a_wrong_call_is_refused_with_the_right_one(method, arguments, remedy, trained):
+    with pytest.raises(UserError, match=remedy):
+        getattr(pairzoo.load(trained("overlap")), method)(*arguments)
+
+
+def test_numpy_values_and_columns_are_taken_as_plain_ones(pair_files):
+    rows = [{"a": a, "b": b, "label": n % 2} for n, (a, b) in enumerate(tiny.pairs_in(pair_files["classification"]))]
+    matcher = pairzoo.load(pairzoo.train("overlap", rows, options={"trainer.max_epochs": 1}))
+    pairs, texts = [("An owl", "An owl"), ("An owl", "A deer")], ["An owl", "A deer"]
+    answers = matcher.predict(np.array(pairs), np.int64(1), threshold=np.float32(0.25), symmetric=np.True_)
+    assert answers == matcher.predict(pairs, 1, threshold=0.25, symmetric=True)
+    assert matcher.rank("An owl", pd.Series(texts), label=np.int64(0)) == matcher.rank("An owl", texts, label="0")
+
+
+def test_a_text_that_is_parsed_only_in_part_is_reported_as_cut(trained):
+    rows = pairzoo.load(trained("overlap")).rank("An owl", ["An owl hoots. " * 500, "x" * 3000])
+    assert {row["index"]: "cut" in row for row in rows} == {0: True, 1: False}

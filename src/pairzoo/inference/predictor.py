@@ -4,6 +4,7 @@ import itertools
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
     from ..explaining.explanation import Explanation
 
 _BLOCK = 2000  # the number of pairs that are held in memory at once and sorted into batches of similar length
+_GIVE_PAIRS = (
+    'Give a list of pairs, as in predict([("A man plays.", "Someone plays.")]). '
+    "For two lists or two columns, call predict(zip(firsts, seconds))."
+)
 
 
 class Predictor:
@@ -69,7 +74,7 @@ class Predictor:
             a dict with only the key `error`.
 
         Raises:
-            UserError: An item of `pairs` is not a pair, or `batch_size` or `threshold` is invalid.
+            UserError: `pairs` is not one list of pairs, or `batch_size` or `threshold` is invalid.
         """
         return list(self.stream(pairs, batch_size, threshold=threshold, symmetric=symmetric))
 
@@ -85,7 +90,8 @@ class Predictor:
 
         It reads `pairs` in blocks, so its memory use is bounded however many pairs there are.
         """
-        require(batch_size is None or batch_size >= 1, f"--batch_size must be 1 or more, not {batch_size}.")
+        require(_is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
+        _check_batch_size(batch_size)
         task, remaining = self.task_at(threshold), iter(pairs)
         while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
             usable = [texts for texts in block if not isinstance(texts, UserError)]
@@ -108,9 +114,13 @@ class Predictor:
             `predict`. A candidate that cannot be scored has the score None, and comes last.
 
         Raises:
-            UserError: `candidates` is a single string, or the classifier has no such label.
+            UserError: `candidates` is not a list of texts, or the classifier has no such label.
         """
-        require(not isinstance(candidates, str), "Give the candidates as a list of texts.")
+        require(
+            _is_list(candidates),
+            f"Give the candidates as a list of texts, not as a {type(candidates).__name__}. For a dict, call "
+            'rank(question, list(candidates.values())), and for a table, rank(question, table["text"]).',
+        )
         texts, label = list(candidates), self._ranking_label(label)
         rows = [
             {"index": index, "text": text, "score": row.get("probabilities", {}).get(label), **row}
@@ -152,8 +162,11 @@ class Predictor:
             return self.task
         if not isinstance(self.task, Classification) or self.task.positive is None:
             raise UserError(f"--threshold is for two labels, but this run's task is {self.task.described()}.")
-        require(0 <= threshold <= 1, f"--threshold is a probability: give 0 to 1, not {threshold}.")
-        return replace(self.task, threshold=threshold)
+        require(
+            isinstance(threshold, Real) and 0 <= float(threshold) <= 1,
+            f"--threshold is a probability: give a number from 0 to 1, not {threshold!r}.",
+        )
+        return replace(self.task, threshold=float(threshold))
 
     def probabilities(
         self, pairs: Sequence[tuple[str, str]], batch_size: int | None = None, symmetric: bool | None = None
@@ -162,6 +175,7 @@ class Predictor:
 
         Unlike `predict`, this does not check or normalise the texts. They must already have passed through `clean`.
         """
+        _check_batch_size(batch_size)
         if not pairs:
             return torch.zeros(0, self.task.outputs), np.zeros(0, dtype=bool)
         orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
@@ -188,9 +202,22 @@ class Predictor:
     def _ranking_label(self, label: str | None) -> str | None:
         if not isinstance(self.task, Classification):
             return None
-        label = label or self.task.positive or "entailment"
+        label = (self.task.positive or "entailment") if label in (None, "") else str(label)
         require(label in self.task.labels, f"Say which label to rank by: label= one of {', '.join(self.task.labels)}.")
         return label
+
+
+def _is_list(items: Any) -> bool:
+    """Return whether iterating yields the items. A text, a dict and a table yield letters, keys and columns instead."""
+    is_iterable = isinstance(items, Iterable) or hasattr(items, "__len__")  # a torch Dataset only has indices
+    return is_iterable and not isinstance(items, str | bytes | Mapping) and not hasattr(items, "columns")
+
+
+def _check_batch_size(batch_size: Any) -> None:
+    require(
+        batch_size is None or isinstance(batch_size, Integral) and int(batch_size) >= 1,
+        f"--batch_size must be 1 or more, and a whole number, not {batch_size!r}.",
+    )
 
 
 def _texts(pair: Any) -> tuple[str, str] | UserError:
@@ -203,8 +230,8 @@ def _texts(pair: Any) -> tuple[str, str] | UserError:
         return pair
     if isinstance(pair, Mapping) and {"a", "b"} <= pair.keys():
         pair = pair["a"], pair["b"]
-    if isinstance(pair, str | bytes | Mapping) or not hasattr(pair, "__len__") or len(pair) != 2:
-        raise UserError(f'Give a list of pairs, as in [("A man plays.", "Someone plays.")], not of {pair!r:.60}.')
+    if not _is_list(pair) or isinstance(pair, set | frozenset) or not hasattr(pair, "__len__") or len(pair) != 2:
+        raise UserError(f"{pair!r:.60} is not a pair. {_GIVE_PAIRS}")
     texts = []
     for side, text in zip(("first", "second"), pair, strict=True):
         if not isinstance(text, str):
