@@ -2,6 +2,8 @@
 
 import functools
 import os
+import socket
+import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -65,6 +67,16 @@ def real_data(monkeypatch, _isolated):
         pytest.skip(f"needs the benchmark collection, with its SOURCES.md, in PAIRZOO_DATA ({_REAL_DATA})")
     monkeypatch.setenv("PAIRZOO_DATA", str(_REAL_DATA))
     return _REAL_DATA
+
+
+@pytest.fixture
+def loopback_ranks(monkeypatch):
+    """Makes the processes of a distributed run meet on a free loopback port."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
+    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
 
 
 @pytest.fixture

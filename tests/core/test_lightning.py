@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import sys
 import threading
 from dataclasses import replace
@@ -89,11 +88,7 @@ trainer.strategy.barrier()
 """
 
 
-def test_two_ranks_see_every_pair_once(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
-    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+def test_two_ranks_see_every_pair_once(loopback_ranks):
     run_process(sys.executable, written("program.py", _PROGRAM))
     first, second = (json.loads(Path(f"rank{rank}.json").read_text()) for rank in range(2))
     data, model, trainer = Probe(limit=200), DecAtt.load_from_checkpoint(first["best"]), L.Trainer(**QUIET)

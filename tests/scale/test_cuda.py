@@ -6,7 +6,6 @@ They need no spaCy, no wandb and no network. Those that go through pairzoo's opt
 import copy
 import importlib.util
 import os
-import socket
 import warnings
 from pathlib import Path
 
@@ -165,11 +164,7 @@ def test_it_resumes_after_a_signal(precision, cli, pair_files, parses):
 
 
 @needs_options
-def test_all_visible_gpus_over_nccl_train_as_one_does(cli, pair_files, parses, monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
-    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
+def test_all_visible_gpus_over_nccl_train_as_one_does(cli, pair_files, parses, monkeypatch, loopback_ranks):
     monkeypatch.setenv("CUDA_VISIBLE_DEVICES", ",".join(os.environ.get("CUDA_VISIBLE_DEVICES", "0,1").split(",")[:2]))
     train = ["train", "--model", "overlap", "--data", pair_files["similarity"], "--data.parses", parses]
     train += ["--trainer.precision", "32-true", "--data.batch_size", 8]

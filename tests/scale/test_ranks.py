@@ -13,13 +13,7 @@ from pairzoo import Run
 
 from support import PAIRZOO, ROOT, faulty_training, run_process, written
 
-
-@pytest.fixture(autouse=True)
-def _loopback(monkeypatch):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        monkeypatch.setenv("MASTER_PORT", str(probe.getsockname()[1]))
-    monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
+pytestmark = pytest.mark.usefixtures("loopback_ranks")
 
 
 def together(words, environments):
