@@ -8,7 +8,8 @@ from scipy import stats
 from sklearn import metrics as sklearn
 
 from pairzoo import Pair
-from pairzoo.tasks import Classification, Ranking, Similarity
+from pairzoo.tasks import Classification, Ranking, Similarity, resampling
+from pairzoo.tasks.entailment import THREE_WAY, Entailment
 
 seeds = pytest.mark.parametrize("seed", range(10))
 
@@ -54,6 +55,7 @@ def test_classification_metrics_are_sklearns(seed):
             "accuracy": sklearn.accuracy_score(gold, scores >= 0.5),
             "f1": sklearn.f1_score(gold, scores >= 0.5),
             "max_f1": best,
+            "average_precision": sklearn.average_precision_score(gold, scores),
         }
     )
     tuned = task.calibrated(pairs, probabilities)
@@ -87,6 +89,32 @@ def test_dev_chooses_the_most_accurate_threshold_unless_the_protocol_fixes_it(se
     best = max(sklearn.accuracy_score(gold, scores >= threshold) for threshold in scores)
     assert tuned.metrics(pairs, tuned.decode(probabilities))["accuracy"] == pytest.approx(best)
     assert Classification(("no", "yes"), tunes_threshold=False).calibrated(pairs, probabilities).threshold == 0.5
+
+
+@seeds
+def test_r3_is_sklearns_on_a_resample_too(seed):
+    random, task = np.random.default_rng(seed), Entailment(THREE_WAY, reports_correlation=True)
+    gold, predicted = random.choice(THREE_WAY, 40), random.choice(THREE_WAY[: 2 + seed % 2], 40)
+    pairs = pairs_of(gold.tolist())
+    counts = resampling.resample(task, pairs, resamples=2, seed=seed)
+    found = task.resampled_metrics(pairs, [{"label": label} for label in predicted], counts)
+    assert found["r3"] == pytest.approx([sklearn.matthews_corrcoef(gold, predicted, sample_weight=x) for x in counts])
+
+
+def test_resamples_are_the_same_in_blocks_of_any_size(monkeypatch):
+    task, pairs = Classification(("0", "1")), pairs_of(["0"] * 10)
+    whole = resampling.resample(task, pairs)
+    monkeypatch.setattr(resampling, "_COUNTS_PER_BLOCK", 70)
+    blocks = list(resampling.resample_blocks(task, pairs))
+    assert max(block.size for block in blocks) == 70
+    assert np.array_equal(np.concatenate(blocks), whole)
+
+
+def test_ties_between_right_and_wrong_answers_are_reported_with_their_range():
+    pairs = pairs_of([0, 0, 1], ["q"] * 3)
+    (warning,) = Ranking().warnings(pairs, scored([1, 1, 1]))
+    assert "from 0.333 to 1.000" in warning
+    assert Ranking().warnings(pairs, scored([1, 1, 2])) == []
 
 
 def test_a_constant_score_correlates_at_zero():

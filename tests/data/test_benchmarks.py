@@ -16,6 +16,7 @@ TEST_SIZES = {
     "snli": 9824,
     "quora": 10_000,
     "scitail": 2126,
+    "paws": 8000,
     "twitter": 9324,
     "pit2015": 838,
     "sts2014": 3750,
@@ -29,7 +30,7 @@ TEST_SIZES = {
 def test_it_has_its_published_size_and_no_escapes(name):
     data = catalog.data_module(name, {})
     assert len(data.pairs("test")) == TEST_SIZES[name]
-    assert list(data.partial_splits()) == ["train"] * (name in ("snli", "quora", "scitail"))
+    assert list(data.partial_splits()) == ["train"] * (name in ("snli", "quora", "scitail", "paws"))
     assert not [text for text in data.texts() if re.search(r"-[lr][rsc]b-|(^| )``( |$)", text, re.IGNORECASE)]
 
 

@@ -11,6 +11,8 @@ import pytest
 
 import pairzoo
 from pairzoo import Run
+from pairzoo.comparing.breakdown import disagreements
+from pairzoo.comparing.groups import RunGroup
 from pairzoo.output.markup import csv_table, latex_text, markdown_text
 from pairzoo.runs.identity import code_fingerprint
 
@@ -95,6 +97,16 @@ def test_the_page_is_self_contained_and_texts_stay_text(cli, runs):
     assert "&lt;script&gt;alert(1)" in page
     assert not any(tag in page for tag in ("<script", "<link", " src="))
     assert all(part in page for part in ("disagree most", "share of words in common", "<svg"))
+
+
+def test_runs_disagree_only_where_their_labels_differ(trained):
+    first, second = (RunGroup([trained("overlap")], name) for name in ("first", "second"))
+    first.predictions = [[{"id": "", "label": "same", "probabilities": {"different": 0.0, "same": 1.0}}] * 6]
+    second.predictions = [  # a tuned threshold can choose the less probable label
+        [{"label": "same", "probabilities": {"different": 0.7, "same": 0.3}}] * 5
+        + [{"label": "different", "probabilities": {"different": 0.4, "same": 0.6}}]
+    ]
+    assert [row[-2:] for row in disagreements(first, second).rows] == [["same (1.00)", "different (0.40)"]]
 
 
 def test_the_page_needs_no_data(cli, runs):

@@ -1,6 +1,7 @@
 """usage: pairzoo evaluate RUN [--data D] [--json] [OPTION]...
 
 Score a trained run on a labelled split. The labels of another data set are matched to the run's by name.
+The result for a challenge set, such as hans, is also kept in the run's folder for `pairzoo compare`.
 
   --data D          the data set, file or folder to score (default: the run's own data).
                     If it is a single unsplit file that the run was not trained on, all its rows are scored
@@ -32,6 +33,8 @@ def main(words: list[str]) -> None:
     from ..inference.evaluation import evaluate
 
     result = evaluate(predictor, options.get("data"), data_options, options.get("split", "test"), *numbers)
+    if "threshold" not in options and not arguments.switches & loading.SWITCHES:  # the run's own answers only
+        result.keep_in(predictor.run)
     as_json = "json" in arguments.switches
     print_metrics(result.data, result.split, result.task, result.pairs, result.predictions, as_json)
     if not as_json and (rows := result.thresholds()):

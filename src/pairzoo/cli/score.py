@@ -3,9 +3,10 @@
 Compute a data set's official metrics for the predictions of any system.
 
   FILE        a run's predictions.jsonl, or a file with one score or label per line, in the order of
-              `pairzoo data D --dump test`. The organisers' formats of PIT-2015, STS and WikiQA also work
+              `pairzoo data D --dump test`. The organisers' formats of PIT-2015, STS and WikiQA also work,
+              and so does a table of ids and predictions, as for HANS
   --split S   the split to score (default: test)
-  --json      print one flat JSON object. A domain's metrics have names such as pearson/headlines
+  --json      print one flat JSON object. The metrics of a domain or a slice have names such as pearson/headlines
 """
 
 import json
@@ -52,12 +53,12 @@ def print_metrics(
     data: "PairDataModule", split: str, task: "Task", pairs: Sequence[Pair], rows: Sequence[Prediction], as_json: bool
 ) -> None:
     """Print the metrics of the predictions in `rows`, overall and for each group, as a table or as JSON."""
-    metrics = task.metrics(pairs, rows)
-    groups = task.metrics_by_group(pairs, rows) if data.group_name else {}
+    for warning in task.warnings(pairs, rows):
+        note(warning)
     if as_json:
-        by_group = {f"{key}/{group}": value for group, scores in groups.items() for key, value in scores.items()}
-        print(json.dumps(metrics | by_group))
+        print(json.dumps((task.flat_metrics if data.group_name else task.metrics)(pairs, rows)))
     else:
+        metrics, groups = task.metrics(pairs, rows), task.metrics_by_group(pairs, rows) if data.group_name else {}
         print(printable(f"{data.name}{' (synthetic)' if data.synthetic else ''}, {split}, {len(pairs):,} pairs"))
         lines = [[group, *scores.values()] for group, scores in [*groups.items(), ("all", metrics)]]
         print(table([data.group_name or "", *metrics], lines))

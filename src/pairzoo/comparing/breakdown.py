@@ -4,6 +4,8 @@ An arm is a group of runs that differ only in their seed.
 """
 
 from collections.abc import Sequence
+from itertools import islice
+from statistics import mean, mode
 from typing import NamedTuple
 
 import numpy as np
@@ -51,18 +53,22 @@ def score_on(arm: RunGroup, rows: Sequence[int]) -> float:
 
 
 def disagreements(first: RunGroup, second: RunGroup) -> Table:
-    """Return a table of the test pairs on which two arms disagree most, after averaging each arm over its seeds."""
+    """Return a table of the test pairs on which two arms disagree most, after averaging each arm over its seeds.
+
+    In classification, an arm's label is the one that most of its seeds give, and only pairs with two different labels
+    are listed.
+    """
     outputs = [
         np.array([[_numbers(row) for row in seed] for seed in arm.predictions]).mean(0) for arm in (first, second)
     ]
     texts = _test_pairs(first) or _test_pairs(second)
+    order = np.argsort(-np.abs(outputs[0] - outputs[1]).sum(1), kind="stable")
+    answers = ((row, _answer(first, row), _answer(second, row)) for row in order)
+    differing = ((row, x, y) for row, x, y in answers if x.get("label", x) != y.get("label", y))
     rows = [
         [*(texts[row][1:3] if texts else [first.pairs[row].id]), str(first.pairs[row].label)]
-        + [
-            _described(arm.predictions[0][row], output[row])
-            for arm, output in zip((first, second), outputs, strict=True)
-        ]
-        for row in np.argsort(-np.abs(outputs[0] - outputs[1]).sum(1), kind="stable")[:_DISAGREEMENTS]
+        + [first.task.format_prediction(answer) for answer in both]
+        for row, *both in islice(differing, _DISAGREEMENTS)
     ]
     names = ["a", "b"] if texts else ["id (the data is not at hand)"]
     return Table(
@@ -76,10 +82,13 @@ def _numbers(prediction: Prediction) -> list[float]:
     return list(prediction["probabilities"].values()) if "label" in prediction else [prediction["score"]]
 
 
-def _described(example: Prediction, numbers: np.ndarray) -> str:
-    if "label" in example:
-        return f"{list(example['probabilities'])[numbers.argmax()]} ({numbers.max():.2f})"
-    return f"{numbers[0]:.2f}"
+def _answer(arm: RunGroup, row: int) -> Prediction:
+    """Return an arm's answer for a test pair: its mean score, or its commonest label with that label's probability."""
+    seeds = [predictions[row] for predictions in arm.predictions]
+    if "label" not in seeds[0]:
+        return {"score": mean(seed["score"] for seed in seeds)}
+    label = mode(seed["label"] for seed in seeds)
+    return {"label": label, "probabilities": {label: mean(seed["probabilities"][label] for seed in seeds)}}
 
 
 def _test_pairs(arm: RunGroup) -> list[Pair] | None:

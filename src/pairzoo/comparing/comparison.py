@@ -6,10 +6,14 @@ An arm is a group of runs that differ only in their seed.
 import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from ..errors import nearest, require
+from .challenges import challenge_groups
 from .groups import RunGroup
 from .statistics import LEVEL, Estimate, estimate, holm
+
+_BY_NAME = attrgetter("benchmark", "matcher")
 
 
 @dataclass
@@ -40,11 +44,13 @@ class Difference:
 class Comparison:
     """The mean score of each arm, and the significance tests between the arms on each benchmark.
 
-    If a baseline is named, each arm is tested against it. Otherwise every two arms on a benchmark are tested.
+    If a baseline is named, each arm is tested against it. Otherwise every two arms on a benchmark are tested. A
+    challenge set on which the runs were scored counts as a further benchmark.
     """
 
     def __init__(self, arms: Sequence[RunGroup], baseline: str | None = None) -> None:
-        self.arms = sorted(arms, key=lambda arm: (arm.benchmark, arm.matcher))
+        self.challenges = sorted(challenge_groups(arms), key=_BY_NAME)
+        self.arms = [*sorted(arms, key=_BY_NAME), *self.challenges]
         self.matchers = sorted({arm.matcher for arm in arms})
         self.benchmarks = {name: list(group) for name, group in itertools.groupby(self.arms, lambda x: x.benchmark)}
         self.baseline = baseline and self._named(baseline)

@@ -20,7 +20,7 @@ from ..records import Pair, Prediction
 from ..runs import Run, RunRecord
 from ..runs.config import Options, differing_options, read_config
 from ..tasks import Task
-from ..tasks.resampling import resample
+from ..tasks.resampling import resample_blocks
 from .ledger import ledger_rows
 
 # These options change the pairs, so they appear in the name of a table's column. All others appear in a row's name.
@@ -69,8 +69,8 @@ class RunGroup:
 
         Column 0 is the score on the test split, and each other column is the score on one bootstrap resample of it.
         """
-        counts = resample(self.task, self.pairs)
-        return np.array([self.task.resampled(self.pairs, rows, counts) for rows in self.predictions])
+        blocks = resample_blocks(self.task, self.pairs)
+        return np.hstack([[self.task.resampled(self.pairs, rows, x) for rows in self.predictions] for x in blocks])
 
     @property
     def commands(self) -> list[str]:
@@ -93,6 +93,11 @@ class RunGroup:
     @property
     def task(self) -> Task:
         return self.record.task
+
+    @property
+    def test_scores(self) -> list[float]:
+        """The main metric of each seed on the test split."""
+        return [record.scores["test"][self.task.main_metric] for record in self.records]
 
     @cached_property
     def gold(self) -> dict[str, Any]:

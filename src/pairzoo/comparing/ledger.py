@@ -41,13 +41,16 @@ def as_ledger(records: Iterable[Mapping[str, Any]], earlier: Path | None = None)
 
 
 def ledger_rows(record: RunRecord) -> Iterator[dict[str, Any]]:
-    """Yield a row for each test metric. A metric of a further test split has a prefix, as in `hard/accuracy`."""
+    """Yield a row for each test metric.
+
+    A metric of a further test split or of a challenge set has a prefix, as in `hard/accuracy` and `hans/accuracy`.
+    """
     for split, scores in record.scores.items():
         for metric, value in scores.items() if split != "dev" else ():
             yield {column: getattr(record, column, None) for column in COLUMNS} | {
                 "metric": metric if split == "test" else f"{split}/{metric}",
                 "value": round(value, 6),
-                "dev": round(record.scores["dev"][metric], 6),
+                "dev": round(record.scores["dev"][metric], 6) if split in record.pairs else None,
                 "train_pairs": record.pairs["train"],
                 "processor": record.trained_on,
             }

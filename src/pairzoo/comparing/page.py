@@ -31,7 +31,11 @@ def as_html(comparison: Comparison) -> str:
         best, *others = sorted(arms, key=lambda arm: -comparison.estimates[arm].value)
         rival = next((arm for arm in others if arm.matcher == comparison.baseline), others[0] if others else None)
         with styled():
-            figures = [svg(_intervals(comparison, [best, *others])), svg(_by_feature(comparison, arms))]
+            figures = [svg(_intervals(comparison, [best, *others]))]
+            if best in comparison.challenges:  # its slices have their own table
+                rival = None
+            else:
+                figures.append(svg(_by_feature(comparison, arms)))
         sections.append((name, figures, rival and breakdown.disagreements(best, rival)))
     return html_page("comparison.html", tables=tables(comparison), notes=notes(comparison), sections=sections)
 
@@ -47,9 +51,7 @@ def _intervals(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
     for row, arm in enumerate(arms):
         mean, low, high, _ = comparison.estimates[arm]
         ax.plot([max(low, -1), min(high, 1)], [row, row], color=_colour(comparison, arm), lw=2)
-        ax.plot(
-            [record.scores["test"][metric] for record in arm.records], [row] * len(arm.runs), "|", color=MUTED, ms=10
-        )
+        ax.plot(arm.test_scores, [row] * len(arm.runs), "|", color=MUTED, ms=10)
         ax.plot(mean, row, "o", color=_colour(comparison, arm))
         if (figure_in_paper := published(arm)) is not None:
             ax.plot(figure_in_paper, row, "x", color=ACCENT)

@@ -7,6 +7,7 @@ from importlib import resources
 from pathlib import Path
 
 from ..options import recipes
+from ..tasks.entailment import Entailment
 from .groups import RunGroup
 
 _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
@@ -15,10 +16,10 @@ _OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
 def published(arm: RunGroup) -> float | None:
     """Return the published main metric for this group of runs, or None if there is no comparable one.
 
-    There is none for an ablation, for a changed protocol, or for a user's own data.
+    There is none for an ablation, for a changed protocol, for a challenge set, or for a user's own data.
     """
     record = arm.record
-    if not record.is_public or is_other_system(arm.changes):
+    if not record.is_public or is_other_system(arm.changes) or isinstance(arm.task, Entailment):
         return None
     return published_figure(record.model, record.data, arm.task.main_metric, record.encoder or "")
 

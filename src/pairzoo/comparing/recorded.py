@@ -2,7 +2,8 @@
 
 `results.csv` has each run's scores. `resamples/<data>.csv` has each run's main metric on the same bootstrap resamples
 that `pairzoo compare` draws, so that a new run can be tested against those recorded before it. That file also has the
-options that the run changed, and hashes of its recipe and its code.
+options that the run changed, and hashes of its recipe and its code. The resamples of a challenge set have a file for
+each set that the runs were trained on, such as `resamples/snli-hans.csv`.
 """
 
 import csv
@@ -25,6 +26,7 @@ from ..output.markup import csv_table
 from ..runs import Run
 from ..system.folders import write_text
 from ..tasks.resampling import resample
+from .challenges import challenge_groups, with_challenges
 from .groups import RunGroup, groups_of
 from .ledger import as_ledger
 
@@ -45,10 +47,14 @@ class Recorded:
         """Return the rows of `results.csv`, one for each run and test metric."""
         return _read(self.folder / "results.csv")
 
-    def systems(self, data: str) -> dict[str, RunGroup]:
-        """Return the recorded groups of runs on one data set, by name. Each row also has its run's resamples."""
-        runs, rows = self._runs(data), defaultdict[str, list[Row]](list)
-        for row in (row for row in self.rows() if row["data"] == data):
+    def systems(self, data: str, challenge: str | None = None) -> dict[str, RunGroup]:
+        """Return the recorded groups of runs on one data set, by name. Each row also has its run's resamples.
+
+        With `challenge`, return the results of those runs on that challenge set instead.
+        """
+        runs, rows = self._runs(_file_stem(data, challenge)), defaultdict[str, list[Row]](list)
+        prefix = f"{challenge}/" if challenge else ""
+        for row in (row for row in self.rows() if row["data"] == data and row["metric"].startswith(prefix)):
             require(
                 row["command"] in runs, f"results.csv has a run with no resamples. Record it again: {row['command']}"
             )
@@ -79,12 +85,16 @@ class Recorded:
         """
         # Rebuild each command, because it lists what differs from the recipe, and the recipe may have changed.
         configs = {run: resolve(Request.of({}, [run.config_file])) for run in runs}
-        records = [replace(run.record, command=config.command) for run, config in configs.items()]
+        records = [replace(with_challenges(run), command=config.command) for run, config in configs.items()]
         files = {self.folder / "results.csv": as_ledger(records, self.folder / "results.csv")}
-        by_data: dict[str, dict[str, Row]] = {}
-        systems = {row["command"]: (row["model"], row["preset"]) for row in [*self.rows(), *records]}
-        for group in groups_of(runs):
-            rows = by_data.setdefault(group.record.data, self._runs(group.record.data))
+        own = groups_of(runs)
+        stems = {x: x.record.data for x in own}
+        stems |= {x: _file_stem(x.record.data, x.results[0].name) for x in challenge_groups(own)}
+        by_data = {stem: self._runs(stem) for stem in set(stems.values())}
+        systems = {row["command"]: (row["model"], row["preset"]) for row in self.rows()}
+        systems |= {record.command: (record.model, record.preset) for record in records}
+        for group, stem in stems.items():
+            rows = by_data[stem]
             draws = _digest(repr(group.pairs).encode() + resample(group.task, group.pairs).tobytes())
             for run, record, scores in zip(group.runs, group.records, group.resampled, strict=True):
                 config = configs[run]
@@ -114,6 +124,10 @@ class Recorded:
     def _runs(self, data: str) -> dict[str, Row]:
         """Return the rows of a data set's resamples file, by command."""
         return {row["command"]: row if "changes" in row else _upgraded(row) for row in _read(self._file(data))}
+
+
+def _file_stem(data: str, challenge: str | None) -> str:
+    return f"{data}-{challenge}" if challenge else data
 
 
 def _check_comparable(data: str, rows: dict[tuple[str, str, str], Row]) -> None:

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..output.markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
+from .challenges import SliceScore
 from .comparison import Comparison, Difference
 from .groups import RunGroup
 from .published import published
-from .statistics import Estimate
+from .statistics import Estimate, estimate
 
 
 class Table(NamedTuple):
@@ -23,8 +24,8 @@ class Table(NamedTuple):
 
 
 def tables(comparison: Comparison) -> list[Table]:
-    """Return the tables of scores, details and differences, leaving out any that has no rows."""
-    found = [_matrix(comparison), _details(comparison), _differences(comparison)]
+    """Return the tables of scores, details, differences and slices, leaving out any that has no rows."""
+    found = [_matrix(comparison), _details(comparison), _differences(comparison), _slices(comparison)]
     return [table for table in found if table.rows]
 
 
@@ -44,9 +45,14 @@ def notes(comparison: Comparison) -> list[str]:
         found.append("#2 and on: the same name, but other data, source code, parser or recipe. Never averaged.")
     if any(published(arm) for arm in arms):
         found.append("Published figures come from the papers' own sizes, encoders and parsers.")
+    two_way = {arm.benchmark for arm in comparison.challenges if len({x.label for x in arm.pairs}) > arm.task.outputs}
+    found += [
+        f"{name}: the runs have two labels, so neutral and contradiction count as one." for name in sorted(two_way)
+    ]
     caveats = (
         f"{arm.matcher} on {arm.benchmark}: {text}" if text.kind == "warning" else f"{arm.benchmark}: {text}"
         for arm in arms
+        if arm not in comparison.challenges
         for record in arm.records
         for text in record.caveats
         if text.kind not in ("control", "synthetic")  # the names of the row and the column already say this
@@ -67,7 +73,10 @@ def as_latex(comparison: Comparison) -> str:
 
 
 def as_csv(comparison: Comparison) -> str:
-    """Return CSV text with a row for each arm, including its difference from the baseline if there is one."""
+    """Return CSV text with a row for each arm, including its difference from the baseline if there is one.
+
+    The slices of challenge sets follow, with metrics such as `accuracy/Logic`.
+    """
     header = "model data metric mean sd low high seeds published partial parameters seconds".split()
     against = _against_baseline(comparison)
     rows = []
@@ -78,9 +87,15 @@ def as_csv(comparison: Comparison) -> str:
         if comparison.baseline:
             test = against.get(arm)
             row += [*test.estimate[:3], test.corrected_p, test.verdict] if test else [None] * 5
-        rows.append([round(x, 6) if isinstance(x, float) else x for x in row])
-    more = "difference difference_low difference_high corrected_p verdict".split() if comparison.baseline else []
-    return csv_table(header + more, rows)
+        rows.append(row)
+    header += "difference difference_low difference_high corrected_p verdict".split() if comparison.baseline else []
+    for arm in comparison.challenges:
+        for score in arm.slice_scores[1:]:  # the first is the arm's own row
+            mean, low, high = _bounded(score)
+            row = [arm.matcher, arm.benchmark, f"{score.metric}/{score.name}".removesuffix("/all"), mean, None, low]
+            row += [high, len(arm.runs), None, arm.record.partial]
+            rows.append(row + [None] * (len(header) - len(row)))
+    return csv_table(header, ([round(x, 6) if isinstance(x, float) else x for x in row] for row in rows))
 
 
 def difference_cells(difference: Estimate, p: float, digits: int = 4) -> list[str]:
@@ -139,14 +154,33 @@ def _differences(comparison: Comparison) -> Table:
     return Table("Differences", ["data", "matcher", "against", "difference", "95% interval", "p", "verdict"], rows)
 
 
+def _slices(comparison: Comparison) -> Table:
+    """Return the table of the challenge sets' slices, with a column for each matcher."""
+    rows: dict[tuple[Any, ...], dict[str, str]] = {}
+    for arm in comparison.challenges:
+        for score in arm.slice_scores:
+            cells = rows.setdefault((arm.benchmark, score.name, score.pairs, score.metric), {})
+            cells[arm.matcher] = "{:.3f} ({:.3f} to {:.3f})".format(*_bounded(score))
+    matchers = sorted({arm.matcher for arm in comparison.challenges})
+    return Table(
+        "Challenge sets by slice, with 95% intervals",
+        ["data", "slice", "pairs", "metric", *matchers],
+        [[*names, *(cells.get(matcher, "") for matcher in matchers)] for names, cells in rows.items()],
+    )
+
+
+def _bounded(score: SliceScore) -> list[float]:
+    """Return a slice's mean score and the ends of its interval, within the range that the metric can take."""
+    return np.clip(estimate(score.resampled)[:3], 0 if score.metric == "accuracy" else -1, 1).tolist()
+
+
 def _against_baseline(comparison: Comparison) -> dict[RunGroup, Difference]:
     return {test.first: test for test in comparison.differences if comparison.baseline}
 
 
 def _spread(arm: RunGroup) -> float | None:
     """Return the standard deviation of the main test metric over the seeds, or None if there is only one seed."""
-    scores = [record.scores["test"][arm.task.main_metric] for record in arm.records]
-    return float(np.std(scores, ddof=1)) if len(scores) > 1 else None
+    return float(np.std(arm.test_scores, ddof=1)) if len(arm.runs) > 1 else None
 
 
 def _seconds(arm: RunGroup) -> float:

@@ -1,7 +1,7 @@
 """Define the base class of the published benchmarks."""
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from importlib import resources
 from pathlib import Path, PurePosixPath
@@ -9,9 +9,11 @@ from pathlib import Path, PurePosixPath
 from ..errors import UserError
 from ..fetching import BenchmarkStore, Download
 from ..output.console import is_hidden, note
+from ..reading.formats import json_value
 from ..reading.rows import file_rows
 from ..reading.split_files import split_files
 from ..reading.splits import to_split
+from ..reading.text import TextFile
 from ..records import Row, Split
 from ..system.folders import cache_folder
 from .holdout import hold_out
@@ -56,6 +58,29 @@ class Benchmark(PairDataModule):
         """
         raise NotImplementedError
 
+    def named_fields(self, file: str, names: Sequence[str]) -> Iterator[tuple[str, int, list[str]]]:
+        """Yield `(source, line, fields)` for each row of a publisher's file, with the fields that have these names.
+
+        The file is JSON Lines if its name ends with `.jsonl`. Any other is TSV with a header, in which `"` is an
+        ordinary character. `source` and `line` are the first two arguments of a `Row`.
+
+        Raises:
+            UserError: If a row lacks one of the fields.
+        """
+        path = self.store.file(file)
+        lines = ((number, line) for number, line in TextFile(path).lines() if line.strip())
+        header = None if path.suffix == ".jsonl" else next(lines, (0, ""))[1].split("\t")
+        for number, line in lines:
+            try:
+                row = dict(zip(header, line.split("\t"), strict=True)) if header else json_value(line, path, number)
+                fields = [str(row[name]) for name in names]
+            except (KeyError, TypeError, ValueError):
+                raise UserError(
+                    f"{path}, line {number}: this is no row of {self.name}, which has the fields {', '.join(names)}. "
+                    "Put the publisher's file back, or delete this one to have it fetched again."
+                ) from None
+            yield f"{path}, line", number, fields
+
     def apply_protocol(self, rows: Iterable[Row], split: str) -> Iterable[Row]:
         """Mark the rows that the benchmark's protocol leaves out. By default, every row is kept.
 
@@ -76,7 +101,7 @@ class Benchmark(PairDataModule):
         return path.name if any(path.name in names for names in self.files.values()) else None
 
     def read_split(self, name: str) -> Split:
-        if name == "test" or "dev" in self.files or "dev" in self._replacements:
+        if name not in ("train", "dev") or "dev" in self.files or "dev" in self._replacements:
             return self._read(name)
         return self._train_and_dev[name]
 

@@ -17,9 +17,13 @@ from ..options.config import configured_data
 from ..output.console import note, progress, silenced
 from ..reading.split_files import split_files
 from ..records import Pair, Prediction
+from ..runs import Run
 from ..runs.config import options_of, read_config
+from ..system.folders import is_writable
 from ..tasks import Classification, Task
+from ..tasks.entailment import Entailment
 from ..tasks.metrics import f1
+from .challenges import ChallengeResult
 from .predictor import Predictor
 from .transfer import transferred
 
@@ -35,6 +39,19 @@ class Evaluation:
     task: Task
     pairs: Sequence[Pair]
     predictions: Sequence[Prediction]
+
+    def keep_in(self, run: Run) -> None:
+        """Keep the predictions for a challenge set in the run's folder, for `pairzoo compare`.
+
+        Nothing is kept for other data. If the set is partial or the folder is read-only, a note says so.
+        """
+        if not isinstance(self.task, Entailment):
+            return
+        if self.data.full_size(self.split) is not None or not is_writable(run.path):
+            note("These scores are not kept for `pairzoo compare`, which needs the whole set and a writable run.")
+            return
+        result = ChallengeResult(self.data.name, self.task, self.data.fingerprint, self.pairs, self.predictions)
+        note(f"Kept for `pairzoo compare` in {result.save(run)}")
 
     def thresholds(self) -> list[list[Any]]:
         """Return a table of precision, recall and F1 at several thresholds, or no rows if the task is not binary.

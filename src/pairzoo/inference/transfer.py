@@ -13,6 +13,7 @@ from ..errors import UserError, require
 from ..output.console import note
 from ..records import Prediction
 from ..tasks import Classification, Similarity, Task
+from ..tasks.entailment import THREE_WAY, TWO_WAY, Entailment
 
 _SYNONYMS = {
     "entails": "entailment",
@@ -40,6 +41,8 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
         own.kind == other.kind,
         f"This run does {own.described()}, but the data poses {other.described()}. Choose data of the run's task.",
     )
+    if isinstance(own, Classification) and isinstance(other, Entailment):
+        return _on_challenge_set(own, other, probabilities)
     if isinstance(own, Classification) and isinstance(other, Classification):
         task, members = _mapped(own, other)
         return task, task.decode(torch.stack([probabilities[:, places].sum(1) for places in members], 1))
@@ -53,6 +56,32 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
         note(f"Scores are stretched from {own.low:g}–{own.high:g} to {other.low:g}–{other.high:g}, for mse.")
         own = replace(own, low=other.low, high=other.high)
     return other, own.decode(probabilities)
+
+
+def is_entailment(task: Task) -> bool:
+    """Return whether a task's labels are entailment and either one other label, or neutral and contradiction."""
+    names = _names(task.labels) if isinstance(task, Classification) else []
+    return "entailment" in names and (len(names) == 2 or set(names) == set(THREE_WAY))
+
+
+def _on_challenge_set(own: Classification, other: Entailment, probabilities: Tensor) -> tuple[Task, list[Prediction]]:
+    """Let the run choose among its own labels, and then convert its choice, as the authors of these sets did.
+
+    A run with two labels cannot tell neutral from contradiction, so the two then count as one in the gold labels too.
+    """
+    require(
+        is_entailment(own),
+        f"This run's labels are {', '.join(own.labels[:20])}, but a challenge set tests entailment. "
+        "Choose a run that was trained on entailment data, such as snli or scitail.",
+    )
+    if own.outputs < other.outputs:
+        note("This run has two labels, so neutral and contradiction count as one. Published scores use all three.")
+        other = replace(other, labels=TWO_WAY)
+    names = _names(own.labels)
+    labels = {
+        label: name if name in other.labels else other.labels[0] for label, name in zip(own.labels, names, strict=True)
+    }
+    return other, [{"label": labels[row["label"]]} for row in own.decode(probabilities)]
 
 
 def _mapped(own: Classification, other: Classification) -> tuple[Classification, list[list[int]]]:

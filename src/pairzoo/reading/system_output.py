@@ -1,5 +1,6 @@
 """Read any system's output for a split, and convert it to predictions that a task can score."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +9,10 @@ from ..errors import UserError, require
 from ..output.console import note
 from ..records import Pair, Prediction, Split
 from ..tasks import Classification, Task
+from ..tasks.entailment import Entailment
 from ..tasks.labels import as_number, normalised
 from .formats import json_value
-from .text import TextFile
+from .text import Line, TextFile
 
 _TREC_RUN_FIELDS = 6  # question 0 candidate rank score tag
 
@@ -19,12 +21,14 @@ def read_predictions(path: Path, split: Split, task: Task) -> list[Prediction]:
     """Return one prediction for each pair of a split, from a file that has one per line.
 
     A line is a JSON object, a score, a label, or a line of a submission to PIT-2015, STS or TREC. The file may have a
-    one-word header, and may include the rows that the benchmark's protocol drops.
+    one-word header, and may include the rows that the benchmark's protocol drops. It may also be a table of two
+    columns, in any order of rows, whose first column holds exactly the ids of the split.
 
     Raises:
         UserError: If a line is invalid, or if the number of lines or their ids do not match the split.
     """
     lines = [(number, line.strip()) for number, line in TextFile(path).lines() if line.strip()]
+    lines = _joined_by_id(lines, split.pairs) or lines
     if lines and lines[0][1].lower() in ("score", "label", "prediction"):
         del lines[0]
     dropped = set(split.dropped_places)
@@ -44,6 +48,14 @@ def read_predictions(path: Path, split: Split, task: Task) -> list[Prediction]:
         except UserError as error:
             raise UserError(f"{path}, line {number}: {error}") from None
     return _decided(_in_order(rows, split.pairs, path), task)
+
+
+def _joined_by_id(lines: list[Line], pairs: Sequence[Pair]) -> list[Line] | None:
+    """Return the second column of a table of ids and predictions in the split's order, or None for any other file."""
+    rows = [(number, re.split(r"[,\t]", line, maxsplit=1)) for number, line in lines[len(lines) == len(pairs) + 1 :]]
+    by_id = {fields[0].strip('" '): (number, fields[1].strip('" ')) for number, fields in rows if len(fields) == 2}
+    is_table = len(rows) == len(by_id) == len(pairs) > 1 and by_id.keys() == {pair.id for pair in pairs}
+    return [by_id[pair.id] for pair in pairs] if is_table else None
 
 
 def _from_fields(line: str, task: Task) -> dict[str, Any]:
@@ -77,6 +89,7 @@ def _checked(given: dict[str, Any], task: Task) -> Prediction:
         label = normalised(str(given.get("label")))
         if task.positive is not None and label not in task.labels and label in ("false", "true"):
             label = task.labels[label == "true"]
+        label = task.counted_as(label) if isinstance(task, Entailment) else label
         require(label in task.labels, f"{label[:60]!r} is no label of this data. Use {', '.join(task.labels)}.")
         row["label"] = label
     return row

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..records import Label, Pair, Prediction
-from .metrics import f1, max_accuracy, max_f1, resampled_max_f1
+from .metrics import average_precision, f1, max_accuracy, max_f1, resampled_max_f1
 from .task import Metrics, Task, no_label
 
 
@@ -97,7 +97,10 @@ class Classification(Task):
         return 1 - prediction["probabilities"][label]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
-        """Return `accuracy` and, with two labels, `f1`. Add `max_f1` if those predictions have probabilities."""
+        """Return `accuracy` and, with two labels, `f1`.
+
+        If the predictions of two labels have probabilities, the result also has `max_f1` and `average_precision`.
+        """
         gold = np.array([pair.label for pair in pairs])
         predicted = np.array([row["label"] for row in predictions])
         metrics = {"accuracy": float((gold == predicted).mean())}
@@ -106,6 +109,7 @@ class Classification(Task):
             if all("probabilities" in row for row in predictions):  # other systems may give only labels
                 scores = [row["probabilities"][self.positive] for row in predictions]
                 metrics["max_f1"], _ = max_f1(gold == self.positive, scores)
+                metrics["average_precision"] = average_precision(gold == self.positive, scores)
         return metrics
 
     def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:

@@ -56,6 +56,27 @@ def max_accuracy(gold: ArrayLike, probabilities: ArrayLike) -> tuple[float, floa
     return float(right.max() / len(truth)), float(best[np.abs(best - 0.5).argmin()])
 
 
+def average_precision(gold: ArrayLike, scores: ArrayLike) -> float:
+    """Return the area under the precision-recall curve, or 0 if no pair is positive.
+
+    It is the mean, over the positive pairs, of the precision among all pairs that score at least as high.
+    """
+    truth, values = np.asarray(gold, dtype=bool), -np.asarray(scores, dtype=float)
+    right, chosen = (np.searchsorted(np.sort(x), values[truth], side="right") for x in (values[truth], values))
+    return float((right / chosen).mean()) if truth.any() else 0.0
+
+
+def matthews(confusion: np.ndarray) -> np.ndarray:
+    """Return Matthews' correlation from confusion matrices of the shape [..., gold classes, predicted classes].
+
+    With three classes this is the R3 of Gorodkin (2004). It is 0 if all gold or all predicted labels are the same.
+    """
+    gold, predicted, total = confusion.sum(-1), confusion.sum(-2), confusion.sum((-2, -1))
+    agreement = total * np.trace(confusion, axis1=-2, axis2=-1) - (gold * predicted).sum(-1)
+    spread = (total**2 - (gold**2).sum(-1)) * (total**2 - (predicted**2).sum(-1))
+    return agreement / np.sqrt(np.maximum(spread, 1))
+
+
 def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
     """Return the average precision and the reciprocal rank of one question's candidates.
 

@@ -59,6 +59,16 @@ class Ranking(Task):
         means = np.mean([average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in questions], axis=0)
         return {"map": float(means[0]), "mrr": float(means[1])}
 
+    def warnings(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> list[str]:
+        """Warn if tied scores let the order of the rows change MAP by 0.005 or more."""
+        orders = (sorted(range(len(pairs)), key=lambda row: float(pairs[row].label), reverse=x) for x in (True, False))
+        low, high = (self.metrics([pairs[n] for n in x], [predictions[n] for n in x])["map"] for x in orders)
+        text = (
+            "Warning: right and wrong answers have equal scores, and the later row wins a tie, as in trec_eval. "
+            f"With the rows in another order, map could be anything from {low:.3f} to {high:.3f}."
+        )
+        return [text] if high - low >= 0.005 else []
+
     def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
         questions = (([pairs[n] for n in rows], [predictions[n] for n in rows]) for rows in self.units(pairs))
         values = np.array([self.metrics(*question)[self.main_metric] for question in questions])

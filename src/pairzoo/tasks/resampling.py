@@ -3,7 +3,7 @@
 The unit that is resampled is a question in a ranking task, and a pair in any other task.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..records import Pair, Prediction
 from .task import Task
 
 RESAMPLES = 1000
+_COUNTS_PER_BLOCK = 2**23
 
 
 def resample(task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:
@@ -18,11 +19,20 @@ def resample(task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed
 
     The result has the shape [1 + resamples, units]. Its first row is all ones, and stands for the test split itself.
     """
-    units = len(task.units(pairs))
-    random, counts = np.random.default_rng(seed), np.ones((1 + resamples, units), np.float32)
-    for row in counts[1:]:
-        row[:] = np.bincount(random.integers(units, size=units), minlength=units)
-    return counts
+    return np.concatenate(list(resample_blocks(task, pairs, resamples, seed)))
+
+
+def resample_blocks(
+    task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed: int = 0
+) -> Iterator[np.ndarray]:
+    """Yield the rows of `resample` in blocks of at most 32 MB, so that a large test split needs little memory."""
+    units, random = len(task.units(pairs)), np.random.default_rng(seed)
+    rows = max(_COUNTS_PER_BLOCK // units, 1)
+    for start in range(0, 1 + resamples, rows):
+        counts = np.ones((min(rows, 1 + resamples - start), units), np.float32)
+        for row in counts[1:] if start == 0 else counts:
+            row[:] = np.bincount(random.integers(units, size=units), minlength=units)
+        yield counts
 
 
 def main_metric(task: Task, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:

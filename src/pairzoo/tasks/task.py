@@ -113,12 +113,26 @@ class Task(ABC):
         """Return the task with its decoding tuned on the validation split. By default, there is nothing to tune."""
         return self
 
+    def warnings(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> list[str]:
+        """Return a sentence for each reason why the metrics of these predictions could mislead."""
+        return []
+
+    def slices(self, pairs: Sequence[Pair]) -> dict[str, list[int]]:
+        """Return the row indices of each part of the pairs that is also scored alone, sorted by the part's name."""
+        return dict(sorted(rows_by_group(pairs).items()))
+
     def metrics_by_group(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> dict[str, Metrics]:
         """Return the metrics of each `Pair.group` separately, sorted by the group's name."""
         return {
             group: self.metrics([pairs[row] for row in rows], [predictions[row] for row in rows])
-            for group, rows in sorted(rows_by_group(pairs).items())
+            for group, rows in self.slices(pairs).items()
         }
+
+    def flat_metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        """Return the metrics of all pairs, followed by those of each group under names such as `pearson/headlines`."""
+        groups = self.metrics_by_group(pairs, predictions).items()
+        by_group = {f"{key}/{group}": value for group, scores in groups for key, value in scores.items()}
+        return self.metrics(pairs, predictions) | by_group
 
     def to_json(self) -> dict[str, Any]:
         """Return the task's kind and fields as a dict that can be written as JSON."""

@@ -1,0 +1,28 @@
+"""PAWS (Zhang et al., 2019): decide whether two sentences with nearly the same words are paraphrases."""
+
+from collections.abc import Iterator
+
+from pairzoo import Benchmark, Download, Row
+from pairzoo.reading.rows import tab_separated
+from pairzoo.tasks import Classification
+
+_CHECKSUM = "sha256:1aad6cbb8a90b15563a0c154752c2b2c8e3bc5bdaa125172214d598bc76bc9fd"
+
+
+class Paws(Benchmark):
+    """This benchmark is the "labeled final" part of PAWS-Wiki. A pair is labelled "1" if it is a paraphrase.
+
+    Its sentences differ mainly in the order of their words, so word overlap says little about the label.
+    """
+
+    name = "paws"
+    terms = "Free for any purpose; Google LLC asks to be acknowledged. Cite Zhang, Baldridge and He (2019)."
+    task = Classification(("0", "1"))
+    files = {split: [f"{split}.tsv"] for split in ("train", "dev", "test")}
+    sizes = {"train": [49_401], "dev": [8000], "test": [8000]}
+    downloads = [Download("https://storage.googleapis.com/paws/english/paws_wiki_labeled_final.tar.gz", _CHECKSUM)]
+
+    def read_rows(self, file: str) -> Iterator[Row]:
+        for source, line, (id_, a, b, label) in tab_separated(self.store.file(file), 4):
+            if id_ != "id":
+                yield Row(source, line, a, b, label, id_)
