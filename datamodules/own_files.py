@@ -2,24 +2,34 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from pairzoo import PairDataModule, Row, UserError
 from pairzoo.data.holdout import hold_out
-from pairzoo.errors import require
+from pairzoo.errors import require, require_share
 from pairzoo.output.console import note
 from pairzoo.reading import task_guess
 from pairzoo.reading.columns import ColumnChoice, NoLabels, described
 from pairzoo.reading.formats import is_castor, memory_table, open_table
 from pairzoo.reading.labels import by_twitter_votes
+from pairzoo.reading.losses import refuse_heavy_loss, with_long_texts_cut
+from pairzoo.reading.relabelling import LabelChoice
 from pairzoo.reading.rows import table_rows
 from pairzoo.reading.split_files import data_files, split_files, split_of
 from pairzoo.reading.splits import to_split
+from pairzoo.reading.stray_labels import check_split, refuse_strays
 from pairzoo.records import Split
 from pairzoo.tasks import Ranking, Task
-from pairzoo.tasks.labels import normalised
+from pairzoo.tasks.labels import NO_LABEL, normalised
+
+_Rows = dict[str, list[Row]]
+"""The rows of each split."""
+
+_Names = dict[str, str]
+"""The name of the column for each role."""
 
 
 class _Content(NamedTuple):
@@ -42,6 +52,9 @@ class OwnFiles(PairDataModule):
         weight_classes: bool = False,
         sheet: str | None = None,
         encoding: str | None = None,
+        labels: str | dict[Any, str | float | None] = "",
+        max_dropped: float = 0.1,
+        legacy_reading: bool = False,
         **kwargs: Any,
     ) -> None:
         """Store the options. The source is not read until it is needed.
@@ -49,16 +62,26 @@ class OwnFiles(PairDataModule):
         Args:
             source: A path, a DataFrame, a Dataset or a list of dicts. It can also be a dict of those by split.
             columns: The column for each role, as in a=premise,b=hypothesis,label=gold. A column can be given by name or
-                by number. The other roles are group, id and negative. Roles that are not given are detected.
+                by number. The other roles are group, id and negative. Roles that are not given are detected. End
+                with `...` if rows may differ in their number of fields.
             task: The kind of task, which by default is guessed from the labels.
-            positive: The positive one of two labels, which F1 counts. In ranking, it marks a right candidate.
+            positive: The positive one of two labels, which F1 counts. In ranking, it marks a right candidate, and
+                with more than two grades it is the lowest that is right.
             weight_classes: Weight the loss so that every class counts equally, however rare it is.
             sheet: The sheet to read from a workbook, by name or by number.
             encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+            labels: Label cells to drop, rename or keep, as in NA=,y=yes,-1. `NA=` drops those rows, `y=yes` renames a
+                label, and `-1` keeps one that would be dropped or refused. `*` stands for all other cells.
+            max_dropped: The largest share of a file's rows that may lack a label or a text.
+            legacy_reading: Read the data as the first release did, without checking its labels. It is set for the runs
+                that were stored before this option existed, so that they keep their pairs.
         """
         super().__init__(**kwargs)
         self.source = Path(source) if isinstance(source, str) else source
-        self.choice, self.kind = ColumnChoice.of(columns), task
+        require_share("data", max_dropped=max_dropped)
+        require(not (legacy_reading and labels), "--data.labels needs --data.legacy_reading false.")
+        self.choice, self.kind = replace(ColumnChoice.of(columns), legacy=legacy_reading), task
+        self.labels, self.max_dropped, self.legacy_reading = LabelChoice.of(labels), max_dropped, legacy_reading
         self.positive, self.weight_classes = positive, weight_classes
         self.sheet, self.encoding = sheet, encoding
         stem = Path(self.source.name.removesuffix(".gz")).stem if isinstance(self.source, Path) else "in-memory"
@@ -109,18 +132,12 @@ class OwnFiles(PairDataModule):
     @cached_property
     def _content(self) -> _Content:
         """Read the source, and return the task and the splits that it provides."""
-        train, names = self._rows("train")
-        require(bool(train), f"{self.source if isinstance(self.source, Path) else 'The data'} has no rows. Add some.")
-        kind = self.kind or task_guess.guess_kind(train, names["a"], names.get("label", ""))
-        rows = {"train": train}
-        for split in [name for name in self._sources if name != "train"]:
-            try:
-                rows[split], _ = self._rows(split)
-            except NoLabels as error:
-                if "label" in self.choice.given or split != "test":
-                    raise
-                note(f"{error}\nTaking the test file to be unlabelled, and holding a test split out of train.")
-        task, rows = self._task(kind, rows)
+        rows, names = self._all_rows()
+        if self.legacy_reading:
+            note("The labels are not checked, because --data.legacy_reading is set, as it is for older runs.")
+            task, rows = self._task(rows, names["train"])
+        else:
+            task, rows = self._checked_task(self.labels.applied(rows), names)
         given = {split: to_split(part, task, bounded=False) for split, part in rows.items()}
         if "test" in given and not given["test"].pairs:
             note("The test file has no labelled pair, so a test split is held out of train.")
@@ -128,7 +145,22 @@ class OwnFiles(PairDataModule):
         note(f"Task: {task.described()}.{'' if self.kind else ' --data.task overrides that.'}")
         return _Content(task, given)
 
-    def _rows(self, split: str) -> tuple[list[Row], dict[str, str]]:
+    def _all_rows(self) -> tuple[_Rows, dict[str, _Names]]:
+        """Return the rows and the column names of each split, without a test split that has no label column."""
+        rows, names = {}, {}
+        rows["train"], names["train"] = self._rows("train")
+        source = self.source if isinstance(self.source, Path) else "The data"
+        require(bool(rows["train"]), f"{source} has no rows. Add some.")
+        for split in [name for name in self._sources if name != "train"]:
+            try:
+                rows[split], names[split] = self._rows(split)
+            except NoLabels as error:
+                if split != "test":
+                    raise
+                note(f"{error}\nTaking the test file to be unlabelled, and holding a test split out of train.")
+        return rows, names
+
+    def _rows(self, split: str) -> tuple[list[Row], _Names]:
         """Return the rows of a split, and the name of the column for each role."""
         rows: list[Row] = []
         for part in self._sources[split]:
@@ -139,22 +171,33 @@ class OwnFiles(PairDataModule):
             columns = self.choice.resolve(table)
             note(f"{table.source}: columns {described(table, columns)}")
             rows += map(by_twitter_votes, table_rows(table, columns))
-        return rows, {role: table.columns[place] for role, place in columns.items()}
+        return with_long_texts_cut(rows), {role: table.columns[place] for role, place in columns.items()}
 
-    def _task(self, kind: str, rows: dict[str, list[Row]]) -> tuple[Task, dict[str, list[Row]]]:
+    def _checked_task(self, rows: _Rows, names: dict[str, _Names]) -> tuple[Task, _Rows]:
+        """Return what `_task` does, unless too many rows are lost or a label is in doubt."""
+        for split, part in rows.items():
+            if split != "test" or not all(row.dropped for row in part):  # a test file may be unlabelled
+                refuse_heavy_loss(part, names[split], self.max_dropped)
+        refuse_strays(rows["train"], self.labels)
+        task, rows = self._task(rows, names["train"])
+        for split, part in rows.items():
+            check_split(split, part, task, self.labels)
+        return task, rows
+
+    def _task(self, rows: _Rows, names: _Names) -> tuple[Task, _Rows]:
         """Return the task and the rows of each split. For ranking, the rows' labels are converted to "0" and "1"."""
+        missing = NO_LABEL if self.legacy_reading else ()  # otherwise, rows without a label are already marked
+        kind = self.kind or task_guess.guess_kind(rows["train"], names["a"], names.get("label", ""), missing)
+        if not (self.kind or self.legacy_reading):
+            task_guess.refuse_unclear(kind, rows["train"], names.get("label", ""))
         if kind != "classification" and self.weight_classes:
             raise UserError(f"--data.weight_classes is for classification, but the task is {kind}.")
         if kind == "similarity":
             require(self.positive is None, "--data.positive is for two labels, but the task is similarity.")
             return task_guess.similarity(rows["train"]), rows
-        classes = task_guess.classification(rows["train"], self.positive, self.weight_classes)
         if kind == "classification":
-            return classes, rows
-        require(
-            len(classes.labels) == 2,
-            f"Ranking needs two labels, for right and wrong candidates. Found: {', '.join(classes.labels[:20])}.",
-        )
+            return task_guess.classification(rows["train"], self.positive, self.weight_classes, missing), rows
+        binary = task_guess.right_or_wrong(rows["train"], self.positive, missing)
         for part in rows.values():
             questions: dict[str, str] = {}
             for row in (row for row in part if row.group and row.a.strip() and not row.dropped):
@@ -163,8 +206,6 @@ class OwnFiles(PairDataModule):
                     f"{row.where}: the group {row.group!r} has a second question, but ranking takes a group as one "
                     "question. Leave that column out with --data.columns group=",
                 )
-        binary = dict(zip(classes.labels, "01", strict=True))
         return Ranking(), {
-            split: [row._replace(label=binary.get(normalised(row.label), row.label)) for row in part]
-            for split, part in rows.items()
+            split: [row._replace(label=binary(normalised(row.label))) for row in part] for split, part in rows.items()
         }

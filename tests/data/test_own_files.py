@@ -92,7 +92,7 @@ def test_data_in_memory():
     assert read(FRAME) == read(FRAME.to_dict("records")) == read(datasets.Dataset.from_pandas(FRAME)) == EXPECTED
     classes = datasets.Dataset.from_dict({"premise": list("abc"), "hypothesis": list("xyz"), "label": [1, -1, 0]})
     classes = classes.cast_column("label", datasets.ClassLabel(names=["entailment", "neutral"]))
-    assert read(classes) == [("a", "x", "neutral"), ("c", "z", "entailment")]
+    assert read(classes, max_dropped=0.5) == [("a", "x", "neutral"), ("c", "z", "entailment")]
 
 
 def test_a_dataframe_trains(pair_files):
@@ -121,7 +121,8 @@ def test_labels_are_normalised_and_missing_ones_counted():
         written(
             "l.csv",
             delimited([["a", "b", "label"], *([f"a{n}", "b", x] for n, x in enumerate(labels)), ["", "b", "no"]]),
-        )
+        ),
+        max_dropped=0.6,
     )
     assert [pair.label for pair in data.dump("train")] == ["yes", "yes", "no"]
     assert data.split("train").dropped == {"no label": 3, "empty text": 1}
@@ -137,11 +138,12 @@ def test_labels_are_normalised_and_missing_ones_counted():
         ("note.jsonl", '# mine\n{"a": "x y", "b": "y z", "label": 1}\n', "line 1: not valid JSON"),
         ("names.csv", "foo,bar,label\nx,y,yes\n", "Its columns are 'foo', 'bar', 'label'. Name them"),
         ("two.csv", "a,b,label,score\nx,y,1,2\n", "could be 'label' or 'score'"),
-        ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: the score 'high' is no number"),
+        ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: the label 'high'.* is no number"),
         ("bytes.csv", "a,b,label\né,y,1\n".encode() + b"\x81,y,0\n", "line 3: not utf-8"),  # nor Windows-1252
         ("empty.csv", "", "is empty"),
         ("bare.csv", "a,b,label\n", "has no rows"),
-        ("sentence.csv", f"a,b,label\nx,y,0\n{'x' * 10_001},y,1\n", "line 3: a text has 10,001 characters"),
+        ("label.csv", f"a,b,label\nx,y,0\nx,z,{'1' * 100_000}x\n", "line 3: a label has 100,001 characters"),
+        ("huge.csv", "a,b,score\nx,y,0.5\nx,z,1e308\n", r"line 3: the label 1e\+308 is too large"),
         ("line.csv", f"a,b,label\n{'x' * 1_000_001}\n", "line 2: longer than the limit"),
         ("half.xlsx", SAVED["book.xlsx"][:900], "no whole .xlsx"),
         ("half.parquet", SAVED["table.parquet"][:200], "as Parquet"),
@@ -247,3 +249,11 @@ def test_ranking_refuses_a_group_of_several_questions():
 @pytest.mark.parametrize("name", ["packed.csv.gz", "columns.json", "lines.jsonl", "table.parquet", "book.xlsx"])
 def test_the_content_decides_the_format(name):
     assert read(written("no-suffix", SAVED[name])) == EXPECTED
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+def test_a_file_without_a_header_may_start_with_a_line_break_and_have_a_comma_in_each_row(delimiter):
+    rows = [["Well, it rains\nall day", "It is wet", "1"], *[["Yes, it snows", "It is hot", "0"]] * 3]
+    for part in (rows, rows[1:]):
+        path = written("bare.txt", delimited(part, delimiter=delimiter))
+        assert read(path) == [(clean(a), b, label) for a, b, label in part]

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from ..errors import UserError, nearest, require
+from ..tasks.labels import as_number
 from .labels import TWITTER_VOTES
 from .table import Table, cell_text
 
@@ -12,6 +13,7 @@ ROLES = ("a", "b", "label", "group", "id", "negative")
 """The roles that a column can have.
 
 `negative` is the third text of a triplet: `b` is a right candidate for `a`, and `negative` is a wrong one.
+Both may then hold lists of texts.
 """
 
 # Names are compared in lower case, without spaces and punctuation.
@@ -39,6 +41,8 @@ _BY_NAME = {
     "id": ["id", "pairid", "idx", "index", "guid", "uid"],
     "negative": ["negative"],
 }
+_LEFT_ID = "idleft"  # MatchZoo's name for the question's id
+_MORE_FIELDS = "..."
 _USAGE = "as in --data.columns a=premise,b=hypothesis,label=gold"
 
 Columns = dict[str, int]
@@ -52,22 +56,29 @@ class ColumnChoice:
     given: Mapping[str, str]
     """A column's name or number (from 1) for each role. An empty name means that the role is not used."""
     needs_label: bool = True
+    is_ragged: bool = False
+    """Whether rows may differ in their number of fields. Surplus fields are then ignored, and absent ones are empty."""
+    legacy: bool = False
+    """Whether to find the header, the columns and merged cells as the first release did, for its stored runs."""
 
     @classmethod
     def of(cls, option: str | Sequence[str] | Mapping[str, str] | None, needs_label: bool = True) -> "ColumnChoice":
         """Build a choice from the value of `--data.columns`.
 
         The value can name the roles, as in `a=x,b=y,label=z`, or list columns in the order of `ROLES`, as in `x,y,z`.
-        It can also be a list of those parts, or a dict from role to column.
+        It can also be a list of those parts, or a dict from role to column. A last part `...` allows ragged rows.
         """
+        is_ragged = False
         if not isinstance(option, Mapping):
             parts = option.split(",") if isinstance(option, str) else option or []
+            if is_ragged := bool(parts) and parts[-1].strip() == _MORE_FIELDS:
+                parts = parts[:-1]
             require(len(parts) <= len(ROLES), f"--data.columns takes {', '.join(ROLES)} and no more.")
             named = [part.split("=", 1) if "=" in part else [ROLES[n], part] for n, part in enumerate(parts)]
             option = {role.strip(): name.strip() for role, name in named}
         for role in option:
             require(role in ROLES, f"--data.columns has no role {role!r}. Use {', '.join(ROLES)}, {_USAGE}.")
-        return cls(option, needs_label)
+        return cls(option, needs_label, is_ragged)
 
     def is_header(self, cells: Sequence[str]) -> bool:
         """Return whether a row is a header, judging by the names of the text columns.
@@ -85,13 +96,16 @@ class ColumnChoice:
         Roles that the user did not name are detected from the header, or from the cells if there is no header.
 
         Raises:
-            NoLabels: If a label is needed, and no column can be identified as the label.
-            UserError: If a named column does not exist, or if the columns are ambiguous.
+            NoLabels: If the named label column does not exist, or if a label is needed and none can be identified.
+            UserError: If another named column does not exist, or if the columns are ambiguous.
         """
-        found = {role: _place(table, name) for role, name in self.given.items() if name}
+        found = {role: _place(table, name, role) for role, name in self.given.items() if name}
         require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
         wants_label = self.needs_label and self.given.get("label") != ""
-        found = _by_name(table, found, wants_label) if table.has_header else _by_content(table, found)
+        if table.has_header:
+            found = _by_name(table, found, wants_label, self.legacy)
+        else:
+            found = _by_content(table, found, self.legacy)
         found = {role: place for role, place in found.items() if self.given.get(role) != ""}
         if "a" not in found or "b" not in found:
             raise _unclear(table, "cannot tell which columns hold the two texts")
@@ -113,7 +127,7 @@ def _key(name: str) -> str:
     return re.sub(r"[\W_]", "", name).casefold()
 
 
-def _place(table: Table, name: str) -> int:
+def _place(table: Table, name: str, role: str) -> int:
     """Return the index of a column, given its exact name, its name up to case and punctuation, or its number."""
     for same in (lambda column: column == name, lambda column: _key(column) == _key(name) != ""):
         if places := [place for place, column in enumerate(table.columns) if same(column)]:
@@ -122,10 +136,11 @@ def _place(table: Table, name: str) -> int:
             return places[0]
     if name.isdecimal() and 1 <= int(name) <= len(table.columns):
         return int(name) - 1
-    raise UserError(f"{table.source} has no column {name!r}.{nearest(name, table.columns)} {_listing(table)}")
+    error = NoLabels if role == "label" else UserError
+    raise error(f"{table.source} has no column {name!r}.{nearest(name, table.columns)} {_listing(table)}")
 
 
-def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
+def _by_name(table: Table, found: Columns, wants_label: bool, legacy: bool) -> Columns:
     """Add the roles that can be recognised from the header's names to those already `found`."""
     keys = [_key(name) for name in table.columns]
 
@@ -146,16 +161,17 @@ def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
             raise _unclear(table, f"the label could be {either}")
         found = found | {"label": labels[0]}
     for role, names in _BY_NAME.items():
+        names = [*names, _LEFT_ID] if role == "group" and not legacy else names
         if role not in found and free(names) and not (role == "negative" and "label" in found):
             found = found | {role: free(names)[0]}
     return found
 
 
-def _by_content(table: Table, found: Columns) -> Columns:
+def _by_content(table: Table, found: Columns, legacy: bool) -> Columns:
     """Add the roles that can be recognised from the cells of a table without a header.
 
     The texts are the two columns in which at least half of the cells have several words. The label is the one remaining
-    column, after ruling out ids and URLs if there are several.
+    column, after ruling out unique ids and URLs, unless it looks like ids itself.
     """
     rows = [[cell_text(cell).strip() for cell in row] for row in table.peek() if any(row)]
     columns = {n: [row[n] for row in rows] for n in range(len(table.columns)) if n not in found.values()}
@@ -169,8 +185,21 @@ def _by_content(table: Table, found: Columns) -> Columns:
         found = found | {"a": wordy[0], "b": wordy[1]}
     others = [n for n in columns if n not in found.values()]
     if len(others) > 1:
-        others = [n for n in others if len(set(columns[n])) < len(rows) and "://" not in columns[n][0]]
-    return found | {"label": others[0]} if "label" not in found and len(others) == 1 else found
+        repeated = [n for n in others if len(set(columns[n])) < len(rows) or (not legacy and _has_fraction(columns[n]))]
+        others = [n for n in repeated if "://" not in columns[n][0]]
+    is_clear = len(others) == 1 and (legacy or not _are_ids(columns[others[0]]))
+    return found | {"label": others[0]} if "label" not in found and is_clear else found
+
+
+def _has_fraction(cells: Sequence[str]) -> bool:
+    return any((as_number(cell) or 0) % 1 or cell.endswith("%") for cell in cells)
+
+
+def _are_ids(cells: Sequence[str]) -> bool:
+    """Return whether a column looks like ids: it has no fractions, and never repeats or counts up past ten values."""
+    numbers = [number for cell in cells if (number := as_number(cell)) is not None]
+    counts_up = len(set(numbers)) > 10 and numbers == sorted(numbers)
+    return (counts_up or len(set(cells)) == len(cells) > 3) and not _has_fraction(cells)
 
 
 def _unclear(table: Table, problem: str) -> UserError:

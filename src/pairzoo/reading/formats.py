@@ -8,8 +8,6 @@ import itertools
 import json
 import re
 import sys
-import warnings
-import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -20,6 +18,7 @@ from .columns import ColumnChoice
 from .grid import delimited_table, sheet_table
 from .table import MISSING, Record, Table, cell_text, is_blank
 from .text import TextFile
+from .workbook import read_sheets
 
 SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", ".xlsm"}
 
@@ -159,16 +158,16 @@ def _parquet(path: Path) -> Table:
             names = {column: kind.get("names") for column, kind in features if isinstance(kind, dict)}
             for batch in file.iter_batches(10_000):
                 yield from (_named(row, names) for row in batch.to_pylist())
-        except (pyarrow.ArrowException, OSError) as error:
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
             raise UserError(f"Cannot read {path} as Parquet: {error}. Copy or export it again.") from error
 
     return _keyed(str(path), enumerate(rows(), 1), "row")
 
 
 def _workbook(path: Path, choice: ColumnChoice, sheet: str | None) -> Table:
-    sheets = _sheets(path)
+    sheets = read_sheets(path, fill_merged=not choice.legacy)
     if sheet is None:
-        filled = [name for name, rows in sheets.items() if not all(map(is_blank, rows))]
+        filled = [name for name, rows in sheets.items() if not all(map(is_blank, filter(None, rows)))]
         headed = [n for n in filled if any(choice.is_header([*map(cell_text, row)]) for row in sheets[n][:100])]
         sheet, *others = headed or filled or sheets
         require(not others, f"{path} has the sheets {', '.join(map(repr, sheets))}. Choose one with --data.sheet.")
@@ -181,21 +180,6 @@ def _workbook(path: Path, choice: ColumnChoice, sheet: str | None) -> Table:
         f"{path} has no sheet {sheet!r}.{nearest(sheet, sheets)} It has {', '.join(map(repr, sheets))}.",
     )
     return sheet_table(f"{path}, sheet {sheet!r}", sheets[sheet], choice)
-
-
-def _sheets(path: Path) -> dict[str, list[Sequence[Any]]]:
-    import openpyxl
-
-    try:
-        with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # openpyxl warns about missing styles
-            worksheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
-            for worksheet in worksheets:
-                worksheet.reset_dimensions()  # some programs write wrong dimensions, which would lose rows
-            return {worksheet.title: list(worksheet.iter_rows(values_only=True)) for worksheet in worksheets}
-    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError, OSError) as error:
-        raise UserError(
-            f"{path} is a zip file, but no whole .xlsx workbook. Unpack it, or save it as .xlsx or CSV."
-        ) from error
 
 
 def _castor(folder: Path, encoding: str | None) -> Table:

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 
 from ..errors import UserError, require
 from ..output.console import note
-from ..tasks.labels import as_number
+from ..tasks.labels import NO_LABEL, as_number, normalised
 from . import delimited
 from .columns import ColumnChoice
 from .table import Record, Table, cell_text, is_blank
 from .text import TextFile
 
 _SAMPLE = 100
+_COMMA_LAST = "\t;|,"  # the first wins a tie, and texts and numbers hold commas more often than the others
 _ANNOTATOR = re.compile(r"label\d")
 
 
@@ -32,8 +33,12 @@ def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
         delimiter: [(number, delimited.split(line, delimiter).values) for number, line in head]
         for delimiter in delimited.DELIMITERS
     }
-    delimiter = max(samples, key=lambda delimiter: _plausibility(samples[delimiter], choice))
-    layout = _layout(str(file.path), samples[delimiter], choice)
+    order = delimited.DELIMITERS if choice.legacy else _COMMA_LAST
+    delimiter = max(order, key=lambda delimiter: _plausibility(samples[delimiter], choice))
+    sample = samples[delimiter]
+    if not choice.legacy:  # join the lines of each record, or the start of the first one would pass for a title
+        sample = [(number, fields.values) for number, fields in delimited.records(head, delimiter, 2)]
+    layout = _layout(str(file.path), sample, choice)
 
     def records(quotes_are_text: bool) -> Iterator[tuple[int, delimited.Fields]]:
         lines = itertools.islice(file.lines(), layout.first - 1, None)
@@ -41,15 +46,15 @@ def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
 
     quotes_are_text = delimiter == "\t" and any(fields.has_bare_quote for _, fields in records(False))
     rows = ((number, fields.values) for number, fields in records(quotes_are_text))
-    return _table(str(file.path), layout, rows, "line")
+    return _table(str(file.path), layout, rows, "line", choice.is_ragged)
 
 
 def sheet_table(source: str, rows: Sequence[Sequence[Any]], choice: ColumnChoice) -> Table:
     """Read the rows of a worksheet as a table. The header is detected from its first 100 rows."""
     width = max(map(len, rows), default=0)
-    records = [(n, [*map(cell_text, row), *[""] * (width - len(row))]) for n, row in enumerate(rows, 1)]
-    layout = _layout(source, records[:_SAMPLE], choice)
-    return _table(source, layout, iter(records[layout.first - 1 :]), "row")
+    records = [(n, [*map(cell_text, row), *[""] * (width - len(row))]) for n, row in enumerate(rows, 1) if row]
+    layout = _layout(source, [record for record in records[:_SAMPLE] if record[0] <= _SAMPLE], choice)
+    return _table(source, layout, (record for record in records if record[0] >= layout.first), "row", choice.is_ragged)
 
 
 def _plausibility(sample: Sequence[Record], choice: ColumnChoice) -> tuple[bool, int]:
@@ -72,7 +77,9 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
         note(f"{source}: skipped {skipped} line(s) above the table.")
     numbered = [int(name) - 1 for role in "ab" if (name := choice.given.get(role, "")).isdecimal()]
     has_texts = len(numbered) == 2 and all(" " in "".join(cells[n : n + 1]).strip() for n in numbered)
-    if header or not (has_texts or _is_data(cells, [others for _, others in rows[1:]])):
+    below = [others for _, others in rows[1:]]
+    is_named = choice.needs_label and not choice.legacy and _names_labels(cells, below)
+    if header or is_named or not (has_texts or _is_data(cells, below)):
         if not header and numbered:
             note(f"{source}: taking line {first} as the header.")
         return _Layout(first, [cell.strip() for cell in cells], has_header=True)
@@ -88,11 +95,30 @@ def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     """
     if list(first) == [str(number) for number in range(len(first))]:  # pandas' default header
         return False
+    return _has_value(first, others) or any(len(cell.split()) > 4 for cell in first)
+
+
+def _has_value(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """Return whether a cell of the first row is a number, or occurs again further down its column."""
     return any(
-        as_number(cell) is not None or len(cell.split()) > 4 or any(row[index : index + 1] == [cell] for row in others)
+        as_number(cell) is not None or any(row[index : index + 1] == [cell] for row in others)
         for index, cell in enumerate(first)
         if cell.strip()
     )
+
+
+def _names_labels(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """Return whether the first row holds no value, and stands above a column of numbers or of a few repeated labels.
+
+    Such a row is a header, however many words its cells have.
+    """
+    for index, name in enumerate(first):
+        cells = [normalised(cell) for row in others for cell in row[index : index + 1] if cell.strip()]
+        labels = set(cells)
+        are_labels = len(labels) <= min(10, len(cells) // 2) or None not in map(as_number, labels)
+        if len(labels) > 1 and are_labels and normalised(name) not in {*labels, *NO_LABEL}:
+            return not _has_value(first, others)
+    return False
 
 
 def _needed(columns: Sequence[str]) -> int:
@@ -105,7 +131,7 @@ def _needed(columns: Sequence[str]) -> int:
     return max(named, default=0)
 
 
-def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str) -> Table:
+def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str, is_ragged: bool) -> Table:
     """Return a table that skips blank lines and fits each record to its width, or raises a `UserError` if it cannot."""
     columns, width, needed = layout.columns, len(layout.columns), _needed(layout.columns)
     if layout.has_header:
@@ -117,10 +143,12 @@ def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str) -
                 continue
             if len(cells) > width and columns[-2:] == ["label1", "gold_label"]:
                 cells = [*cells[: width - 1], cells[-1]]  # GLUE's validation rows list five annotators' labels
-            if len(cells) != width and not is_blank(cells) and (len(cells) < needed or not is_blank(cells[width:])):
+            may_misfit = len(cells) != width and not is_ragged and not is_blank(cells)
+            if may_misfit and (len(cells) < needed or not is_blank(cells[width:])):
                 raise UserError(
                     f"{source}, {unit} {number}: {len(cells)} field(s), where the table has {width}. "
-                    "Give every row every field, and put quotes round a text that holds the delimiter."
+                    "Give every row every field, and put quotes round a text that holds the delimiter. If the "
+                    "last fields are optional, end --data.columns with three dots, as in a=1,b=2,label=3,..."
                 )
             yield number, [*cells[:width], *[""] * (width - len(cells))] if len(cells) != width else cells
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import UserError
 from ..records import Row
 from ..tasks.labels import NO_LABEL, normalised
@@ -13,29 +15,38 @@ from .formats import open_table
 from .table import MISSING, Table, cell_text, is_blank
 from .text import TextFile
 
+_LISTS = (list, tuple, np.ndarray)  # pandas reads Parquet's lists as arrays
+
 
 def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
     """Yield a `Row` for each record of a table that is not blank.
 
-    A triplet gives two rows: its right candidate with the label "1", and its wrong one with "0". A record that repeats
-    the header is marked as dropped.
+    A triplet gives two rows: its right candidate with the label "1", and its wrong one with "0". If it holds lists of
+    candidates, each gives a row. A record that repeats the header is marked as dropped.
     """
     source = f"{table.source}, {table.unit}"
     header = tuple(table.columns[columns[role]] for role in "ab") if table.has_header else None
     for number, cells in table.records:
         values = {role: cells[place] for role, place in columns.items()}
+        lists: dict[str, list[str]] = {}
         if not all(isinstance(value, str) and value.strip() for value in values.values()):
             if is_blank(cells):
                 continue
             for role, value in values.items():
-                values[role] = checked_cell(value, role, table.columns[columns[role]], f"{source} {number}")
+                place = role, table.columns[columns[role]], f"{source} {number}"
+                if role in ("b", "negative") and "negative" in values and isinstance(value, _LISTS):
+                    lists[role], value = [checked_cell(text, *place) for text in value], ""
+                values[role] = checked_cell(value, *place)
         a, b, label, id_ = values["a"], values["b"], values.get("label", ""), values.get("id", "").strip()
         row = Row(source, number, a, b, label, id_, values.get("group", "").strip() or None)
         if (a.strip(), b.strip()) == header:
             yield row._replace(dropped="repeated header")
         elif "negative" in values:
-            yield row._replace(label="1", id=id_ and f"{id_}+", group=row.group or a.strip())
-            yield row._replace(b=values["negative"], label="0", id=id_ and f"{id_}-", group=row.group or a.strip())
+            right, wrong = lists.get("b") or [b], lists.get("negative", [values["negative"]])
+            for texts, label, sign in [(right, "1", "+"), (wrong, "0", "-")]:
+                for count, text in enumerate(texts, 1):
+                    suffix = f"{sign}{count}" if lists else sign
+                    yield row._replace(b=text, label=label, id=id_ and id_ + suffix, group=row.group or a.strip())
         else:
             yield row
 
@@ -48,8 +59,9 @@ def checked_cell(cell: Any, role: str, column: str, where: str) -> str:
     """
     if cell is MISSING and role != "id":
         raise UserError(f"{where}: {column!r} is missing. Give every row every field.")
-    if isinstance(cell, list | dict | tuple | bytes):
-        raise UserError(f"{where}: {column!r} holds a {type(cell).__name__}. Give one text or number per cell.")
+    if isinstance(cell, (*_LISTS, dict, bytes)):
+        hint = " Lists of right and wrong candidates need --data.columns b=…,negative=…" if role == "b" else ""
+        raise UserError(f"{where}: {column!r} holds a {type(cell).__name__}. Give one text or number per cell.{hint}")
     return cell_text(cell)
 
 

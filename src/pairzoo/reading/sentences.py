@@ -24,11 +24,9 @@ def clean(text: str) -> str:
     Raises:
         UserError: If the text is longer than `MAX_SENTENCE`, or holds half of a Unicode surrogate pair.
     """
-    if not text.isascii():
-        if _SURROGATE.search(text):
-            raise UserError("a text holds half of a Unicode surrogate pair. Remove it, or export it again.")
-        text = unicodedata.normalize("NFC", text).replace("\ufeff", "")
-    text = " ".join(text.split())
+    if not text.isascii() and _SURROGATE.search(text):
+        raise UserError("a text holds half of a Unicode surrogate pair. Remove it, or export it again.")
+    text = _spaced(text)
     if len(text) > MAX_SENTENCE:
         raise UserError(f"a text has {len(text):,} characters, and the limit is {MAX_SENTENCE:,}. Shorten or split it.")
     if "-" in text:
@@ -36,3 +34,14 @@ def clean(text: str) -> str:
     if "`" in text or "''" in text:
         text = _SINGLE_QUOTE.sub("'", _QUOTE.sub('"', _QUOTATION.sub(r'"\1"', text)))
     return text
+
+
+def within_limit(text: str) -> str:
+    """Return a text unchanged if `clean` accepts its length, and otherwise its first `MAX_SENTENCE` characters."""
+    if len(text) <= MAX_SENTENCE or len(spaced := _spaced(text)) <= MAX_SENTENCE:
+        return text
+    return spaced[:MAX_SENTENCE]
+
+
+def _spaced(text: str) -> str:
+    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text).replace("\ufeff", "")).split())

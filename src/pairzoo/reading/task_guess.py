@@ -2,10 +2,11 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Literal
 
 from ..errors import UserError, require
+from ..output.console import note
 from ..records import Row
 from ..tasks import Classification, Similarity
 from ..tasks.labels import NO_LABEL, as_number, normalised
@@ -13,14 +14,16 @@ from .labels import positive_label
 
 Kind = Literal["classification", "similarity", "ranking"]
 
+MAX_CLASSES = 1000
+
+_CLASS_NAMES = ("label", "class", "category")
 _SCORE_NAMES = ("score", "sim", "relatedness")
 _QUESTION_NAMES = ("question", "query")
 _MAX_NUMBERED_CLASSES = 10
-_MAX_CLASSES = 1000
 _IMBALANCED = 1 / 3  # if the rarer class has a smaller share, accuracy rewards a matcher that ignores it
 
 
-def guess_kind(rows: Sequence[Row], a_column: str, label_column: str) -> Kind:
+def guess_kind(rows: Sequence[Row], a_column: str, label_column: str, missing: Collection[str] = NO_LABEL) -> Kind:
     """Guess the kind of task from the training rows and the names of the first text's and the label's columns.
 
     - It is similarity if most distinct labels are numbers that look like scores: some are fractional, there are more
@@ -28,8 +31,10 @@ def guess_kind(rows: Sequence[Row], a_column: str, label_column: str) -> Kind:
     - It is ranking if the labels are binary (0/1, false/true or no/yes), and questions have several candidates. The
       questions are recognised by a group column, or by a first text column called `question` or `query`.
     - Otherwise, it is classification.
+
+    The labels in `missing` are not counted.
     """
-    counts = class_counts(rows)
+    counts = class_counts(rows, missing)
     numbers = [number for label in counts if (number := as_number(label)) is not None]
     # A majority is enough, so that a stray word among scores is reported as an error and does not become a class.
     if 2 * len(numbers) > len(counts) and (
@@ -47,17 +52,37 @@ def guess_kind(rows: Sequence[Row], a_column: str, label_column: str) -> Kind:
     return "ranking" if has_candidates and is_yes_or_no else "classification"
 
 
-def class_counts(rows: Sequence[Row]) -> Counter[str]:
-    """Count the rows of each normalised label, without dropped rows and missing labels.
+def refuse_unclear(kind: Kind, rows: Sequence[Row], label_column: str) -> None:
+    """Raise a `UserError` that asks for `--data.task` if the rows fit another kind as well as the guessed one."""
+    labels = class_counts(rows, missing=())
+    is_named = any(name in label_column.lower() for name in _CLASS_NAMES)
+    if kind == "classification" and len(labels) > 3 and not is_named and None not in map(as_number, labels):
+        raise UserError(
+            f"{rows[0].where}: the labels {', '.join(sorted(labels, key=float))} could be scores or classes. "
+            "Give --data.task similarity or --data.task classification."
+        )
+    if kind == "ranking" and 2 * len({(row.group, row.a.strip()) for row in rows}) > len(rows):
+        raise UserError(
+            f"{rows[0].where}: the rows are grouped by question, but have under two candidates for each on average. "
+            "Give --data.task ranking or --data.task classification."
+        )
 
-    -1 marks a missing label, except when the only labels are -1 and 1. Then it is a class.
+
+def class_counts(rows: Sequence[Row], missing: Collection[str] = NO_LABEL) -> Counter[str]:
+    """Count the rows of each normalised label, without dropped rows and the labels in `missing`.
+
+    If the only labels are -1 and 1, both are always counted.
     """
-    counts = Counter(normalised(row.label) for row in rows if not row.dropped)
-    classes = Counter({label: count for label, count in counts.items() if label not in NO_LABEL})
+    counts = Counter[str]()
+    for cell, count in Counter([row.label for row in rows if not row.dropped]).items():
+        counts[normalised(cell)] += count
+    classes = Counter({label: count for label, count in counts.items() if label not in missing})
     return classes + Counter({"-1": counts["-1"]}) if set(classes) == {"1"} else classes
 
 
-def classification(rows: Sequence[Row], positive: str | None, weighted: bool) -> Classification:
+def classification(
+    rows: Sequence[Row], positive: str | None, weighted: bool, missing: Collection[str] = NO_LABEL
+) -> Classification:
     """Build the classification task for a user's training rows.
 
     The main metric is `max_f1` if there are two classes and the rarer has under a third of the rows. Otherwise, it is
@@ -67,9 +92,10 @@ def classification(rows: Sequence[Row], positive: str | None, weighted: bool) ->
         rows: The training rows.
         positive: The positive one of two labels, or None to let `positive_label` choose.
         weighted: Whether to weight each class's loss in inverse proportion to its frequency.
+        missing: The labels that mark a pair without a label.
     """
-    counts = class_counts(rows)
-    if len(counts) > _MAX_CLASSES:
+    counts = class_counts(rows, missing)
+    if len(counts) > MAX_CLASSES:
         raise UserError(
             f"{rows[0].where}: the label column has {len(counts):,} different values, such as "
             f"{rows[0].label[:40]!r}. Name the right column with --data.columns."
@@ -88,6 +114,33 @@ def classification(rows: Sequence[Row], positive: str | None, weighted: bool) ->
     return Classification(
         tuple(labels), "max_f1" if is_imbalanced else "accuracy", class_weights=weights if weighted else None
     )
+
+
+def right_or_wrong(
+    rows: Sequence[Row], positive: str | None, missing: Collection[str] = NO_LABEL
+) -> Callable[[str], str]:
+    """Return a function that turns the label of a right candidate into "1", and that of a wrong one into "0".
+
+    Of two labels, the positive one is right. Of more grades, `positive` and all higher ones are right. Any other
+    label is returned unchanged, for the task to report.
+    """
+    labels = class_counts(rows, missing)
+    grades = {label: grade for label in labels if (grade := as_number(label)) is not None}
+    if len(grades) == len(labels) > 2 and (least := as_number(positive or "")) is not None:
+        require(
+            min(grades.values()) < least <= max(grades.values()),
+            f"--data.positive {positive} must divide the grades, which run from {min(grades.values()):g} to "
+            f"{max(grades.values()):g}, into right and wrong ones.",
+        )
+        note(f"Candidates with a grade of {least:g} or more count as right.")
+        return lambda label: label if (grade := as_number(label)) is None else str(int(grade >= least))
+    require(
+        len(labels) == 2,
+        f"Ranking needs two labels, for right and wrong candidates. Found: {', '.join(sorted(labels)[:20])}. Name the "
+        "lowest grade that is right, as in --data.positive 2, or map the labels, as in --data.labels 'exact=1,*=0'.",
+    )
+    binary = dict(zip(classification(rows, positive, False, missing).labels, "01", strict=True))
+    return lambda label: binary.get(label, label)
 
 
 def similarity(rows: Sequence[Row]) -> Similarity:

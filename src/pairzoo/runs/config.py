@@ -30,7 +30,7 @@ _RUNTIME_OPTIONS = (
 # A config written by a run lists every option, so any that it lacks was added to pairzoo later. Such a run behaved as
 # if the option had the value given here, whatever the recipe says now. A hand-written config lists only a few
 # options, and takes the rest from the recipe. The keys in `_WRITTEN_BY_A_RUN` tell the two kinds apart.
-_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}}
+_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}, "own-files": {"data.legacy_reading": True}}
 _WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 
 

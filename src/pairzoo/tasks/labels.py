@@ -11,7 +11,7 @@ NO_LABEL = ("", "-", "-1")
 SNLI uses `-` for a pair on which the annotators did not agree, and Hugging Face uses -1 for a missing label.
 """
 
-_NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 
 
 def as_number(text: str) -> float | None:
