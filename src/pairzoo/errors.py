@@ -1,9 +1,13 @@
 """Define the error for mistakes that the user can correct, and helpers that check options and word messages."""
 
 import difflib
+import errno
 import shlex
 import sys
 from collections.abc import Iterable
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+"""The error numbers of a full disk, a quota and a limit on the size of files."""
 
 
 class UserError(Exception):

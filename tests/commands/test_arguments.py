@@ -25,7 +25,34 @@ def test_a_command_line_is_split(line, expected):
     assert split_arguments(shlex.split(line), {"json"}, positional=2) == expected
 
 
-@pytest.mark.parametrize(("line", "complaint"), [("--a --b 1", "--a needs a value"), ("x y", "Unexpected 'y'")])
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("--a --b 1", "--a needs a value"),
+        ("x y", "Unexpected 'y'"),
+        ("--data a.csv --data b.csv", "more than once: a.csv, b.csv"),
+        ("--data.name a --data b", "more than once"),
+    ],
+)
 def test_a_malformed_one_is_refused(line, complaint):
     with pytest.raises(UserError, match=complaint):
         split_arguments(line.split(), positional=1)
+
+
+def test_an_overridden_setting_gets_a_note_and_a_plain_repeat_none(capsys):
+    arguments = split_arguments("--seed 0 --data a --model x --data a --seed 1 --model.name y".split())
+    assert arguments.options == {"seed": "1", "data": "a", "model": "y"}
+    assert [line.split()[0] for line in capsys.readouterr().err.splitlines()] == ["--seed", "--model"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate run --batch_size -1",
+        "predict run --batch_size 0",
+        "evaluate run --threshold nan",
+        "sweep quick --count 0",
+    ],
+)
+def test_a_number_out_of_range_is_refused_before_anything_is_opened(line, cli):
+    assert cli(*line.split(), code=2).err.startswith(f"pairzoo: {line.split()[-2]} ")

@@ -2,12 +2,13 @@ import re
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from lightning.pytorch import Callback
 
 import pairzoo
-from pairzoo import Run
+from pairzoo import Run, UserError
 from pairzoo.options import catalog
 from pairzoo.options.config import resolve
 from pairzoo.options.request import Request
@@ -15,6 +16,7 @@ from pairzoo.testing import check_matcher
 from pairzoo.training.experiment import Experiment
 
 from support import ROOT, json_lines, run_process, tiny, written
+from support.faulty_matcher import Faulty
 
 PROBE = ["--data", "probe", "--data.limit", "24"]
 
@@ -101,6 +103,9 @@ def test_recipes_layer_as_model_then_data_then_file_then_command_line(cli):
         ("--model isg --data probe --model.alpha 2", "give 0 to 1"),
         ("--model isg --data probe --preset tiny", "paper or small"),
         ("--model isg --data probe --data.batch_size 0", "1 or more"),
+        ("--model isg --data probe --trainer.accumulate_grad_batches 0", "1 or more"),
+        ("--model isg --data probe --trainer.patience -1", "0 or more"),
+        ("--model isg --data probe --trainer.checkpoint_minutes .nan", "takes a number"),
         ("--model isg --data probe --trainer.precision 12", "precision"),
         ("--model isg --data probe --seed", "needs a value"),
         ("--model isg", "Name a matcher and a data set"),
@@ -168,3 +173,23 @@ def test_the_help_fits_a_screen_or_two_and_all_gives_the_rest(cli):
     assert all(option in usual for option in ("--model.alpha 0.8", "--optimizer.name adamw", "--trainer.devices"))
     assert ("--trainer.profiler" in usual, "--trainer.profiler" in whole) == (False, True)
     assert not any(markup in whole for markup in ("``", ":class:", ":meth:", ":ref:"))
+
+
+def test_python_takes_a_class_and_numpy_scalars(pair_files):
+    options = {"trainer.max_epochs": np.int64(1), "optimizer.lr": np.float32(0.1), "trainer.keep_last": np.True_}
+    run = pairzoo.train(Faulty, pair_files["similarity"], seed=np.uint8(2), options=options)
+    assert run.path == Path("lightning_logs/Faulty-similarity/version_0")
+    assert (run.record.seed, run.record.changes) == (2, {"optimizer.lr": 0.1, "trainer.max_epochs": 1})
+    assert "keep_last: true" in run.config_file.read_text()
+    rows = pairzoo.load(run).predict([("A dog eats", "A cat")])
+    assert pairzoo.load(run, model=ROOT / "tests/support/faulty_matcher.py").predict([("A dog eats", "A cat")]) == rows
+    assert catalog.matcher_name(catalog.matcher_class("cross-encoder")) == "cross-encoder"
+    with pytest.raises(UserError, match="subclass of Matcher, not the class dict"):
+        pairzoo.train(dict, "probe")
+    with pytest.raises(UserError, match="trainer.callbacks holds a Callback"):
+        pairzoo.train("isg", "probe", options={"trainer.callbacks": [Callback()]})
+
+
+def test_an_option_that_lightning_refuses_only_once_it_has_the_data_exits_2(cli):
+    error = cli("train", "--model", "overlap", *PROBE, "--trainer.val_check_interval", 999, code=2).err
+    assert "`val_check_interval` (999)" in error

@@ -2,11 +2,13 @@
 
 import json
 import re
+import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-from pairzoo import Pair, Run
+from pairzoo import Pair, Run, UserError
 from pairzoo.runs import RunRecord
 from pairzoo.tasks import Classification, Ranking, Similarity, Task
 from pairzoo.tasks.resampling import resample
@@ -26,7 +28,7 @@ def test_a_stored_record_keeps_every_key_and_gains_kinds_for_its_caveats():
 
 def test_no_other_module_indexes_the_file():
     files = [file for folder in ("src", "experiments") for file in (ROOT / folder).rglob("*.py")]
-    pattern = re.compile(r"""\.metrics\b(?!\()|\[["']protocol["']\]|record\[""")
+    pattern = re.compile(r"""(?<!task)\.metrics\b(?!\()|\[["']protocol["']\]|record\[f?["']""")
     readers = {file.name for file in files if pattern.search(re.sub(r"from .* import", "", file.read_text()))}
     assert readers == {"record.py", "run.py"}
 
@@ -42,3 +44,25 @@ def test_the_batched_bootstrap_equals_scoring_each_resample(task):
     rows = [{"score": x, "label": str(int(x > 0.5)), "probabilities": {"1": x}} for x in scores]
     counts = resample(task, pairs, resamples=20)
     assert task.resampled(pairs, rows, counts) == pytest.approx(Task.resampled(task, pairs, rows, counts), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new", "complaint"),
+    [
+        ("metrics.json", '"seed": 0', '"seed": null', "'seed' cannot be None"),
+        ("metrics.json", '"hard": {', '"other": {', "it lacks 'hard'"),
+        ("metrics.json", '"accuracy"', '"other"', "it lacks 'accuracy'"),
+        ("metrics.json", '"device"', '"other"', "it lacks 'device'"),
+        ("schema.json", '"threshold"', '"other"', "it lacks 'threshold'"),
+        ("schema.json", '"fingerprint"', '"other"', "it lacks 'fingerprint'"),
+        ("gold.json", '"words"', '"other"', "it lacks 'words'"),
+        ("gold.json", '"words": [', '"words": [1, ', "its columns differ in length"),
+        ("predictions.jsonl", '"entailment":', '"other":', "it lacks 'entailment'"),
+    ],
+)
+def test_a_file_with_a_missing_or_mistyped_value_is_named(name, old, new, complaint):
+    run = Run(shutil.copytree(ROOT / "tests/runs/format-1/isg", Path("run")))
+    file = run.path / name
+    file.write_text(file.read_text().replace(old, new, 1))
+    with pytest.raises(UserError, match=f"damaged: {name}: {complaint}"):
+        run.predictions() if file == run.predictions_file() else run.read(file)

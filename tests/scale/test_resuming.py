@@ -27,12 +27,12 @@ def train(pair_files):
 def assert_same_as_unbroken():
     assert RUN.predictions() == UNBROKEN.predictions()
     assert all(RUN.metrics["protocol"][key] == UNBROKEN.metrics["protocol"][key] for key in ("best_epoch", "epochs"))
-    assert dev_curve(RUN) == dev_curve(UNBROKEN)
+    assert curves(RUN) == curves(UNBROKEN)
 
 
-def dev_curve(run):
+def curves(run):
     with (run.path / "logs/metrics.csv").open() as file:
-        return list({row["epoch"] + row["dev/main"]: 0 for row in csv.DictReader(file) if row["dev/main"]})
+        return [[row[key] for key in ("step", "epoch", "train/loss", "dev/main")] for row in csv.DictReader(file)]
 
 
 def crash(cli, monkeypatch, step, *words):
@@ -101,6 +101,39 @@ def test_a_finished_run_is_skipped_and_a_changed_one_refused(cli, pair_files, mo
     assert "has changed since" in cli(*train, "--out", "run", code=2).err
     assert "has changed since" in cli(*train, "--out", "broken", code=2).err
     assert RUN.metrics_file.read_bytes() == before
+
+
+def test_a_damaged_run_is_refused_and_goes_on_once_it_is_put_back(cli, train, monkeypatch):
+    words = [*train, "--trainer.log_every_n_steps", 1]
+    cli(*words, "--out", "unbroken")
+    crash(cli, monkeypatch, 10, *words, "--out", "run")  # four steps after its checkpoint
+    for file, damaged, complaint in [
+        (RUN.best_checkpoint, None, "best.ckpt is missing"),
+        (RUN.best_checkpoint, b"PK", "damaged: best.ckpt"),
+        (RUN.last_checkpoint, RUN.best_checkpoint.read_bytes(), "damaged: last.ckpt"),
+        (RUN.config_file, RUN.config_file.read_bytes().partition(b"optimizer:")[0], "config.yaml: it is cut short"),
+    ]:
+        whole = file.rename("whole")
+        if damaged:
+            file.write_bytes(damaged)
+        assert complaint in cli("train", "--resume", "run", *train[1:3], code=2).err
+        whole.replace(file)
+    cli("train", "--resume", "run", *train[1:3])
+    assert_same_as_unbroken()
+
+
+def test_changed_vectors_and_a_new_label_are_refused(cli, pair_files, tiny_vectors):
+    data = written("mine.csv", pair_files["classification"].read_bytes())
+    vectors = written("mine.txt", Path(tiny_vectors).read_bytes())
+    options = ["--model.encoder", vectors, "--model.hidden=4", "--trainer.max_epochs=2", "--trainer.keep_last=true"]
+    words = ["train", "--model", "decatt", "--data", data, *options, "--out", "run"]
+    cli(*words)
+    vectors.write_text(vectors.read_text().replace("0.1", "0.2"))
+    assert "word vectors has changed since" in cli(*words, code=2).err
+    RUN.metrics_file.unlink()  # as if it had stopped in its last epoch
+    assert "word vectors has changed since" in cli(*words, code=2).err
+    data.write_text(data.read_text().replace("same", "alike", 15))
+    assert "mine or its parser has changed since" in cli(*words, code=2).err
 
 
 @pytest.mark.parametrize(("fault", "cause"), [("NaN", "diverged"), ("memory", "Halve --data.batch_size")])

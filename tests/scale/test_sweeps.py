@@ -1,3 +1,4 @@
+import shlex
 from pathlib import Path
 
 import pytest
@@ -7,7 +8,7 @@ from pairzoo import UserError
 from pairzoo.sweeping import runner
 from pairzoo.sweeping.space import read_sweep, shipped
 
-from support import written
+from support import ROOT, written
 
 
 def sweep_file(parameters, **more):
@@ -50,11 +51,46 @@ def test_a_sweep_survives_a_failed_trial_and_skips_finished_ones(cli, pair_files
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
 
 
+def test_a_dry_run_checks_every_trial_and_the_command_line_overrides_the_file(cli):
+    file = sweep_file({"optimizer.lr": {"values": [0.1, -1]}}, command=["train", "--data", "sick", "--model=overlap"])
+    words = ["sweep", file, "--data", "probe", "--dry_run"]
+    assert "--optimizer.lr must be 0 or more" in cli(*words, code=2).err
+    assert "Did you mean --trainer.max_epochs" in cli(*words, "--trainer.max_epoch", 1, code=2).err
+    assert "train --model=overlap --optimizer.lr=0.1 --data=probe --out=" in cli(*words, "--count", 1).out
+
+
+def test_a_finished_trial_must_have_the_same_config_code_and_data(cli, pair_files):
+    code = written("mine.py", (ROOT / "tests/support/faulty_matcher.py").read_text())
+    data, config = written("mine.csv", pair_files["similarity"].read_text()), written("c.yaml", "trainer.max_epochs: 1")
+    words = ["sweep", sweep_file({"seed": {"value": 0}}), "--model", code, "--data", data, "--config", config]
+    cli(*shlex.split(cli(*words, "--dry_run").out)[1:])
+    for file, old, new, complaint in [
+        (config, "1", "2", "max_epochs was 1, not 2"),
+        (code, "Dropout(0.3)", "Dropout(0.4)", "code has changed"),
+        (data, "dog", "cat", "data has changed"),
+    ]:
+        before = file.read_text()
+        file.write_text(before.replace(old, new))
+        assert complaint in cli(*words, code=2).err
+        file.write_text(before)
+    assert "of which 1 are finished" in cli(*words).err
+
+
 def test_each_gpu_gets_trials_of_its_own(cli, monkeypatch):
     fake = written("python", '#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES"\n')
     fake.chmod(0o755)
     monkeypatch.setattr(runner.sys, "executable", str(fake))
-    cli("sweep", sweep_file({"seed": {"values": [0, 1]}}), "--gpus", "2,5", "--out", "trials", code=1)
+    cli(
+        "sweep",
+        sweep_file({"seed": {"values": [0, 1]}}),
+        "--model=overlap",
+        "--data=probe",
+        "--gpus",
+        "2,5",
+        "--out",
+        "trials",
+        code=1,
+    )
     assert sorted(log.read_text() for log in Path("trials").glob("*.log")) == ["2\n", "5\n"]
 
 
@@ -78,6 +114,10 @@ def test_a_random_search_repeats_itself_within_its_ranges():
         ({"metric": {"name": "test/accuracy"}}, "only dev may choose"),
         ({"method": "bayes"}, "needs `wandb agent`"),
         ({"method": "random"}, "run_cap"),
+        ({"early_terminate": {"type": "hyperband"}}, "would ignore the key `early_terminate`"),
+        ({"metric": {"name": "dev/main", "target": 0.9}}, "would ignore the key `target`"),
+        ({"metric": {"name": "dev/main", "goal": "maximise"}}, "Write maximize or minimize"),
+        ({"parameters": {"x": {"value": 1, "distrbution": "normal"}}}, "Did you mean distribution"),
         ({"parameters": {"x": {"min": 0.1, "max": 0.2}}}, "a grid needs `values` for x"),
         ({"parameters": {"x": 3}}, "give x a `value`"),
         ({"parameters": None}, "is no sweep file"),

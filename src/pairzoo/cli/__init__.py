@@ -3,11 +3,12 @@
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib import import_module
 
 from .. import __version__
-from ..errors import Interrupted, UserError, nearest
-from ..output.console import note
+from ..errors import NO_ROOM, Interrupted, UserError, nearest
+from ..output.console import escaped_output, note
 
 _COMMANDS = {
     "train": "fit a matcher, choose its checkpoint on dev, and score test once",
@@ -25,23 +26,42 @@ _COMMANDS = {
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    """Run the command line and return its exit code. A `UserError` is printed without a traceback, and gives 2."""
+    """Run the command line and return its exit code.
+
+    A `UserError` or an error of the operating system is printed without a traceback, and gives 2.
+    """
     command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        code = _run(command, rest)
+        with escaped_output():
+            code = _run(command, rest)
         sys.stdout.flush()
-    except UserError as error:
-        note(f"pairzoo: {error}")
+    except BrokenPipeError:  # as with `| head`
+        return 141
+    except (UserError, OSError) as error:
+        with suppress(OSError):  # stderr may be on the same full disk
+            note(f"pairzoo: {_explained(error) if isinstance(error, OSError) else error}")
         return 2
     except Interrupted as interruption:
         note(str(interruption))
         return interruption.exit_code
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # as with `| head`; redirect stdout, or Python's flush at exit would fail again
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+    finally:
+        for stream in (sys.stdout, sys.stderr):
+            try:
+                stream.flush()
+            except OSError:  # discard the rest, or Python's flush at exit would fail again
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     return code or 0
+
+
+def _explained(error: OSError) -> str:
+    cause = str(error.strerror or error).rstrip(".")
+    if error.errno in NO_ROOM:
+        return f"Cannot write {error.filename or 'the output'}: {cause}. Make room, and run the command again."
+    if error.filename is not None:
+        return f"Cannot use {error.filename}: {cause}. Check the path and its permissions."
+    return f"The operating system reports: {cause}."
 
 
 def _run(command: str, arguments: list[str]) -> int | None:

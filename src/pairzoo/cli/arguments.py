@@ -1,6 +1,7 @@
 """Splits a command line without knowing its valid options, which depend on the matcher and the data that it names."""
 
 import argparse
+import math
 import re
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import UserError, nearest, require
+from ..output.console import note
 
 _OPTION = re.compile(r"--([^\s=]+)(=|\Z)")
+_ALIASES = {"data.name": "data", "model.name": "model"}
 
 
 @dataclass
@@ -28,13 +31,21 @@ class Arguments:
             require(key in known, f"This command has no option --{key}.{hint} See --help.")
 
     def number(self, key: str, kind: Callable[[str], Any]) -> Any:
-        """Return an option's value converted by `kind`, such as `int`, or None if the option was not given."""
+        """Return an option's value converted by `kind`, or None if the option was not given.
+
+        The value must be finite. An `int` is a count, so it must also be 1 or more.
+        """
+        if key not in self.options:
+            return None
         try:
-            return kind(self.options[key]) if key in self.options else None
+            value = kind(self.options[key])
         except ValueError:
             raise UserError(
                 f"--{key} takes a {'whole ' if kind is int else ''}number, not {self.options[key]!r}."
             ) from None
+        require(kind is not int or value >= 1, f"--{key} must be 1 or more, not {value}.")
+        require(abs(value) < math.inf, f"--{key} takes a finite number, not {value}.")
+        return value
 
 
 class _Parser(argparse.ArgumentParser):
@@ -50,14 +61,14 @@ def split_arguments(words: Sequence[str], switches: Collection[str] = (), positi
     """Split a command line into options, switches and at most `positional` other words.
 
     Any `--name value` is accepted here, because the matcher and the data decide which names exist. A repeated option
-    keeps its last value, and `--switch false` turns a switch off. Every word after `--` is positional, and does not
-    count towards the limit.
+    keeps its last value, with a note, but two different values of `--data` are refused. `--switch false` turns a switch
+    off. Every word after `--` is positional, and does not count towards the limit.
     """
     end = words.index("--") if "--" in words else len(words)
     switches, given = {"help", *switches}, ["--help" if word == "-h" else word for word in words[:end]]
     parser = _Parser(add_help=False, allow_abbrev=False, argument_default=argparse.SUPPRESS)
     for name in {match[1] for word in given if (match := _OPTION.match(word))}:
-        parser.add_argument(f"--{name}", dest=name, action="append")
+        parser.add_argument(f"--{name}", dest=_ALIASES.get(name, name), action="append")
     for place, word in enumerate(given):  # give a bare switch a value, or it would consume the next word
         if word.startswith("--") and word[2:] in switches:
             given[place] += "" if "".join(given[place + 1 : place + 2]).lower() in ("true", "false") else "=true"
@@ -65,10 +76,25 @@ def split_arguments(words: Sequence[str], switches: Collection[str] = (), positi
     if surplus := texts[positional:]:
         raise UserError(f"Unexpected {surplus[0]!r}. Options are written --name value: see --help.")
     files = vars(namespace).pop("config", [])
-    values = {name: repeated[-1] for name, repeated in vars(namespace).items()}
+    values = {name: chosen_value(name, repeated) for name, repeated in vars(namespace).items()}
     return Arguments(
         options={name: value for name, value in values.items() if name not in switches},
         switches={name for name in switches if values.get(name, "no").lower() not in ("false", "0", "no")},
         positional=[*texts, *words[end + 1 :]],
         config_files=[Path(file).expanduser() for file in files],
     )
+
+
+def chosen_value(name: str, values: Sequence[str]) -> str:
+    """Return the value that counts, of all those given for one option.
+
+    A later setting overrides an earlier one, which scripts rely on. Two data sets are meant to be used together.
+    """
+    if len(set(values)) > 1:
+        require(
+            name != "data",
+            f"The data is given more than once: {', '.join(values)}. A command reads one data set. "
+            "To use several files, put them in one folder, with train, dev or test in their names, and give that.",
+        )
+        note(f"--{name} is given more than once. The last one counts: {values[-1]}")
+    return values[-1]

@@ -1,4 +1,4 @@
-"""usage: pairzoo data D [--json | --dump SPLIT | --sentences] [--data.X V]...
+"""usage: pairzoo data D [--json | --dump SPLIT | --sentences] [--config FILE] [--data.X V]...
 
 Download, check and summarise a data set, without parsing its texts.
 
@@ -7,6 +7,7 @@ Download, check and summarise a data set, without parsing its texts.
   --dump SPLIT   print the split's pairs as JSON Lines with id, a, b, label and group.
                  For a single unsplit file, `--dump train` prints all its rows
   --sentences    print each distinct text on its own line, as input for another parser (see --data.parses)
+  --config FILE  read D and the data options from YAML, such as a run's config.yaml
   --data.X V     the data options of `pairzoo train`, such as --data.columns, --data.task and --data.sheet
 """
 
@@ -14,10 +15,9 @@ import json
 import sys
 from typing import Any
 
-from ..errors import require
-from ..options import catalog
-from ..output.console import printable, table
-from .arguments import split_arguments
+from ..output.console import exact_output, printable, table
+from .arguments import chosen_value, split_arguments
+from .named_data import named_data
 
 _TITLES = {
     "full_size": "full size",
@@ -38,18 +38,16 @@ def main(words: list[str]) -> None:
         print(__doc__)
         return
     dump = arguments.options.pop("dump", None)
-    name = next(iter(arguments.positional), None) or arguments.options.pop("data", "")
-    require(bool(name), "Name a data set, a file or a folder, as in `pairzoo data sick`.")
-    name = catalog.data_name(name)
+    if names := [*arguments.positional, *filter(None, [arguments.options.get("data")])]:
+        arguments.options["data"] = chosen_value("data", names)
+    data = named_data(arguments, "pairzoo data sick")
 
     from ..data.summary import summarise
-    from ..options.config import configured_data
 
-    data = configured_data(name, arguments.options)
     if dump is not None:
         sys.stdout.writelines(json.dumps(pair._asdict()) + "\n" for pair in data.dump(dump))
     elif "sentences" in arguments.switches:
-        sys.stdout.writelines(text + "\n" for text in data.texts())
+        exact_output().writelines(text + "\n" for text in data.texts())
     elif "json" in arguments.switches:
         print(json.dumps(summarise(data), indent=2))
     else:

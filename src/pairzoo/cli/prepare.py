@@ -11,14 +11,14 @@ from .arguments import split_arguments
 
 
 def main(words: list[str]) -> None:
-    arguments = split_arguments(words)
+    arguments = split_arguments(words, {"trust_code"})
     if "help" in arguments.switches:
         print(__doc__)
     elif not words:
         pipeline_folder(DEFAULT_PARSER)
         note(f"The parser {DEFAULT_PARSER} is ready.")
     else:
-        request = Request.of(arguments.options, arguments.config_files)
+        request = Request.of(arguments.options, arguments.config_files, "trust_code" in arguments.switches)
 
         from ..options.config import resolve
         from ..training.experiment import Experiment

@@ -11,6 +11,7 @@ Train a matcher, select its checkpoint on the validation split (dev), and score 
   --resume RUN     continue an interrupted run; no other option is needed
   --wandb false    log nothing to Weights & Biases, not even offline
   --config FILE    read options from YAML, such as a run's config.yaml; the command line overrides them
+  --trust_code     let a config or a resumed run import classes other than Lightning's and pairzoo's
   --print_config   print every option's value, and stop
   --model.X V, --data.X V, --optimizer.X V, --trainer.X V, --wandb.X V
                    to list the usual ones, give --help with --model and --data; --help all lists every one
@@ -23,7 +24,7 @@ from .process import tune_for_speed
 
 
 def main(words: list[str]) -> None:
-    arguments = split_arguments(words, switches={"print_config"}, positional=int("all" in words))
+    arguments = split_arguments(words, switches={"print_config", "trust_code"}, positional=int("all" in words))
     wants_help = "help" in arguments.switches
     require(wants_help or not arguments.positional, "Unexpected 'all'. Did you mean --help all?")
     if wants_help:
@@ -32,7 +33,7 @@ def main(words: list[str]) -> None:
             return
         if not arguments.config_files:
             arguments.options = {"model": "isg", "data": "probe"} | arguments.options
-    request = Request.of(arguments.options, arguments.config_files)
+    request = Request.of(arguments.options, arguments.config_files, "trust_code" in arguments.switches)
 
     from ..options.config import resolve
     from ..options.help import option_help

@@ -27,6 +27,9 @@ _OWN_FILES = "own-files"
 IN_MEMORY = "<in memory>"
 """The name that a config records for data that was passed as an object, such as a DataFrame or a Dataset."""
 
+_CLASS = "class:"
+_given_classes: "dict[str, type[Matcher]]" = {}
+
 
 def matchers() -> dict[str, str]:
     """Return each matcher's one-line description by name. A matcher is a file in `models/` or a variant recipe."""
@@ -42,8 +45,21 @@ def is_file(matcher: str) -> bool:
     return matcher.endswith(".py")
 
 
-def matcher_name(given: str) -> str:
-    """Check the value of `--model`, and return the matcher's name or the absolute path of the user's file."""
+def matcher_name(given: "str | os.PathLike[str] | type[Matcher]") -> str:
+    """Check the value of `--model`, and return the matcher's name or the absolute path of the user's file.
+
+    A class from outside `models/` gets a name such as `class:mine.Mine`, which is known only in this process.
+    """
+    if not isinstance(given, str | os.PathLike):
+        return _name_of_class(given)
+    given = os.fspath(given)
+    if given.startswith(_CLASS):
+        require(
+            given in _given_classes,
+            f"The config names the class {given.removeprefix(_CLASS)}, and a config alone never runs code. "
+            "In Python, give that class as model=. To load a finished run, --model FILE also works.",
+        )
+        return given
     if is_file(given):
         path = Path(given).expanduser().absolute()
         require(path.is_file(), f"There is no file {given}. Check --model.")
@@ -74,6 +90,8 @@ def matcher_class(name: str) -> "type[Matcher]":
     """Import and return the class of a matcher, given its name or the path of a `.py` file."""
     from ..matcher import Matcher
 
+    if name in _given_classes:
+        return _given_classes[name]
     if is_file(name):
         return _only_subclass(_import_file(Path(name)), Matcher)
     files = _summaries(_MODELS)
@@ -104,6 +122,25 @@ def data_module(name: str, options: Mapping[str, Any], in_memory: Any = None) ->
 def encoder_caveats(encoder: str, data: str) -> list[str]:
     """Return the caveats that apply if this encoder was itself trained on the named data set or its kind of task."""
     return data_class(data).encoder_caveats(encoder)
+
+
+def _name_of_class(cls: Any) -> str:
+    from ..matcher import Matcher
+
+    require(
+        isinstance(cls, type) and issubclass(cls, Matcher),
+        f"model must be a matcher's name, a .py file or a subclass of Matcher, not {_described(cls)}.",
+    )
+    name = cls.__module__.removeprefix(f"{_MODELS}.").replace("_", "-")
+    if cls.__module__.startswith(f"{_MODELS}.") and name in _summaries(_MODELS):
+        return name
+    name = f"{_CLASS}{cls.__module__}.{cls.__name__}"
+    _given_classes[name] = cls
+    return name
+
+
+def _described(value: object) -> str:
+    return f"the class {value.__name__}" if isinstance(value, type) else f"an instance of {type(value).__name__}"
 
 
 def _summaries(package: str) -> dict[str, str]:

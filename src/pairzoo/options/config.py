@@ -6,7 +6,8 @@ command line overrides both.
 
 import json
 import shlex
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,10 +21,10 @@ from ..errors import UserError, nearest, require
 from ..optimization import Optimization
 from ..runs.config import Options, flattened, without_runtime_options
 from ..system import gpus
-from ..system.gpus import uses_cuda
 from . import catalog, recipes
 from .request import Request
 from .tracking import Tracking
+from .trust import only_known_code
 
 # The shared trainer decides these itself, so they are not offered as options.
 _FIXED_TRAINER_OPTIONS: set[str | int] = {
@@ -43,6 +44,11 @@ _TRAINER_DEFAULTS = {
     "trainer.num_sanity_val_steps": 0,
     "trainer.enable_model_summary": False,
     "trainer.log_every_n_steps": 10,
+}
+# The least value of each numeric trainer option is 0, apart from these. Lightning reads -1 as "all" or "no limit".
+_TRAINER_MINIMA = {
+    **dict.fromkeys(["devices", "max_epochs", "max_steps", "num_sanity_val_steps"], -1),
+    **dict.fromkeys(["accumulate_grad_batches", "check_val_every_n_epoch", "num_nodes"], 1),
 }
 
 
@@ -79,27 +85,25 @@ class Config:
 
     @property
     def model_name(self) -> str:
-        return Path(self.model).stem if catalog.is_file(self.model) else self.model
+        return Path(self.model).stem if catalog.is_file(self.model) else self.model.rpartition(".")[2]
 
 
-def resolve(request: Request) -> Config:
+def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
     """Merge the request with its recipe, and check each option's name and type.
 
+    `from_file` names those of `request.options` that a sweep file gave. They are trusted as little as a config.
+
     Raises:
-        UserError: If an option is unknown or has an invalid value.
+        UserError: If an option is unknown or has an invalid value, or if a file names code that is not trusted.
     """
     preset = request.preset or _default_preset()
     parser = option_parser(request, preset)
-    _check_known([*request.file_options, *request.options], parser)
-    try:
-        values = parser.parse_object(_nested(request.file_options))
-        values = parser.parse_args(_arguments(request.options), namespace=values)
-    except ArgumentError as error:
-        raise UserError(_explained(error)) from error
+    values = _parsed(parser, request.file_options, request.options, request.trust_code, from_file)
     values.update(request.model, "model.name").update(request.data, "data.name").update(preset, "preset")
     require(0 <= values.seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {values.seed}.")
     dumped, defaults = (parser.dump(x, skip_unset=False) for x in (values, parser.get_defaults()))
     options, recipe = (flattened(yaml.safe_load(text)) for text in (dumped, defaults))
+    _check_numbers(options)
     named = ("model.name", "data.name", "preset", "seed")
     groups = {
         group: dict(vars(value))
@@ -133,7 +137,7 @@ def configured_data(name: str, options: Options, stored: Options | None = None) 
     return catalog.data_module(name, typed_options(catalog.data_class(name), "data", options, stored or {}))
 
 
-def typed_options(cls: type, group: str, options: Options, stored: Options) -> Options:
+def typed_options(cls: type, group: str, options: Options, stored: Options, trust_code: bool = False) -> Options:
     """Return the type-checked keyword arguments for `cls`.
 
     Args:
@@ -141,15 +145,37 @@ def typed_options(cls: type, group: str, options: Options, stored: Options) -> O
         group: The prefix of its options: `model` or `data`.
         options: Values from the command line, which override `stored`.
         stored: Values from a config file.
+        trust_code: Whether `stored` may name any code to import.
     """
     parser = ArgumentParser(exit_on_error=False, add_help=False, usage="")
     parser.add_class_arguments(cls, group, skip={"source", "schema"}, instantiate=False)
+    return dict(vars(_parsed(parser, stored, options, trust_code).get(group, Namespace())))
+
+
+def _parsed(
+    parser: ArgumentParser, stored: Options, options: Options, trust_code: bool, from_file: Collection[str] = ()
+) -> Namespace:
     _check_known([*stored, *options], parser)
+    untrusted = {key: value for key, value in options.items() if key in from_file}
+    typed = {key: value for key, value in options.items() if key not in from_file}
     try:
-        values = parser.parse_args(_arguments(options), namespace=parser.parse_object(_nested(stored)))
+        with nullcontext() if trust_code or not (stored or untrusted) else only_known_code():
+            values = parser.parse_object(_nested(stored))
+            if untrusted:
+                values = parser.parse_args(_arguments(untrusted), namespace=values)
+        return parser.parse_args(_arguments(typed), namespace=values)
     except ArgumentError as error:
         raise UserError(_explained(error)) from error
-    return dict(vars(values.get(group, Namespace())))
+
+
+def _check_numbers(options: Options) -> None:
+    """Refuse NaN anywhere, and a trainer option below its minimum. The other groups check their own ranges."""
+    for key, value in options.items():
+        require(value == value, f"--{key} takes a number, not {value}.")
+        if key.startswith("trainer.") and isinstance(value, int | float):
+            least = _TRAINER_MINIMA.get(key.removeprefix("trainer."), 0)
+            require(value >= least, f"--{key} must be {least} or more, not {value}.")
+    require(options["trainer.val_check_interval"] != 0, "--trainer.val_check_interval must be above 0.")
 
 
 def option_parser(request: Request, preset: str | None = None) -> ArgumentParser:
@@ -173,24 +199,18 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     )
     parser.add_argument("--trainer.checkpoint_minutes", type=float, default=5.0, help="Between saves for --resume.")
     parser.add_argument("--trainer.keep_last", type=bool, default=False, help="Keep last.ckpt in a finished run.")
-    accelerator = "cuda" if _has_cuda() else "cpu"  # never MPS by default, because it lacks some operations
+    accelerator = "cuda" if gpus.uses_cuda("auto") else "cpu"  # never MPS by default, because it lacks some operations
     recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
     machine = {"trainer.accelerator": accelerator}
     given = machine | request.file_options | request.options
-    if uses_cuda(given["trainer.accelerator"]) and gpus.have_bfloat16():
+    if gpus.uses_cuda(given["trainer.accelerator"]) and gpus.have_bfloat16():
         machine["trainer.precision"] = "bf16-mixed"
     parser.set_defaults(_TRAINER_DEFAULTS | machine | recipe)
     return parser
 
 
-def _has_cuda() -> bool:
-    from lightning.pytorch.accelerators import CUDAAccelerator
-
-    return CUDAAccelerator.is_available()
-
-
 def _default_preset() -> str:
-    return "paper" if _has_cuda() else "small"
+    return "paper" if gpus.uses_cuda("auto") else "small"
 
 
 def _check_known(keys: Sequence[str], parser: ArgumentParser) -> None:

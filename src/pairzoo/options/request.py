@@ -26,9 +26,11 @@ class Request:
     file_options: Options = field(default_factory=dict)
     options: dict[str, str] = field(default_factory=dict)
     """The options from the command line, still as strings. They override `file_options`, from the config files."""
+    trust_code: bool = False
+    """Whether the config files may name any code to import."""
 
     @classmethod
-    def of(cls, options: Mapping[str, str], config_files: Sequence[Path] = ()) -> "Request":
+    def of(cls, options: Mapping[str, str], config_files: Sequence[Path] = (), trust_code: bool = False) -> "Request":
         """Build a request from command-line options and config files, of which a later one overrides an earlier one.
 
         `--resume RUN` reads that run's `config.yaml` first, and sets `--out` to its folder.
@@ -37,6 +39,7 @@ class Request:
         if resumed := given.pop("resume", None):
             run = Run(Path(resumed).expanduser())
             require(run.config_file.is_file(), f"{resumed} has no config.yaml. Give --resume a run's folder.")
+            run.check_config()
             require("out" not in given, "--resume goes on in the run's own folder. Leave --out out.")
             config_files, given["out"] = [run.config_file, *config_files], resumed
         stored: Options = {}
@@ -53,11 +56,11 @@ class Request:
         if not model or not data:
             raise UserError("Name a matcher and a data set, as in --model isg --data probe. See `pairzoo list`.")
         require(
-            is_named or not catalog.is_file(model),
+            is_named or trust_code or not catalog.is_file(model),
             f"The config names the code {model}, and a config alone never runs code. "
             f"If you trust that file, add --model {shlex.quote(model)}",
         )
         model, data = catalog.matcher_name(model), catalog.data_name(data)
         if preset is not None and preset not in PRESETS:
             raise UserError(f"There is no preset {preset!r}.{nearest(preset, PRESETS)} Use paper or small.")
-        return cls(model, data, preset, Path(out).expanduser() if out else None, stored, given)
+        return cls(model, data, preset, Path(out).expanduser() if out else None, stored, given, trust_code)

@@ -3,16 +3,19 @@
 Notes and progress go to stderr, so that stdout holds only results.
 """
 
+import re
 import sys
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
-from typing import Any
+from typing import Any, TextIO
 
 from tqdm import tqdm
 
 _SILENT = ContextVar("silent", default=False)
 _OTHER_RANK = ContextVar("other_rank", default=False)
+_CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @contextmanager
@@ -62,6 +65,7 @@ def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
     """Return a tqdm progress bar. If stderr is not a terminal, it prints a line about every 30 seconds instead."""
     if is_hidden():
         return tqdm(items, **options | {"disable": True})
+    options["desc"] = printable(options.get("desc") or "")
     if sys.stderr.isatty():
         return tqdm(items, file=sys.stderr, leave=False, **options)
     return _LogLines(items, file=sys.stderr, leave=False, delay=30, mininterval=30, maxinterval=60, **options)
@@ -77,6 +81,41 @@ class _LogLines(tqdm):
 def printable(text: str) -> str:
     """Escape the non-printable characters in a text, so that the user's data cannot control the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+@contextmanager
+def escaped_output() -> Iterator[None]:
+    """Escape the control characters in all that the block prints to stdout, and in its warnings."""
+    original = warnings.formatwarning
+    warnings.formatwarning = lambda *parts, **named: _escaped(original(*parts, **named))
+    try:
+        with redirect_stdout(_Escaping(sys.stdout)):
+            yield
+    finally:
+        warnings.formatwarning = original
+
+
+def exact_output() -> TextIO:
+    """Return stdout for texts that another program must get unchanged. On a terminal they are still escaped."""
+    return sys.stdout.stream if isinstance(sys.stdout, _Escaping) and not sys.stdout.isatty() else sys.stdout
+
+
+class _Escaping:
+    def __init__(self, stream: TextIO) -> None:
+        self.stream = stream
+
+    def write(self, text: str) -> int:
+        return self.stream.write(_escaped(text))
+
+    def writelines(self, lines: Iterable[str]) -> None:
+        self.stream.writelines(map(_escaped, lines))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+def _escaped(text: str) -> str:
+    return _CONTROL.sub(lambda match: printable(match[0]), text)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

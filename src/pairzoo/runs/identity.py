@@ -9,6 +9,7 @@ import platform
 import sys
 import textwrap
 from collections.abc import Iterable
+from itertools import takewhile
 from types import ModuleType
 from typing import Any
 
@@ -27,7 +28,8 @@ def code_fingerprint(matcher: Matcher) -> str:
     """
     task = matcher.schema.task
     losses = [getattr(task, name) for name in ("targets", "loss", "list_loss") if hasattr(task, name)]
-    trees = [ast.parse(textwrap.dedent(_source(code))) for code in [*_modules(matcher), Matcher, *losses]]
+    codes = [*_modules(matcher), *_given_classes(matcher), Matcher, *losses]
+    trees = [ast.parse(textwrap.dedent(_source(code))) for code in codes]
     for node in (node for tree in trees for node in ast.walk(tree)):
         if isinstance(body := getattr(node, "body", None), list):
             body[:] = [line for line in body if not _is_import_or_docstring(line)]
@@ -54,10 +56,15 @@ def _modules(matcher: Matcher) -> list[ModuleType]:
     return list(found.values())
 
 
+def _given_classes(matcher: Matcher) -> list[type]:
+    """Return the classes of a matcher that was given as a class, up to the first that is pairzoo's own."""
+    return list(takewhile(lambda cls: not cls.__module__.startswith("pairzoo."), type(matcher).__mro__))
+
+
 def _source(code: Any) -> str:
     try:
         return inspect.getsource(code)
-    except OSError:  # a task defined in an interactive session has no source file
+    except (OSError, TypeError):  # a class defined in an interactive session has no source file
         return ""
 
 

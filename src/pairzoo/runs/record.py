@@ -5,6 +5,9 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
+from ..errors import UserError
+from .shapes import check, check_task
+
 if TYPE_CHECKING:
     from ..tasks import Task
 
@@ -81,7 +84,13 @@ class RunRecord(Mapping[str, Any]):
     def task(self) -> "Task":
         from ..tasks import task_from_json  # imported late, because it loads torch
 
-        return task_from_json(self.task_json)
+        try:
+            return task_from_json(self.task_json)
+        except (KeyError, TypeError) as error:
+            raise UserError(
+                f"The metrics.json of {self.model} on {self.data} holds a task that this pairzoo does not know: "
+                f"{error}. Upgrade pairzoo, or copy the run again."
+            ) from error
 
     @property
     def selected_on(self) -> str:
@@ -106,6 +115,17 @@ class RunRecord(Mapping[str, Any]):
             "main_metric": protocol.get("main_metric") or protocol["selected_on"].removeprefix("dev "),
         }
         return cls(**{x.name: values[x.name] for x in fields(cls) if x.name in values})
+
+    def check(self) -> None:
+        """Raise a `ValueError` if a value has the wrong type, or if one that others depend on is missing."""
+        check(vars(self), {x.name: x.type for x in fields(self)})
+        check_task(self.task_json)
+        check(self.pairs, {"train": int, "dev": int, "test": int})
+        main = self.main_metric, self.task_json.get("select_on", self.main_metric)
+        metrics = dict.fromkeys([*main, *(name for split in self.scores.values() for name in split)], float)
+        check(self.scores, dict.fromkeys(self.scores, metrics))
+        check(self.hardware, {"device": str, "devices": int, "processor": str})
+        check(self.versions, {"pairzoo": str})
 
     def to_json(self) -> dict[str, Any]:
         stored: dict[str, Any] = {"format": FORMAT}

@@ -1,13 +1,19 @@
 """Defines the layout of a run's folder, and reads its JSON files."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, require
 from ..system.folders import write_json
+from . import shapes
+from .config import read_config
 from .record import FORMAT, RunRecord
+
+_LAST_OPTION = "wandb.upload_text"
 
 
 @dataclass(frozen=True)
@@ -70,10 +76,15 @@ class Run:
     @property
     def record(self) -> RunRecord:
         """The content of `metrics.json`, as an object."""
-        try:
-            return RunRecord.from_json(self.metrics)
-        except (LookupError, TypeError, AttributeError) as error:
-            raise self.damaged(self.metrics_file, error) from error
+        return RunRecord.from_json(self.metrics)
+
+    def check_config(self) -> None:
+        """Raise a `UserError` if `config.yaml` is damaged. If it were cut short, defaults would fill the gap."""
+        with self._reading(self.config_file):
+            options = read_config(self.config_file)
+            if _LAST_OPTION not in options:
+                raise ValueError("it is cut short")
+            shapes.check(options, {"model.name": str, "data.name": str, "seed": int, _LAST_OPTION: bool})
 
     def finish(self, record: RunRecord) -> None:
         """Write `metrics.json`, which marks the run as finished."""
@@ -84,24 +95,38 @@ class Run:
 
     def predictions(self, split: str = "test") -> list[dict[str, Any]]:
         """Return the stored predictions for a split: one dict for each pair, with its `id`, in the split's order."""
-        try:
-            return [json.loads(line) for line in self.predictions_file(split).read_bytes().splitlines()]
-        except (OSError, ValueError) as error:
-            raise self.damaged(self.predictions_file(split), error) from error
+        with self._reading(file := self.predictions_file(split)):
+            rows = [json.loads(line) for line in file.read_bytes().splitlines()]
+            if self.is_finished:
+                record = self.record
+                shapes.check_predictions(rows, record.task_json)
+                if len(rows) != record.pairs[split]:
+                    raise ValueError(f"it has {len(rows)} rows, not {record.pairs[split]}")
+        return rows
 
     def read(self, file: Path) -> dict[str, Any]:
         """Read one of the run's JSON files, and raise a `UserError` if it is damaged or has a newer format."""
-        try:
+        with self._reading(file):
             content = json.loads(file.read_bytes())
-            is_known = content["format"] <= FORMAT
-        except (OSError, ValueError, LookupError, TypeError) as error:
-            raise self.damaged(file, error) from error
-        require(
-            is_known,
-            f"{self.path} has format {content['format']}, from a newer pairzoo; this one reads up to {FORMAT}. "
-            "Upgrade pairzoo.",
-        )
+            require(
+                content["format"] <= FORMAT,
+                f"{self.path} has format {content['format']}, from a newer pairzoo; this one reads up to {FORMAT}. "
+                "Upgrade pairzoo.",
+            )
+            if file == self.metrics_file:
+                RunRecord.from_json(content).check()
+            elif file == self.schema_file:
+                shapes.check_schema(content)
+            elif file == self.gold_file:
+                shapes.check_gold(content)
         return content
+
+    @contextmanager
+    def _reading(self, file: Path) -> Iterator[None]:
+        try:
+            yield
+        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+            raise self.damaged(file, error) from error
 
     def damaged(self, file: Path, cause: object) -> UserError:
         """Return an error, for the caller to raise, that names the damaged file and the cause."""

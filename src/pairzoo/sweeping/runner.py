@@ -10,7 +10,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -35,12 +35,14 @@ class Job:
         The run's folder is named by a hash of its options, so it is found again after the sweep file has gained more
         trials.
         """
-        options = {_short(key): value for source in (trial, overrides) for key, value in source.items()}
-        words = [*fixed, *(f"--{key}={value}" for key, value in options.items())]  # as `wandb agent` writes them
+        typed = {_short(key): value for key, value in overrides.items()}
+        options = {_short(key): value for key, value in trial.items() if _short(key) not in typed} | typed
+        words = [f"--{key}={value}" for key, value in options.items()]  # as `wandb agent` writes them
         named = "-".join(Path(str(options[key])).stem for key in ("model", "data") if key in options) or "trial"
-        digest = hashlib.sha256("\0".join(sorted(words)).encode()).hexdigest()[:8]
+        digest = hashlib.sha256("\0".join(sorted([*fixed, *words])).encode()).hexdigest()[:8]
         shown = {key: options[_short(key)] for key in trial}
-        return cls(shown, words, Run(folder / f"{re.sub(r'[^A-Za-z0-9.-]+', '-', named)[:60]}-{digest}"))
+        run = Run(folder / f"{re.sub(r'[^A-Za-z0-9.-]+', '-', named)[:60]}-{digest}")
+        return cls(shown, [*_without(options, fixed), *words], run)
 
     @property
     def log(self) -> Path:
@@ -95,3 +97,13 @@ def _report(job: Job, code: int) -> None:
 
 def _short(key: str) -> str:
     return key.removesuffix(".name") if key in ("model.name", "data.name") else key
+
+
+def _without(keys: Collection[str], words: Sequence[str]) -> list[str]:
+    """Return the words of a command line without the options in `keys` and their values."""
+    kept, is_kept = [], True
+    for word in words:
+        if word.startswith("--"):
+            is_kept = word.startswith("--config") or _short(word[2:].partition("=")[0]) not in keys
+        kept += [word] * is_kept
+    return kept

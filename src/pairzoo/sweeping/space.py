@@ -15,6 +15,8 @@ from ..runs.config import read_yaml
 Trial = dict[str, Any]
 
 _MAX_TRIALS = 100_000
+_KEYS = "command description entity method metric name parameters program project run_cap".split()
+_PARAMETER_KEYS = "distribution max min mu parameters probabilities q sigma value values".split()
 
 
 @dataclass
@@ -47,15 +49,18 @@ def read_sweep(name: str, count: int | None = None) -> Sweep:
     content = read_yaml(path)
     try:
         metric = content.get("metric", {})
+        _check_keys(content, _KEYS)
+        _check_keys(metric, ["goal", "name"])
+        goal = metric.get("goal", "minimize" if metric else "maximize")
+        require(goal in ("maximize", "minimize"), f"the goal is {goal}. Write maximize or minimize")
         name, count = metric.get("name", "dev/main"), count or content.get("run_cap")
         require(name.startswith("dev/"), f"it optimises {name}, but only dev may choose. Use dev/main")
         command = [str(word) for word in content.get("command", [])]
         after_train = command[command.index("train") + 1 :] if "train" in command else []
         fixed = [word for word in after_train if not word.startswith("${")]
         trials = _trials(content["method"], _flat(content["parameters"]), count)
-        return Sweep(
-            path.stem, name, metric.get("goal", "minimize" if metric else "maximize") == "maximize", trials, fixed
-        )
+        require(bool(trials), f"`run_cap` must be 1 or more, not {count}")
+        return Sweep(path.stem, name, goal == "maximize", trials, fixed)
     except UserError as error:
         raise UserError(f"{path}: {error}.") from None
     except (KeyError, TypeError, AttributeError, ValueError, IndexError) as error:
@@ -63,10 +68,17 @@ def read_sweep(name: str, count: int | None = None) -> Sweep:
         raise UserError(f"{path} is no sweep file: {problem}. See the examples in experiments/sweeps/.") from error
 
 
+def _check_keys(section: Mapping[str, Any], known: list[str]) -> None:
+    for key in section:
+        hint = nearest(str(key), known) or " If it is one of W&B's, it needs `wandb agent`."
+        require(key in known, f"`pairzoo sweep` would ignore the key `{key}`.{hint} To run the sweep here, remove it")
+
+
 def _flat(parameters: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     flat: dict[str, Any] = {}
     for name, spec in parameters.items():
         require(isinstance(spec, dict), f"give {name} a `value`, a list of `values`, or a `min` and a `max`")
+        _check_keys(spec, _PARAMETER_KEYS)
         flat |= _flat(spec["parameters"], f"{prefix}{name}.") if "parameters" in spec else {prefix + name: spec}
     return flat
 

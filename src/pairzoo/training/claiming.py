@@ -31,6 +31,7 @@ def earlier_run(config: Config) -> Run | None:
             f"{config.out} is not an empty folder, and a run overwrites nothing. Choose another --out.",
         )
         return None
+    run.check_config()
     then, now = read_config(run.config_file), config.options
     if then.get("trainer.precision") is None:  # it was left to the default, which follows the GPU
         then.pop("trainer.precision", None)

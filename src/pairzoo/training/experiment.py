@@ -8,10 +8,11 @@ from contextlib import ExitStack, nullcontext
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from lightning.pytorch import Trainer
 
-from ..errors import require
+from ..errors import UserError
 from ..matcher import Matcher
 from ..options import catalog
 from ..options.config import Config, resolve
@@ -22,13 +23,14 @@ from ..runs.caveats import caveats
 from ..runs.config import flattened
 from . import devices, preflight, ranks, results
 from .claiming import ROOT, claimed, earlier_run
+from .earlier import check_finished, check_resumable, encoder_fingerprint
 from .failures import explained_failures
 from .fitting import bare_trainer, fit, quiet_lightning
 from .tracking import Tracker, tracked
 
 
 def train(
-    model: str | None = None,
+    model: str | os.PathLike[str] | type[Matcher] | None = None,
     data: Any = None,
     *,
     preset: str | None = None,
@@ -37,6 +39,7 @@ def train(
     config: str | os.PathLike[str] | None = None,
     resume: str | os.PathLike[str] | None = None,
     options: Mapping[str, Any] | None = None,
+    trust_code: bool = False,
 ) -> Run:
     """Train and score a matcher, as the command `pairzoo train` does.
 
@@ -44,7 +47,7 @@ def train(
     reason is that Lightning starts further processes by running the calling script again.
 
     Args:
-        model: The name of a matcher, or the path of a `.py` file that defines one.
+        model: The name of a matcher, the path of a `.py` file that defines one, or a subclass of `Matcher`.
         data: The name of a benchmark, or the path of your own file or folder. It can also be a DataFrame, a Hugging
             Face Dataset, a list of dicts, or a dict of those by split.
         preset: `paper` or `small`. The default is `paper` if there is a CUDA GPU, and `small` otherwise.
@@ -54,6 +57,7 @@ def train(
         config: A YAML file of options, such as a run's `config.yaml`. The other arguments override it.
         resume: The folder of an interrupted run to continue.
         options: Any other options, as in `{"trainer.max_epochs": 2}`.
+        trust_code: Whether `config` or the resumed run may import code other than Lightning's and pairzoo's.
 
     Returns:
         The finished run.
@@ -63,14 +67,28 @@ def train(
     """
     in_memory = None if isinstance(data, str | os.PathLike) else data
     data = data if in_memory is None else catalog.IN_MEMORY
+    model = model if model is None else catalog.matcher_name(model)
     named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out, "resume": resume}
     given = flattened(options or {}) | {key: value for key, value in named.items() if value is not None}
-    request = Request.of({key: _as_argument(value) for key, value in given.items()}, [Path(config)] if config else [])
+    arguments = {key: _as_argument(key, value) for key, value in given.items()}
+    request = Request.of(arguments, [Path(config)] if config else [], trust_code)
     return Experiment(resolve(request), in_memory).run()
 
 
-def _as_argument(value: Any) -> str:
-    return os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value)
+def _as_argument(key: str, value: Any) -> str:
+    def plain(part: Any) -> Any:
+        if isinstance(part, np.floating):
+            return float(str(part))  # `item` would turn float32's 0.1 into 0.10000000149
+        if isinstance(part, np.generic | np.ndarray):
+            return part.tolist()
+        if isinstance(part, os.PathLike):
+            return os.fspath(part)
+        raise UserError(
+            f"The option {key} holds a {type(part).__name__}, which config.yaml cannot store. Give numbers, strings, "
+            'lists or dicts, and an object as {"class_path": "package.Class", "init_args": {...}}.'
+        )
+
+    return os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value, default=plain)
 
 
 class Experiment:
@@ -108,6 +126,16 @@ class Experiment:
         self._announce()
         self._build_matcher()
         self._parse()
+
+    def inputs(self) -> dict[str, str | None]:
+        """Return the fingerprint of everything besides the options that decides the result. It builds the matcher."""
+        self._build_matcher()
+        return {
+            "data": self.data.fingerprint,
+            "parser": self.data.parser.identity,
+            "file of word vectors": encoder_fingerprint(self.matcher),
+            "matcher's code": self.code_fingerprint,
+        }
 
     def _announce(self) -> None:
         config, kind = self.config, " (synthetic)" if self.data.synthetic else ""
@@ -155,16 +183,18 @@ class Experiment:
             run = ranks.on_first_rank(self.launch_trainer, lambda: stack.enter_context(claimed(name, self.config)))
             if self.launch_trainer.strategy.broadcast(run.is_finished):  # another job may have finished it meanwhile
                 return self._skipped(run)
+            steps = ranks.on_first_rank(self.launch_trainer, lambda: check_resumable(run, self.matcher, self.data))
             verb = "Resuming" if run.last_checkpoint.exists() else "Training"
             note(f"{verb} {identity.parameters(self.matcher):,} parameters in {run.path}")
-            self._fit_and_score(run, self._tracker(run, stack))
+            self._fit_and_score(run, self._tracker(run, steps, stack))
             return run
 
-    def _tracker(self, run: Run, stack: ExitStack) -> Tracker:
+    def _tracker(self, run: Run, steps: int, stack: ExitStack) -> Tracker:
         config = self.config
         if not self.is_first_rank:
             return Tracker([])
-        return stack.enter_context(tracked(run, config.tracking, config.options, config.model_name, self.data.name))
+        names = config.model_name, self.data.name
+        return stack.enter_context(tracked(run, config.tracking, config.options, *names, steps))
 
     def _fit_and_score(self, run: Run, tracker: Tracker) -> None:
         fit_started = time.monotonic()
@@ -186,10 +216,7 @@ class Experiment:
         ranks.on_first_rank(self.launch_trainer, finish)
 
     def _skipped(self, run: Run) -> Run:
-        require(
-            run.record.data_fingerprint == self.data.fingerprint,
-            f"{run.path} holds a finished run, and {self.data.name} has changed since. Choose another --out.",
-        )
+        check_finished(run, self.inputs())
         note(f"{run.path} is finished already.")
         return run
 

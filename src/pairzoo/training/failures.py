@@ -1,12 +1,10 @@
 """Turns a full disk or a lack of memory into a `UserError` that gives the remedy."""
 
-import errno
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..errors import UserError
+from ..errors import NO_ROOM, UserError
 
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
 
 
@@ -16,7 +14,7 @@ def explained_failures() -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        if error.errno not in _NO_ROOM:
+        if error.errno not in NO_ROOM:
             raise
         raise UserError(
             f"Cannot write the run: {error.strerror}. The last good checkpoint is kept. "

@@ -23,6 +23,7 @@ from ..system import gpus
 from .callbacks import Progress, ScoresFirst, Throughput
 from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
 from .devices import chosen_devices
+from .earlier import EncoderFingerprint
 from .ranks import check_strategy
 
 _EXPECTED_WARNINGS = (
@@ -72,6 +73,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
         Throughput(),
         Progress(show_bar=options["enable_progress_bar"] is not False),
         BestCheckpoint(run, f"dev/{data.task.main_metric}", config.patience),
+        EncoderFingerprint(),
         last,
     ]
     with quiet_lightning():
@@ -90,7 +92,12 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
         )
         resumed = run.last_checkpoint if run.last_checkpoint.exists() else None
         with gpus.with_tf32() if trainer.strategy.root_device.type == "cuda" else nullcontext():
-            trainer.fit(matcher, datamodule=data, ckpt_path=resumed)
+            try:
+                trainer.fit(matcher, datamodule=data, ckpt_path=resumed)
+            except (MisconfigurationException, ValueError) as error:
+                if not any(f"`{option}`" in str(error) for option in options):  # a fault in code keeps its traceback
+                    raise
+                raise _refusal(error) from error
         if not trainer.strategy.broadcast(run.best_checkpoint.exists()):  # training took no step
             trainer.save_checkpoint(run.best_checkpoint, weights_only=True)
     if not trainer.is_global_zero:
@@ -104,7 +111,11 @@ def _trainer(options: dict[str, Any]) -> Trainer:
     try:
         return Trainer(**options)
     except (MisconfigurationException, ValueError, TypeError) as error:
-        raise UserError(f"Lightning refuses the --trainer options: {error}") from error
+        raise _refusal(error) from error
+
+
+def _refusal(error: Exception) -> UserError:
+    return UserError(f"Lightning refuses the --trainer options: {error}")
 
 
 def _listed(option: Any) -> list[Any]:

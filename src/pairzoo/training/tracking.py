@@ -1,6 +1,7 @@
 """Logs a run's training curves: always to a CSV file, and to Weights & Biases unless that is turned off."""
 
 import csv
+import math
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
@@ -61,31 +62,41 @@ class Tracker:
 
 
 @contextmanager
-def tracked(run: Run, tracking: Tracking, options: Mapping[str, Any], model: str, data: str) -> Iterator[Tracker]:
-    """Start the run's loggers, yield their `Tracker`, and close the Weights & Biases run afterwards."""
+def tracked(
+    run: Run, tracking: Tracking, options: Mapping[str, Any], model: str, data: str, steps: float = math.inf
+) -> Iterator[Tracker]:
+    """Start the run's loggers, yield their `Tracker`, and close the Weights & Biases run afterwards.
+
+    `steps` is the number of training steps in the checkpoint from which the run resumes.
+    """
     wandb_run, mode = None, tracking.mode
     if mode != "disabled":
         names = {"name": f"{model}-{data}-{options['seed']}", "group": data, "job_type": model}
         wandb_run = _start_wandb(run, tracking, mode, config=dict(options), **names)
     exit_code = 1
     try:
-        yield Tracker([_csv_log(run)], wandb_run, tracking.upload_text)
+        yield Tracker([_csv_log(run, steps)], wandb_run, tracking.upload_text)
         exit_code = 0
     finally:
         if wandb_run is not None:
             wandb_run.finish(exit_code)
 
 
-def _csv_log(run: Run) -> CSVLogger:
-    """Return the run's CSV logger. A resumed run gives it the earlier rows, because Lightning starts a new file."""
+def _csv_log(run: Run, steps: float) -> CSVLogger:
+    """Return the run's CSV logger. A resumed run gives it the earlier rows, because Lightning starts a new file.
+
+    The rows from after the checkpoint are left out, because those steps are taken again.
+    """
     file, earlier = run.path / "logs" / "metrics.csv", []
     if file.exists() and run.last_checkpoint.exists():
-        with file.open(newline="") as lines:
+        with file.open(newline="", errors="replace") as lines:
             earlier = [row for row in csv.DictReader(lines) if None not in row.values()]  # skip a truncated row
     file.unlink(missing_ok=True)
     logger = CSVLogger(run.path, name="", version="logs")
     for row in earlier:
-        logger.experiment.log_metrics({key: value for key, value in row.items() if value}, int(row["step"] or 0))
+        if row.get("step", "").isdecimal() and int(row["step"]) < steps:
+            logger.experiment.log_metrics({key: value for key, value in row.items() if value}, int(row["step"]))
+    logger.save()
     return logger
 
 
