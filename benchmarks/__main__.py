@@ -11,7 +11,7 @@ import sys
 from pairzoo.errors import UserError
 from pairzoo.output.console import table
 
-from . import graph, matchers, pipeline, service
+from . import graph, limits, matchers, pipeline, service
 from .measuring import matrix_limit, matrix_rate
 
 BENCHMARKS = {
@@ -26,6 +26,7 @@ BENCHMARKS = {
     "parsing": pipeline.parsing,
     "large-data": pipeline.large_data,
     "latency": service.latency,
+    "limits": limits.within_the_limits,
 }
 ON_REQUEST = {"service-memory": service.memory, "stream": service.stream}  # these take several minutes each
 

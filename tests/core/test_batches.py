@@ -53,3 +53,8 @@ def test_spawned_workers_build_the_same_batches(tiny_bert, tiny_vectors):
     (spawned,) = DataLoader(both, sampler=[[0, 2]], batch_size=None, num_workers=1, multiprocessing_context="spawn")
     for theirs, ours in zip(spawned, both[[0, 2]], strict=True):
         torch.testing.assert_close(theirs.features, ours.features)
+
+
+@pytest.mark.parametrize(("lengths", "pairs"), [((100, 110), 16), ((200, 210), 4), ((210, 200), 4), ((900, 910), 1)])
+def test_a_scoring_batch_of_long_texts_is_bounded_in_cells(lengths, pairs):
+    assert set(map(len, scoring_batches(np.array([lengths] * 32)))) == {pairs}

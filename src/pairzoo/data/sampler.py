@@ -17,6 +17,7 @@ from .candidate_lists import CandidateLists
 
 _BATCHES_PER_POOL = 100  # pairs are sorted within a pool, so larger pools mean less padding and less shuffling
 _WORDS_PER_SCORING_BATCH = 1600  # including padding
+_CELLS_PER_SCORING_BATCH = 160_000  # pairs of words; this is the tighter limit for texts of over 100 words
 _PAIRS_PER_SCORING_BATCH = 128
 
 
@@ -94,10 +95,11 @@ def scoring_batches(
     the others repeats the first batch.
     """
     batches: list[list[int]] = [[]]
-    longest = lengths[:, 0].tolist()
+    longer_text = lengths.min(1)  # the other column is the length of both texts
+    fitting = np.minimum(_WORDS_PER_SCORING_BATCH // lengths[:, 0], _CELLS_PER_SCORING_BATCH // longer_text**2)
+    room = fitting.clip(1, _PAIRS_PER_SCORING_BATCH).tolist()
     for row in _by_length(lengths).tolist():
-        room = batch_size or min(_PAIRS_PER_SCORING_BATCH, max(_WORDS_PER_SCORING_BATCH // longest[row], 1))
-        if len(batches[-1]) >= room:
+        if len(batches[-1]) >= (batch_size or room[row]):
             batches.append([])
         batches[-1].append(row)
     return (batches + batches[:1] * (-len(batches) % ranks))[rank::ranks]
