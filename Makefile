@@ -13,11 +13,13 @@ READY = $(VENV)/.ready
 
 # One shell word, whatever spaces or quotes the value holds.
 quote = '$(subst ','\'',$(1))'
+# `pairzoo train` refuses two data sets, so one that is named in ARGS replaces DATA.
+DATA_OPTION = $(if $(filter --data --data=% --data.name --data.name=%,$(ARGS)),,--data $(call quote,$(DATA)))
 
 .PHONY: experiment sweep compare results test lint bench gpu-check setup
 
 experiment: $(READY)
-	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) --data $(call quote,$(DATA)) \
+	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) $(DATA_OPTION) \
 		--seed $(SEED) $(if $(PRESET),--preset $(PRESET)) $(ARGS)
 
 sweep: $(READY)

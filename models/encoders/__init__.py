@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from pairzoo.encoder import WordEncoder
+from pairzoo.errors import require
+from pairzoo.parsing.words import finds_only_words
 from pairzoo.schema import Schema
 
 from .static import StaticEncoder
@@ -31,9 +33,32 @@ def word_encoder(name: str, schema: Schema) -> WordEncoder:
     name = schema.saved_encoder or name
     path = Path(name).expanduser()
     if name == "spacy":
+        require(
+            not finds_only_words(schema.parser),
+            f"--data.parser {schema.parser} has no word vectors. Name a file or a model with --model.encoder.",
+        )
         return StaticEncoder(SpacyVectors(schema.parser))
-    if path.is_file() or path.suffix in (".txt", ".vec", ".gz"):
+    if _is_vector_file(path):
         return StaticEncoder(file_vectors(path))
     if TORCHTEXT_NAME.fullmatch(name):
         return StaticEncoder(torchtext_vectors(name))
-    return TransformerEncoder(str(path) if path.is_dir() else name, schema.max_words, not schema.saved_encoder)
+    return TransformerEncoder(transformer_name(name, schema), schema.max_words, not schema.saved_encoder)
+
+
+def transformer_name(name: str, schema: Schema) -> str:
+    """Return the name or the folder from which to load a Hugging Face model.
+
+    Raises:
+        UserError: `name` describes static vectors.
+    """
+    name = schema.saved_encoder or name
+    path = Path(name).expanduser()
+    require(
+        not (name == "spacy" or _is_vector_file(path) or TORCHTEXT_NAME.fullmatch(name)),
+        f"This matcher needs a Hugging Face model, but {name} holds static vectors. Change --model.encoder.",
+    )
+    return str(path) if path.is_dir() else name
+
+
+def _is_vector_file(path: Path) -> bool:
+    return path.is_file() or path.suffix in (".txt", ".vec", ".gz")

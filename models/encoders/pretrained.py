@@ -2,15 +2,18 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from pairzoo.encoder import WordEncoder
 from pairzoo.errors import UserError, python_command
 from pairzoo.output.console import is_hidden, note, shown_on_any_rank
+
+from .cpu_layers import speed_up
 
 # `_space_words` sets this key in the tokenizer's saved configuration. A run that lacks it was trained without the
 # added spaces, and must be loaded without them.
@@ -18,7 +21,49 @@ _SPACED_WORDS = "pairzoo_spaced_words"
 _TASK_HEAD = re.compile(r"For\w*(Classification|MultipleChoice|QuestionAnswering)")
 
 
-def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any, tuple[str, ...]]:
+class PretrainedEncoder(WordEncoder):
+    """The base class of the encoders that hold a Hugging Face `model` and its `tokenizer`. See `load_pretrained`."""
+
+    def __init__(self, name: str, pretrained: bool, raw_text: bool = False, with_head: bool = False) -> None:
+        super().__init__()
+        self.name = name
+        self.tokenizer, self.model, self.caveats = load_pretrained(name, pretrained, raw_text, with_head)
+        if getattr(self.model, "pooler", None) is not None and not with_head:
+            self.model.pooler = None  # unused parameters break DDP
+        speed_up(self.model)
+        self.model.train()  # from_pretrained sets eval mode, which Lightning would keep, disabling dropout
+        self.width = self.pair_width = self.model.config.hidden_size
+
+    @property
+    def capacity(self) -> int:
+        """The number of pieces that the model reads at most.
+
+        RoBERTa and similar models number their positions from after the padding index, so they cannot use all of them.
+        """
+        table = getattr(getattr(self.model.base_model, "embeddings", None), "position_embeddings", None)
+        padding = getattr(table, "padding_idx", None)
+        positions = getattr(self.model.config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)
+        return min(self.tokenizer.model_max_length, positions)
+
+    def freeze_word_pieces(self) -> None:
+        self.model.get_input_embeddings().requires_grad_(False)
+
+    def save(self, folder: Path) -> dict[str, str | None]:
+        """Write the model's configuration and tokenizer to `folder`. The weights are in the run's checkpoint."""
+        self.model.config.save_pretrained(folder)
+        self.tokenizer.save_pretrained(folder)
+        return super().save(folder)
+
+
+def unknown_piece_share(tokenizer: Any, words: Sequence[str]) -> float:
+    """Return the share of the words' pieces that are the tokenizer's unknown token."""
+    ids = tokenizer(list(words), is_split_into_words=True, add_special_tokens=False, verbose=False).input_ids
+    return ids.count(tokenizer.unk_token_id) / max(len(ids), 1)
+
+
+def load_pretrained(
+    name: str, pretrained: bool, raw_text: bool = False, with_head: bool = False
+) -> tuple[Any, Any, tuple[str, ...]]:
     """Return the tokenizer, the model and any caveats about its weights.
 
     Local files are tried first, so that a prepared run needs no network.
@@ -27,6 +72,8 @@ def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any, tuple[str, .
         name: The model's name on the Hub, or its folder.
         pretrained: Whether to load the pretrained weights. If false, the model is built from its configuration for a
             run's checkpoint to fill, and nothing is downloaded.
+        raw_text: Whether the tokenizer will get whole texts, and not the parser's words.
+        with_head: Whether to load the model for sequence classification.
 
     Raises:
         UserError: `pretrained` is true, and the model can be neither read nor downloaded.
@@ -34,7 +81,7 @@ def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any, tuple[str, .
     os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads would compete with torch's
     try:
         with _quiet_transformers(download_bars=False):
-            return _read(name, pretrained, local_files_only=True)
+            return _read(name, pretrained, raw_text, with_head, local_files_only=True)
     except (OSError, ValueError):
         if not pretrained:
             raise
@@ -42,7 +89,7 @@ def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any, tuple[str, .
         with shown_on_any_rank(), _quiet_transformers(download_bars=not is_hidden()):
             if not Path(name).is_dir():
                 note(f"Downloading the encoder {name}")
-            return _read(name, pretrained)
+            return _read(name, pretrained, raw_text, with_head)
     except (OSError, ValueError) as error:
         prepare = ["pairzoo", "prepare", "--model", "isg", "--data", "probe", "--model.encoder", name]
         raise UserError(
@@ -53,20 +100,25 @@ def load_pretrained(name: str, pretrained: bool) -> tuple[Any, Any, tuple[str, .
         ) from error
 
 
-def _read(name: str, pretrained: bool, **where: bool) -> tuple[Any, Any, tuple[str, ...]]:
-    from transformers import AutoConfig, AutoModel, AutoTokenizer
+def _read(
+    name: str, pretrained: bool, raw_text: bool, with_head: bool, **where: bool
+) -> tuple[Any, Any, tuple[str, ...]]:
+    from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
+    kind = AutoModelForSequenceClassification if with_head else AutoModel
     safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
     if pretrained:
-        model, loaded = AutoModel.from_pretrained(name, output_loading_info=True, **safely, **where)
+        model, loaded = kind.from_pretrained(name, output_loading_info=True, **safely, **where)
     else:  # the weights will come from a run's checkpoint
-        model = AutoModel.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
+        model = kind.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
     # RoBERTa needs a space before each pre-split word. A "[SEP]" in a user's text must not become a special token.
-    options = {"add_prefix_space": True, "split_special_tokens": True, "trust_remote_code": False}
+    options = {"split_special_tokens": True, "trust_remote_code": False} | (
+        {} if raw_text else {"add_prefix_space": True}
+    )
     tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers builds an empty one if the files are missing
         raise OSError("it has no tokenizer files")
-    if pretrained or tokenizer.init_kwargs.get(_SPACED_WORDS):
+    if (pretrained and not raw_text) or tokenizer.init_kwargs.get(_SPACED_WORDS):
         _space_words(tokenizer)
     return tokenizer, model, tuple(_caveats(name, model, loaded["missing_keys"])) if pretrained else ()
 
@@ -76,22 +128,24 @@ def _caveats(name: str, model: Any, missing: Iterable[str]) -> Iterator[str]:
 
     A language-modelling head and the pooler serve only pretraining, so they are not mentioned.
     """
-    for architecture in filter(_TASK_HEAD.search, model.config.architectures or []):
+    for architecture in filter(_TASK_HEAD.search, set(model.config.architectures or []) - {type(model).__name__}):
         yield (
             f"The encoder {name} has a trained head ({architecture}), which is left out. The matcher's own head starts "
-            "from random weights, so these are not the scores of the published model."
+            f"from random weights, so these are not the scores of the published model. To keep it, use hf:{name}."
         )
-    if random := sorted(key for key in missing if not key.startswith("pooler.")):
+    body = "" if model.base_model is model else f"{model.base_model_prefix}."
+    if random := sorted(key for key in missing if key.startswith(body) and not key.startswith(f"{body}pooler.")):
         yield f"The encoder {name} has no weights for {len(random)} tensors, such as {random[0]}. They start random."
 
 
 def _space_words(tokenizer: Any) -> None:
     """Make a byte-level tokenizer read a space before each word, since many ignore the option `add_prefix_space`."""
-    from tokenizers.pre_tokenizers import ByteLevel, Metaspace, Sequence
+    from tokenizers.pre_tokenizers import ByteLevel, Metaspace
+    from tokenizers.pre_tokenizers import Sequence as Steps
 
     def steps_of(step: Any) -> list[Any]:
         parts: Any = step  # a Sequence can be iterated, though its stub does not say so
-        return [inner for part in parts for inner in steps_of(part)] if isinstance(step, Sequence) else [step]
+        return [inner for part in parts for inner in steps_of(part)] if isinstance(step, Steps) else [step]
 
     backend = getattr(tokenizer, "backend_tokenizer", None)
     if backend is None:
@@ -103,7 +157,7 @@ def _space_words(tokenizer: Any) -> None:
         steps[0].add_prefix_space = True
     elif not isinstance(steps[0], Metaspace):
         # After a step that splits, ByteLevel would put a space before every part of a word, as in "2 0 2 4".
-        backend.pre_tokenizer = Sequence([Metaspace(" ", prepend_scheme="always", split=False), *steps])
+        backend.pre_tokenizer = Steps([Metaspace(" ", prepend_scheme="always", split=False), *steps])
     tokenizer.init_kwargs[_SPACED_WORDS] = True
 
 

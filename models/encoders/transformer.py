@@ -5,7 +5,6 @@ shapes, B is the number of pairs and T is the padded length of a text in words.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,11 @@ import torch
 from torch import Tensor
 
 from pairzoo.data.batch import Featurizer, PairBatch, padded
-from pairzoo.encoder import Encoded, WordEncoder
+from pairzoo.encoder import Encoded
 from pairzoo.errors import require
 from pairzoo.parsing import Parse
 
-from .cpu_layers import speed_up
-from .pretrained import load_pretrained as _load
+from .pretrained import PretrainedEncoder, unknown_piece_share
 
 _NO_WORD = -1
 
@@ -47,8 +45,7 @@ class WordPieces(Featurizer):
         return len(self._pieces([a], [b])[0]) > self.capacity
 
     def unknown_share(self, words: Sequence[str]) -> float:
-        ids = self.tokenizer(list(words), is_split_into_words=True, add_special_tokens=False, verbose=False).input_ids
-        return ids.count(self.tokenizer.unk_token_id) / max(len(ids), 1)
+        return unknown_piece_share(self.tokenizer, words)
 
     def _pieces(self, a: Sequence[Parse], b: Sequence[Parse]) -> list[np.ndarray]:
         """Return a table [pieces, 4] for each pair.
@@ -78,62 +75,42 @@ class WordPieces(Featurizer):
         return pieces[np.sort(np.argsort(depth, kind="stable")[: int(self.capacity)])]
 
 
-class TransformerEncoder(WordEncoder):
+class TransformerEncoder(PretrainedEncoder):
     """A word encoder that runs a transformer over both texts together.
 
     A word's vector is the mean of its pieces' vectors. The pair's vector is that of the first piece, which is [CLS] in
     BERT.
     """
 
-    def __init__(self, name: str, max_words: int, pretrained: bool = True) -> None:
-        super().__init__()
-        self.name = name
-        tokenizer, self.model, self.caveats = _load(name, pretrained)
-        self.tokenizer = tokenizer
-        if getattr(self.model, "pooler", None) is not None:
-            self.model.pooler = None  # unused parameters break DDP
-        speed_up(self.model)
-        self.model.train()  # from_pretrained sets eval mode, which Lightning would keep, disabling dropout
-        self.reads_segments = getattr(self.model.config, "type_vocab_size", 0) > 1
-        self.width = self.pair_width = self.model.config.hidden_size
+    is_contextual = True
 
-        capacity = min(tokenizer.model_max_length, _positions(self.model))
-        longest = (capacity - tokenizer.num_special_tokens_to_add(pair=True)) // 2
+    def __init__(self, name: str, max_words: int, pretrained: bool = True) -> None:
+        super().__init__(name, pretrained)
+        self.reads_segments = getattr(self.model.config, "type_vocab_size", 0) > 1
+        longest = (self.capacity - self.tokenizer.num_special_tokens_to_add(pair=True)) // 2
         require(
             max_words <= longest or not pretrained,  # a finished run's max_words can no longer be changed
-            f"{name} reads {capacity} word pieces at most. Set --data.max_words to {longest} or less.",
+            f"{name} reads {self.capacity} word pieces at most. Set --data.max_words to {longest} or less.",
         )
-        self.featurizer = WordPieces(tokenizer, capacity)
-
-    def freeze_word_pieces(self) -> None:
-        self.model.get_input_embeddings().requires_grad_(False)
-
-    def save(self, folder: Path) -> dict[str, str | None]:
-        """Write the model's configuration and tokenizer to `folder`. The weights are in the run's checkpoint."""
-        self.model.config.save_pretrained(folder)
-        self.tokenizer.save_pretrained(folder)
-        return super().save(folder)
+        self.featurizer = WordPieces(self.tokenizer, self.capacity)
 
     def forward(self, batch: PairBatch) -> Encoded:
         inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if self.reads_segments else [])]
         pieces = self.model(**{name: batch.features[name] for name in inputs}).last_hidden_state
-        return Encoded(
-            a=_mean_by_word(pieces, batch.features["words_a"], batch.a.mask.shape[1]),
-            b=_mean_by_word(pieces, batch.features["words_b"], batch.b.mask.shape[1]),
-            pair=pieces[:, 0],
-        )
+        return Encoded(*_as_words(pieces, batch), pair=pieces[:, 0])
+
+    def without_context(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        """Return the mean input embedding of each word's pieces, before positions are added."""
+        return _as_words(self.model.get_input_embeddings()(batch.features["input_ids"]), batch)
+
+
+def _as_words(pieces: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor]:
+    return (
+        _mean_by_word(pieces, batch.features["words_a"], batch.a.mask.shape[1]),
+        _mean_by_word(pieces, batch.features["words_b"], batch.b.mask.shape[1]),
+    )
 
 
 def _mean_by_word(pieces: Tensor, word_of_piece: Tensor, words: int) -> Tensor:
     members = word_of_piece[:, None] == torch.arange(words, device=pieces.device)[:, None]  # [B, T, pieces]
     return (members.to(pieces.dtype) / members.sum(-1, keepdim=True).clamp(min=1)) @ pieces
-
-
-def _positions(model: Any) -> int:
-    """Return the number of pieces that the model has position embeddings for.
-
-    RoBERTa and similar models number their positions from after the padding index, so they cannot use the first rows.
-    """
-    table = getattr(getattr(model, "embeddings", None), "position_embeddings", None)
-    padding = getattr(table, "padding_idx", None)
-    return getattr(model.config, "max_position_embeddings", 512) - (0 if padding is None else padding + 1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from .data.batch import Featurizer
+from .data.batch import Featurizer, PairBatch
 
 
 class Encoded(NamedTuple):
@@ -29,8 +29,15 @@ class WordEncoder(nn.Module):
     width: int
     pair_width: int
     featurizer: Featurizer
+    is_contextual = False
+    """Whether a word's vector depends on the words around it, as a transformer's does."""
     caveats: tuple[str, ...] = ()
     """Sentences that must be shown with a run's scores, such as that some pretrained weights are left out."""
+
+    def without_context(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
+        """Return vectors that depend on each word alone, [B, Ta, any width] and [B, Tb, any width]."""
+        encoded = self(batch)
+        return encoded.a, encoded.b
 
     def freeze_word_pieces(self) -> None:
         """Freeze the input embeddings. By default this does nothing, for encoders that train none."""

@@ -45,6 +45,8 @@ class MatcherOutput:
     """[B, Ta, Tb] for each name: further matrices for `explain` to draw. Put the most informative first."""
     arc_alignment: Tensor | None = None
     """[B, arcs of a, arcs of b]: how strongly two dependency arcs are aligned, or 0 if they are not."""
+    broken_arcs: tuple[Tensor, Tensor] | None = None
+    """[B, arcs of a] and [B, arcs of b]: from 0 for an arc that the alignment keeps, to 1 for one that it breaks."""
 
     @property
     def probabilities(self) -> Tensor:

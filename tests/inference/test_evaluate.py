@@ -47,6 +47,20 @@ def test_another_benchmarks_scale_is_met():
     assert [row["score"] for row in rows] == [0, 5]
 
 
+@pytest.mark.parametrize(("scores", "has_mse"), [("01", False), ("15", True), ("19", False)])
+def test_mse_is_given_only_on_the_runs_own_scale(scores, has_mse, cli, trained):
+    rows = "".join(f"a dog {n},the dog {n},{scores[n % 2]}\n" for n in range(12))
+    result = cli("evaluate", trained("overlap", "similarity").path, "--data", written("x.csv", "a,b,label\n" + rows))
+    assert "pearson" in result.out
+    assert ("mse" in result.out, "mse is left out" in result.err) == (has_mse, not has_mse)
+
+
+def test_another_file_is_relabelled_like_the_runs_own(cli, pair_files):
+    text = pair_files["classification"].read_text() + "a dog,a cat,NA\n"
+    run = pairzoo.train("overlap", written("mine.csv", text), options={"data.labels": "NA="})
+    assert "all rows, 60 pairs" in cli("evaluate", run.path, "--data", written("x.csv", text.replace("The", "A"))).out
+
+
 def test_a_three_way_run_on_the_probe(cli):
     rows = [f"a b {n},{'a b c'[: n % 5 + 1]},{SNLI.labels[n % 3]}\n" for n in range(40)]
     run = pairzoo.train("overlap", written("nli.csv", "premise,hypothesis,label\n" + "".join(rows)))

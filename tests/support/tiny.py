@@ -2,7 +2,9 @@
 
 import csv
 import inspect
+import json
 import random
+import shutil
 import string
 
 import numpy as np
@@ -32,6 +34,28 @@ def bert(folder):
     sizes = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
     torch.manual_seed(0)
     BertModel(BertConfig(vocab_size=len(vocabulary), initializer_range=0.2, **sizes)).save_pretrained(folder)
+    return str(folder)
+
+
+def classifier(folder, bert, labels, **config):
+    from transformers import AutoTokenizer, BertForSequenceClassification
+
+    torch.manual_seed(0)
+    id2label = dict(enumerate(labels))
+    BertForSequenceClassification.from_pretrained(bert, id2label=id2label, **config).save_pretrained(folder)
+    AutoTokenizer.from_pretrained(bert).save_pretrained(folder)
+    return str(folder)
+
+
+def embedder(folder, bert, pooling=None, more_modules=(), longest=12):
+    """With the files that sentence-transformers writes."""
+    folder = shutil.copytree(bert, folder)
+    kinds = {"": "Transformer", "1_Pooling": "Pooling", **{f"2_{kind}": kind for kind in more_modules}}
+    modules = [{"path": path, "type": f"sentence_transformers.models.{kind}"} for path, kind in kinds.items()]
+    (folder / "1_Pooling").mkdir()
+    (folder / "modules.json").write_text(json.dumps(modules))
+    (folder / "1_Pooling/config.json").write_text(json.dumps(pooling or {"pooling_mode": "mean"}))
+    (folder / "sentence_bert_config.json").write_text(json.dumps({"max_seq_length": longest}))
     return str(folder)
 
 

@@ -33,7 +33,8 @@ def main(words: list[str]) -> None:
     from ..inference.evaluation import evaluate
 
     result = evaluate(predictor, options.get("data"), data_options, options.get("split", "test"), *numbers)
-    if "threshold" not in options and not arguments.switches & loading.SWITCHES:  # the run's own answers only
+    is_altered = "threshold" in options or arguments.switches & {"allow_changed", "symmetric"}
+    if predictor.run and not is_altered:
         result.keep_in(predictor.run)
     as_json = "json" in arguments.switches
     print_metrics(result.data, result.split, result.task, result.pairs, result.predictions, as_json)

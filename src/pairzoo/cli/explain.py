@@ -14,7 +14,7 @@ from .arguments import split_arguments
 
 
 def main(words: list[str]) -> None:
-    arguments = split_arguments(words, {"allow_changed"}, positional=3)
+    arguments = split_arguments(words, loading.SWITCHES - {"symmetric"}, positional=3)
     if "help" in arguments.switches:
         print(f"{__doc__}{loading.HELP}")
         return

@@ -13,7 +13,7 @@ from .arguments import split_arguments
 
 def main(words: Sequence[str]) -> None:
     arguments = split_arguments(words)
-    require(not arguments.options, "`pairzoo list` takes no options.")
+    require(not (arguments.options or arguments.config_files), "`pairzoo list` takes no options.")
     if "help" in arguments.switches:
         print(__doc__)
         return

@@ -1,6 +1,6 @@
 """The options shared by the commands that load a run: evaluate, predict and explain."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ..errors import require
 from .arguments import Arguments
@@ -9,7 +9,7 @@ from .process import tune_for_speed
 if TYPE_CHECKING:
     from ..inference.predictor import Predictor
 
-SWITCHES = {"allow_changed", "symmetric"}
+SWITCHES = {"allow_changed", "symmetric", "trust_code"}
 OPTIONS = ["device", "model", "parser", "parses", "vectors"]
 
 HELP = """\
@@ -19,6 +19,7 @@ HELP = """\
                     where the run's spaCy pipeline or vector file is now
   --parses FILE     the texts as CoNLL-U, for a run that was trained on such a file
   --allow_changed   go on although the parser or the vectors differ from the run's
+  --trust_code      import any code that the matcher's stored options name
 """
 
 
@@ -29,8 +30,6 @@ def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
     from ..inference.loading import load
 
     tune_for_speed()
-    options = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
-    symmetric, allow_changed = (switch in arguments.switches for switch in ("symmetric", "allow_changed"))
-    return load(
-        arguments.positional[0], symmetric=symmetric, allow_changed=allow_changed, cache_parses=cache_parses, **options
-    )
+    options: dict[str, Any] = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
+    switches = dict.fromkeys(arguments.switches & SWITCHES, True)
+    return load(arguments.positional[0], cache_parses=cache_parses, **options, **switches)

@@ -50,10 +50,9 @@ def main(words: list[str]) -> None:
         return
 
     from ..inference.inputs import read_inputs
-    from ..runs.config import read_config
 
     columns, sheet, encoding = map(arguments.options.get, _READING)
-    source, run_columns = [*arguments.positional, "-"][1], read_config(predictor.run.config_file).get("data.columns")
+    source, run_columns = [*arguments.positional, "-"][1], predictor.options.get("data.columns")
     with read_inputs(source, columns, run_columns, sheet=sheet, encoding=encoding) as inputs:
         _print_rows(predictor, inputs, options)
 

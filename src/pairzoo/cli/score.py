@@ -1,4 +1,4 @@
-"""usage: pairzoo score --data D FILE [--json] [--split S] [--data.X V]...
+"""usage: pairzoo score --data D FILE [--json] [--split S] [--config F] [--data.X V]...
 
 Compute a data set's official metrics for the predictions of any system.
 
@@ -6,6 +6,7 @@ Compute a data set's official metrics for the predictions of any system.
               `pairzoo data D --dump test`. The organisers' formats of PIT-2015, STS and WikiQA also work,
               and so does a table of ids and predictions, as for HANS
   --split S   the split to score (default: test)
+  --config F  take the data and its options from a config file, such as a run's config.yaml
   --json      print one flat JSON object. The metrics of a domain or a slice have names such as pearson/headlines
 """
 
@@ -15,10 +16,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import require
-from ..options import catalog
 from ..output.console import note, printable, table
 from ..records import Pair, Prediction
 from .arguments import split_arguments
+from .named_data import named_data
 
 if TYPE_CHECKING:
     from ..data.module import PairDataModule
@@ -30,17 +31,13 @@ def main(words: list[str]) -> None:
     if "help" in arguments.switches:
         print(__doc__)
         return
-    options = arguments.options
-    require(
-        "data" in options and bool(arguments.positional),
-        "Name the data and the predictions, as in `pairzoo score --data sick predictions.jsonl`.",
-    )
-    name, split = catalog.data_name(options.pop("data")), options.pop("split", "test")
+    example = "pairzoo score --data sick predictions.jsonl"
+    require(bool(arguments.positional), f"Name the data and the predictions, as in `{example}`.")
+    split = arguments.options.pop("split", "test")
+    data = named_data(arguments, example)
 
-    from ..options.config import configured_data
     from ..reading.system_output import read_predictions
 
-    data = configured_data(name, options)
     pairs = data.pairs(split)
     require(bool(pairs), f"The {split} split of {data.name} has no pairs to score.")
     predictions = read_predictions(Path(arguments.positional[0]).expanduser(), data.split(split), data.task)

@@ -24,7 +24,9 @@ from ..tasks.resampling import resample_blocks
 from .ledger import ledger_rows
 
 # These options change the pairs, so they appear in the name of a table's column. All others appear in a row's name.
-_PAIR_OPTIONS = {f"data.{name}" for name in "limit task clean columns positive sheet encoding".split()}
+_PAIR_OPTIONS = {
+    f"data.{name}" for name in "limit task clean columns positive sheet encoding labels max_dropped".split()
+}
 
 
 @dataclass(eq=False)
@@ -135,7 +137,10 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
 
 
 def _runs_under(path: Path) -> Iterator[Run]:
-    for folder, inner, names in os.walk(path, followlinks=True):
+    def unreadable(error: OSError) -> None:
+        note(f"Leaving out {error.filename}, which cannot be read: {error.strerror}.")
+
+    for folder, inner, names in os.walk(path, followlinks=True, onerror=unreadable):
         inner.sort()
         if "config.yaml" in names:
             inner.clear()
@@ -153,6 +158,7 @@ def groups_of(runs: Sequence[Run]) -> list[RunGroup]:
     groups: list[dict[int, tuple[Run, Options, RunRecord]]] = []
     for run in runs:
         record = run.record
+        run.check_config()
         options = read_config(run.config_file) | {
             "seed": None,
             "data.name": record.data,  # not the path, because files may move

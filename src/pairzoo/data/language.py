@@ -26,8 +26,9 @@ def language_warnings(parses: Sequence[bytes], pipeline: Path | None, featurizer
     found = []
     if words and pipeline and (share := _share_without_vector(words, pipeline)) > _MOST_UNKNOWN:
         found.append(
-            f"Warning: the parser does not know {share:.0%} of the words. If the texts are in another language, name a "
-            "spaCy pipeline for it with --data.parser, and an encoder for it with --model.encoder."
+            f"Warning: the parser does not know {share:.0%} of the words. If the texts are in another language, name "
+            "an encoder for it with --model.encoder, and a spaCy pipeline with --data.parser. A matcher that reads "
+            "no syntax needs only the language's code, as in --data.parser blank:de."
         )
     if words and (share := featurizer.unknown_share(words)) > _MOST_UNKNOWN:
         found.append(

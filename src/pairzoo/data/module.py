@@ -20,6 +20,7 @@ from ..parsing.conllu import Arcs, ConlluParser
 from ..parsing.pipeline import find_pipeline
 from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
+from ..parsing.words import ENGLISH_WORDS, WordSplitter, finds_only_words
 from ..schema import Schema
 from ..tasks import Ranking
 from .batch import Featurizer, PairBatch
@@ -59,7 +60,8 @@ class PairDataModule(Splits, LightningDataModule):
             batch_size: The number of pairs in a training step, summed over all devices.
             max_words: Texts are truncated to this many words. The truncated pairs are counted.
             limit: Use at most this many pairs of each split, for a quick trial. They are sampled with a fixed seed.
-            parser: The spaCy pipeline, as the name of an installed package or a folder.
+            parser: The spaCy pipeline, as the name of an installed package or a folder. For a matcher that reads no
+                syntax, `blank:de` splits words by a language's rules alone, and `none` splits at white space.
             parses: A CoNLL-U file to read the parses from, instead of running spaCy.
             arcs: Which arcs to read from the CoNLL-U file: `tree`, `graph` or `auto`. `tree` reads the HEAD column,
                 `graph` reads the DEPS column, and `auto` reads DEPS if it is filled and HEAD otherwise.
@@ -117,6 +119,8 @@ class PairDataModule(Splits, LightningDataModule):
         parser: Parser
         if self.parses:
             parser = ConlluParser(Path(self.parses).expanduser(), self.arcs)
+        elif finds_only_words(self.parser_name):
+            parser = WordSplitter(self.parser_name, self.max_words)
         else:  # a random tree depends on the length of the whole text
             parser = SpacyParser(self.parser_name, True, None if self.random_syntax else self.max_words)
         return RandomSyntax(parser, self.seed) if self.random_syntax else parser
@@ -125,6 +129,13 @@ class PairDataModule(Splits, LightningDataModule):
     def schema(self) -> Schema:
         """Return the `Schema` to build a matcher with."""
         return Schema(self.task, self.parser.inventory, self.max_words, self.parser_name)
+
+    def check_parser(self, reads_syntax: bool) -> None:
+        """Raise a `UserError` if a matcher that reads syntax would get only words."""
+        require(
+            not reads_syntax or bool(self.parses) or not finds_only_words(self.parser_name),
+            f"This matcher reads syntax, but --data.parser {self.parser_name} finds only words. Name a spaCy pipeline.",
+        )
 
     def parse(self, featurizer: Featurizer, needs_trees: bool = False) -> None:
         """Parse every split, and build `datasets` for one matcher.
@@ -140,7 +151,8 @@ class PairDataModule(Splits, LightningDataModule):
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
         if needs_trees and self.parses:  # spaCy's parses are always trees
             self._check_trees(parses)
-        pipeline = None if self.parses else find_pipeline(self.parser_name)
+        judge = DEFAULT_PARSER if self.parser_name == ENGLISH_WORDS else self.parser_name  # knows the language's words
+        pipeline = None if self.parses else find_pipeline(judge)
         self.language_warnings = language_warnings(list(parses.values()), pipeline, featurizer)
         with no_garbage_collection():
             self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
@@ -163,6 +175,7 @@ class PairDataModule(Splits, LightningDataModule):
         if self.trainer is not None:
             matcher: Any = self.trainer.lightning_module
             if not self.datasets or not self.datasets["train"].featurizer.is_same(matcher.featurizer):
+                self.check_parser(matcher.reads_syntax)
                 self.parse(matcher.featurizer, matcher.needs_trees)
 
     def teardown(self, stage: str) -> None:

@@ -25,7 +25,7 @@ def summarise(data: PairDataModule) -> dict[str, Any]:
         if name in partial:
             splits[name]["full_size"] = partial[name]
         if split.pairs:
-            splits[name] |= _labels(split.pairs, task, data.pairs("train"))
+            splits[name] |= _labels(split.pairs, task, data.pairs(data.split_names[0]))
             splits[name] |= {"words": _lengths(split.pairs), **_repeats(split.pairs)}
             earlier = data.split_names[: data.split_names.index(name)]
             splits[name]["overlap"] = {other: _overlap(split.pairs, data.pairs(other)) for other in earlier}

@@ -47,7 +47,8 @@ class Explanation(ExplanationRecord):
         prediction = schema.task.decode(output.probabilities)[0] | ({"cut": True} if is_cut else {})
         branches = {name: schema.task.decode(logits.softmax(-1))[0] for name, logits in output.logits.items()}
         maps = {name: _first(matrix) for name, matrix in output.maps.items()}
-        return cls(title, a, b, prediction, branches, alignment, maps, links, arc_alignment, matched_arcs)
+        broken = output.broken_arcs and (_mostly_broken(output.broken_arcs[0]), _mostly_broken(output.broken_arcs[1]))
+        return cls(title, a, b, prediction, branches, alignment, maps, links, arc_alignment, matched_arcs, broken)
 
     def to_json(self) -> dict[str, Any]:
         """Return all fields as a dict of plain JSON values."""
@@ -96,6 +97,10 @@ class Explanation(ExplanationRecord):
 
     def __repr__(self) -> str:
         return f"<{self.summary}>"
+
+
+def _mostly_broken(arcs: Tensor) -> list[int]:
+    return (arcs[0] > 0.5).nonzero()[:, 0].tolist()
 
 
 def _first(batched: Tensor) -> Matrix:

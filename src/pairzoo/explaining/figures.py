@@ -83,7 +83,10 @@ def _caption(text: str) -> Panel:
 
 
 def _trees(it: ExplanationRecord) -> Panel:
-    """Return a panel with one parse above the other, lines between linked words, and the matched arcs in colour."""
+    """Return a panel with one parse above the other, lines between linked words, and marked arcs in colour.
+
+    The marked arcs are the broken ones, which are dashed, or else the matched ones.
+    """
     sentences = it.a, it.b
     widths = [np.array([max(_width(_shown(word), 11) + 0.2, 0.62) for word in s.words]) for s in sentences]
     width = max(side.sum() for side in widths)
@@ -98,9 +101,10 @@ def _trees(it: ExplanationRecord) -> Panel:
         ax.set_axis_off()
         for side, (sentence, outward) in enumerate(zip(sentences, (1, -1), strict=True)):
             _words(ax, sentence, places[side], rows[side], outward)
-            matched = {pair[side] for pair in it.matched_arcs}
+            marked = it.broken_arcs[side] if it.broken_arcs else [pair[side] for pair in it.matched_arcs]
             for number, (arc, level) in enumerate(zip(sentence.arcs, levels[side], strict=True)):
-                _arc(ax, arc, places[side], rows[side] + 0.3 * outward, level * outward, number in matched)
+                line = ("dashed" if it.broken_arcs else "solid") if number in marked else None
+                _arc(ax, arc, places[side], rows[side] + 0.3 * outward, level * outward, line)
         scores = np.array(it.alignment)
         strengths = (scores - scores.min()) / (np.ptp(scores) or 1)
         for i, j in it.links:
@@ -116,19 +120,19 @@ def _words(ax: Axes, sentence: Sentence, places: np.ndarray, row: float, outward
         ax.text(x, row + 0.2 * outward, _shown(tag), ha="center", va="center_baseline", size=7, color=MUTED)
 
 
-def _arc(ax: Axes, arc: Arc, places: np.ndarray, base: float, level: int, is_matched: bool) -> None:
+def _arc(ax: Axes, arc: Arc, places: np.ndarray, base: float, level: int, line: str | None) -> None:
+    """Draw an arc in colour with this style of line or, if that is None, faintly."""
     end, top = places[arc.dependent], base + _ARC_LEVEL * level
     way = np.sign(end - places[arc.head])
     start, bend, rise = places[arc.head] + way * 0.16 / abs(level), way * 0.08, np.sign(level) * 0.08
     corners = [(start, base), (start, top - rise), (start, top), (start + bend, top)]
     corners += [(end - bend, top), (end, top), (end, top - rise), (end, base)]
     codes = [Path.MOVETO, *[Path.LINETO, Path.CURVE3, Path.CURVE3] * 2, Path.LINETO]
-    colour, thickness = (ACCENT, 1.4) if is_matched else (FAINT, 0.9)
-    ax.add_patch(
-        FancyArrowPatch(path=Path(corners, codes), arrowstyle="-|>", mutation_scale=7, color=colour, lw=thickness)
-    )
+    colour, thickness = (ACCENT, 1.4) if line else (FAINT, 0.9)
+    arrow = FancyArrowPatch(path=Path(corners, codes), arrowstyle="-|>", mutation_scale=7)
+    ax.add_patch(arrow).set(color=colour, lw=thickness, ls=line or "solid")
     style: dict[str, Any] = {"ha": "center", "va": "bottom" if level > 0 else "top", "size": 7}
-    ax.text((start + end) / 2, top + rise / 5, _shown(arc.relation), color=ACCENT if is_matched else MUTED, **style)
+    ax.text((start + end) / 2, top + rise / 5, _shown(arc.relation), color=ACCENT if line else MUTED, **style)
 
 
 def _levels(arcs: Sequence[Arc]) -> list[int]:

@@ -57,6 +57,8 @@ class ExplanationRecord:
 
     Two arcs are matched if the matcher connects them, and `links` joins the words at both of their ends.
     """
+    broken_arcs: tuple[list[int], list[int]] | None = None
+    """The indices in `a.arcs` and in `b.arcs` of the arcs that the alignment breaks, if the matcher reports them."""
 
     @property
     def summary(self) -> str:

@@ -18,14 +18,14 @@ from ..output.console import note, progress, silenced
 from ..reading.split_files import split_files
 from ..records import Pair, Prediction
 from ..runs import Run
-from ..runs.config import options_of, read_config
+from ..runs.config import options_of
 from ..system.folders import is_writable
-from ..tasks import Classification, Task
+from ..tasks import Classification, Similarity, Task
 from ..tasks.entailment import Entailment
 from ..tasks.metrics import f1
 from .challenges import ChallengeResult
 from .predictor import Predictor
-from .transfer import transferred
+from .transfer import on_users_scale, transferred
 
 _BLOCK = 2000
 
@@ -60,7 +60,7 @@ class Evaluation:
         three metrics, and a cell that marks the threshold in use.
         """
         task = self.task
-        if not isinstance(task, Classification) or task.positive is None:
+        if not isinstance(task, Classification) or task.positive is None or "label" not in self.predictions[0]:
             return []
         gold = np.array([pair.label == task.positive for pair in self.pairs])
         scores = np.array([row["probabilities"][task.positive] for row in self.predictions])
@@ -94,7 +94,7 @@ def evaluate(
         UserError: The data has no labelled pairs, its task or labels do not fit the run, or it is the run's own file
             and has changed since training.
     """
-    record, own_task = predictor.run.record, predictor.task_at(threshold)
+    own_task, encoder = predictor.task_at(threshold), predictor.matcher.word_encoder
     data, is_own = _data(predictor, name, dict(options))
     whole = None if is_own else data.unsplit()
     if whole:
@@ -107,7 +107,9 @@ def evaluate(
         note(f"{count:,} rows dropped ({reason}).")
     require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
     transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # raises early on a mismatch
-    for caveat in data.encoder_caveats(record.encoder or ""):
+    for caveat in data.encoder_caveats(
+        (predictor.run.record.encoder if predictor.run else encoder and encoder.name) or ""
+    ):
         note(caveat)
     blocks = [[(pair.a, pair.b) for pair in pairs[start : start + _BLOCK]] for start in range(0, len(pairs), _BLOCK)]
     scored = [predictor.probabilities(block, batch_size) for block in progress(blocks, desc="Scoring")]
@@ -115,6 +117,8 @@ def evaluate(
         note(f"{cut:,} of {len(pairs):,} pairs were cut.")
     with silenced():
         task, predictions = transferred(own_task, data.task, torch.cat([x for x, _ in scored]), data.is_public)
+    if type(own_task) is type(task) is Similarity and not data.is_public:
+        task = on_users_scale(own_task, [float(pair.label) for pair in pairs])
     return Evaluation(data, split, task, pairs, predictions)
 
 
@@ -123,7 +127,9 @@ def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tu
 
     The run's own data must not be scored whole, because it includes the training pairs.
     """
-    config = read_config(predictor.run.config_file)
+    if predictor.run is None:
+        require(name is not None, f"{predictor.title} has no data of its own. Name some with --data.")
+    config = predictor.options or {"data.name": ""}
     stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
     name = catalog.data_name(name or config["data.name"])
     require(name != catalog.IN_MEMORY, "This run's data was given in memory. Name a file with --data.")
@@ -132,7 +138,10 @@ def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tu
         return configured_data(name, options, stored | no_limit if is_own else {}), is_own
     stored, is_own = {} if config["data.name"] in catalog.data_sets() else stored, False
     with silenced(), suppress(UserError):
-        is_own = configured_data(name, {}, stored).fingerprint == predictor.run.record.data_fingerprint
+        is_own = (
+            predictor.run is not None
+            and configured_data(name, {}, stored).fingerprint == predictor.run.record.data_fingerprint
+        )
     if is_own:
         return configured_data(name, options, stored | no_limit), True
     require(
@@ -142,16 +151,22 @@ def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tu
     )
     if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
         name = str(files["test"][0])
+    if "data.task" not in options and (predictor.run is None or isinstance(predictor.task, Similarity)):
+        with silenced(), suppress(UserError):  # a plain score also serves for another task, if the file poses one
+            kind = _like_the_runs(name, options, stored).task.kind
+            if kind == "ranking" or (predictor.run is None and not isinstance(predictor.task, Classification)):
+                options["data.task"] = kind
     return _like_the_runs(name, {"data.task": predictor.task.kind} | options, stored), False
 
 
 def _like_the_runs(name: str, options: dict[str, str], stored: Mapping[str, Any]) -> PairDataModule:
-    """Open another file with the run's columns and positive label, leaving out whichever of them does not fit it."""
+    """Open another file with the run's `--data.labels`, and with its columns and positive label if they fit."""
+    labels = {key: stored[key] for key in ["data.labels"] if stored.get(key)}
     for keys in [("data.columns", "data.positive"), ("data.columns",), ("data.positive",)]:
         inherited = {key: stored[key] for key in keys if stored.get(key)}
         with silenced(), suppress(UserError):
-            if len(inherited) == len(keys) and configured_data(name, options, inherited).task:
+            if len(inherited) == len(keys) and configured_data(name, options, labels | inherited).task:
                 break
     else:
         inherited = {}
-    return configured_data(name, options, inherited)
+    return configured_data(name, options, labels | inherited)

@@ -1,7 +1,7 @@
 """This module opens a finished run for prediction.
 
-Loading needs no network and no writable disk. It never executes code or unpickles arbitrary objects from the run's
-folder.
+Loading a run needs no network and no writable disk. It never executes code or unpickles arbitrary objects from the
+run's folder.
 """
 
 import os
@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from ..errors import UserError, python_command, require
+from ..fetching import hub
 from ..matcher import Matcher
 from ..options import catalog
 from ..options.config import typed_options
@@ -24,11 +25,13 @@ from ..parsing.pipeline import find_pipeline
 from ..parsing.random_syntax import RandomSyntax
 from ..parsing.relabelled import Relabelled
 from ..parsing.spacy_parser import SpacyParser
+from ..parsing.words import AT_SPACES, WordSplitter, finds_only_words
 from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..runs.config import options_of, read_config
 from ..runs.identity import code_fingerprint
 from ..schema import Schema
+from .hub import hub_matcher
 from .predictor import Predictor
 
 PathLike = str | os.PathLike[str]
@@ -39,20 +42,21 @@ def load(
     device: str | torch.device = "cpu",
     *,
     symmetric: bool = False,
-    model: PathLike | None = None,
+    model: PathLike | type[Matcher] | None = None,
     parser: PathLike | None = None,
     parses: PathLike | None = None,
     vectors: PathLike | None = None,
     allow_changed: bool = False,
     cache_parses: bool = False,
+    trust_code: bool = False,
 ) -> Predictor:
     """Open a finished run, and return a `Predictor` that scores raw text with it.
 
     Args:
-        run: The run's folder, or a `Run`.
+        run: The run's folder or a `Run`, or `hf:NAME` for a Hugging Face model that classifies or embeds sentences.
         device: A torch device, such as `cpu`, `cuda` or `cuda:1`.
         symmetric: Whether predictions average over both orders of the two texts, unless a call says otherwise.
-        model: The `.py` file that defines the matcher. It is required if the run was trained from such a file.
+        model: The matcher's class, or the `.py` file that defines it. It is required for a matcher of your own.
         parser: The spaCy pipeline's current location, if it has moved since training.
         parses: A CoNLL-U file with parses of the texts that you will score. It is required if the run was trained on
             parses from such a file.
@@ -60,26 +64,34 @@ def load(
         allow_changed: Whether to warn, instead of raising an error, if the parser or the vectors differ from those that
             the run was trained with.
         cache_parses: Whether to use the parse cache.
+        trust_code: Whether the matcher's stored options may name code to import, such as a class of your own.
 
     Raises:
         UserError: The run is unfinished or damaged, something that it needs is missing or has changed, or the device
             cannot be used.
     """
+    name, opened = os.fspath(run), None
     with silenced(), torch.random.fork_rng(devices=[]):
-        stored = _Stored.of(Run(Path(run).expanduser()), allow_changed)
-        if parser is not None:
-            stored.schema = replace(stored.schema, parser=os.fspath(parser))
-        text_parser = stored.parser(parses, cache_parses)
-        matcher = stored.matcher(model, vectors)
+        if name.startswith(hub.PREFIX):
+            given = [model, parser, parses, vectors]
+            require(given == [None] * 4, f"{name} needs no --model, --parser, --parses or --vectors. Leave them out.")
+            text_parser: Parser = WordSplitter(AT_SPACES)
+            matcher = hub_matcher(name.removeprefix(hub.PREFIX))
+        else:
+            stored = StoredRun.of(opened := Run(Path(run).expanduser()), allow_changed)
+            if parser is not None:
+                stored.schema = replace(stored.schema, parser=os.fspath(parser))
+            text_parser = stored.parser(parses, cache_parses)
+            matcher = stored.matcher(model, vectors, trust_code)
     try:
         matcher.to(torch.device(device))
     except (RuntimeError, AssertionError) as error:
         raise UserError(f"Cannot use the device {device}: {str(error).splitlines()[0]}. Try cpu.") from error
-    return Predictor(stored.run, matcher.eval().requires_grad_(False), text_parser, symmetric)
+    return Predictor(opened, matcher.eval().requires_grad_(False), text_parser, symmetric)
 
 
 @dataclass
-class _Stored:
+class StoredRun:
     """The stored settings of a finished run, from which its parser and its matcher are rebuilt."""
 
     run: Run
@@ -90,8 +102,9 @@ class _Stored:
     allow_changed: bool
 
     @classmethod
-    def of(cls, run: Run, allow_changed: bool) -> "_Stored":
+    def of(cls, run: Run, allow_changed: bool) -> "StoredRun":
         _check_finished(run)
+        run.check_config()
         content, options = run.read(run.schema_file), read_config(run.config_file)
         try:
             options["model.name"], options["data.name"], options["seed"]  # raises KeyError if one is missing
@@ -112,6 +125,8 @@ class _Stored:
         if parses is not None:
             arcs: Any = self.parser_fingerprint.partition("conllu-")[2] or "tree"
             parser = ConlluParser(Path(parses).expanduser(), arcs)
+        elif finds_only_words(self.schema.parser):
+            parser = WordSplitter(self.schema.parser, self.schema.max_words)
         else:
             self._check_pipeline()
             # A random tree depends on the length of the whole text.
@@ -121,15 +136,15 @@ class _Stored:
             parser = Relabelled(parser, self.schema.inventory)
         return RandomSyntax(parser, self.options["seed"]) if is_random else parser
 
-    def matcher(self, model: PathLike | None, vectors: PathLike | None) -> Matcher:
+    def matcher(self, model: PathLike | type[Matcher] | None, vectors: PathLike | None, trust_code: bool) -> Matcher:
         run, name = self.run, str(self.options["model.name"])
         require(
             model is not None or not catalog.is_file(name),
             f"{run.path} was trained with the code in {name}, and a run never runs code by itself. "
             f"If you trust that file, add --model {shlex.quote(name)}, or in Python model=.",
         )
-        cls = catalog.matcher_class(catalog.matcher_name(name if model is None else os.fspath(model)))
-        options = typed_options(cls, "model", {}, options_of("model", self.options))
+        cls = catalog.matcher_class(catalog.matcher_name(name if model is None else model))
+        options = typed_options(cls, "model", {}, options_of("model", self.options), trust_code)
         schema = replace(self.schema, saved_encoder=self._saved_encoder(vectors))
         try:
             matcher = cls(schema, **options)

@@ -17,16 +17,19 @@ from ..data.sampler import scoring_batches
 from ..errors import UserError, require
 from ..matcher import Matcher
 from ..output.console import silenced
-from ..parsing import Parser
+from ..parsing import Parse, Parser
 from ..reading.sentences import clean
 from ..records import Prediction
 from ..runs import Run
+from ..runs.config import Options, read_config
 from ..tasks import Classification, Task
+from ..tasks.labels import standard_names
 from .scoring import exact_output, score
 
 if TYPE_CHECKING:
     from ..explaining.explanation import Explanation
 
+_TEXTS_PER_BATCH = 64
 _BLOCK = 2000  # the number of pairs that are held in memory at once and sorted into batches of similar length
 _GIVE_PAIRS = (
     'Give a list of pairs, as in predict([("A man plays.", "Someone plays.")]). '
@@ -40,17 +43,58 @@ class Predictor:
     It prints nothing, and several threads can share it.
 
     Attributes:
-        run: The run that it was loaded from.
+        run: The run that it was loaded from, or None for a model from the Hub.
         matcher: The torch module.
         parser: The parser that is applied to the texts.
         symmetric: Whether predictions average over both orders of the two texts by default.
         task: The run's task, with its labels and its threshold.
     """
 
-    def __init__(self, run: Run, matcher: Matcher, parser: Parser, symmetric: bool = False) -> None:
+    def __init__(self, run: Run | None, matcher: Matcher, parser: Parser, symmetric: bool = False) -> None:
         self.run, self.matcher, self.parser, self.symmetric = run, matcher, parser, symmetric
         self.task = matcher.schema.task
         self._tokenizer_lock = threading.Lock()
+
+    @property
+    def title(self) -> str:
+        """A few words that name the model, such as "isg trained on sick"."""
+        if self.run is None:
+            return self.matcher.word_encoder.name if self.matcher.word_encoder else type(self.matcher).__name__
+        record = self.run.record
+        return f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
+
+    @property
+    def options(self) -> Options:
+        """The options that the run was trained with. A model from the Hub has none."""
+        return read_config(self.run.config_file) if self.run else {}
+
+    @property
+    def can_encode(self) -> bool:
+        """Whether `encode` works, as it does for a bi-encoder."""
+        return hasattr(self.matcher, "encode")
+
+    def encode(self, texts: Iterable[str], batch_size: int | None = None) -> np.ndarray:
+        """Return a unit-length embedding for each text, as an array [texts, width]. Their dot product is the cosine.
+
+        A text is truncated as it is in `predict`.
+
+        Raises:
+            UserError: The matcher is no bi-encoder, or a text is empty or is not a string.
+        """
+        require(self.can_encode, f"{self.title} reads both texts together, so it has no embeddings. A bi-encoder has.")
+        require(_is_list(texts), 'Give a list of texts, as in encode(["A man plays."]).')
+        _check_batch_size(batch_size)
+        cleaned = []
+        for index, text in enumerate(texts):
+            cleaned.append(clean(text) if isinstance(text, str) else "")
+            require(bool(cleaned[-1]), f"Text {index} is {text!r:.40}, which cannot be embedded. Give a text.")
+        distinct = list(dict.fromkeys(cleaned))
+        words = (Parse.packed_words(x)[: self.matcher.schema.max_words] for x in self._words(distinct))
+        encode: Any = self.matcher.encode
+        with self._tokenizer_lock:
+            embeddings = encode([" ".join(x) for x in words], batch_size or _TEXTS_PER_BATCH).numpy()
+        places = {text: place for place, text in enumerate(distinct)}
+        return embeddings[[places[text] for text in cleaned]]
 
     def predict(
         self,
@@ -144,13 +188,11 @@ class Predictor:
         )  # the figure shows the trees, even if the matcher ignores them
         with torch.inference_mode():
             output = exact_output(self.matcher, self._batch(dataset, [0]))
-        record = self.run.record
         require(
             output.alignment is not None,
-            f"{record.model} aligns no words, so there is nothing to draw. isg, mpwim and esim do.",
+            f"{self.title} aligns no words, so there is nothing to draw. isg, mpwim and esim do.",
         )
-        title = f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
-        return Explanation.of(title, self.matcher.schema, dataset.parses(0), output, bool(dataset.is_cut[0]))
+        return Explanation.of(self.title, self.matcher.schema, dataset.parses(0), output, bool(dataset.is_cut[0]))
 
     def task_at(self, threshold: float | None) -> Task:
         """Return the run's task with another decision threshold, or unchanged if `threshold` is None.
@@ -188,12 +230,14 @@ class Predictor:
 
     def _parsed(self, pairs: Sequence[tuple[str, str]], with_syntax: bool) -> ParsedPairs:
         texts = list(dict.fromkeys(text for pair in pairs for text in pair))
-        parse = self.parser.parse if with_syntax else getattr(self.parser, "words_only", self.parser.parse)
         with silenced():
-            parses = dict(zip(texts, parse(texts), strict=True))
+            parses = dict(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
         with self._tokenizer_lock:
             packed = [(parses[a], parses[b]) for a, b in pairs]
             return ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
+
+    def _words(self, texts: Sequence[str]) -> list[bytes]:
+        return getattr(self.parser, "words_only", self.parser.parse)(texts)
 
     def _batch(self, dataset: ParsedPairs, rows: list[int]) -> PairBatch:
         with self._tokenizer_lock:
@@ -202,7 +246,8 @@ class Predictor:
     def _ranking_label(self, label: str | None) -> str | None:
         if not isinstance(self.task, Classification):
             return None
-        label = (self.task.positive or "entailment") if label in (None, "") else str(label)
+        entailment = dict(zip(standard_names(self.task.labels), self.task.labels, strict=True)).get("entailment", "")
+        label = (self.task.positive or entailment) if label in (None, "") else str(label)
         require(label in self.task.labels, f"Say which label to rank by: label= one of {', '.join(self.task.labels)}.")
         return label
 

@@ -14,14 +14,8 @@ from ..output.console import note
 from ..records import Prediction
 from ..tasks import Classification, Similarity, Task
 from ..tasks.entailment import THREE_WAY, TWO_WAY, Entailment
-
-_SYNONYMS = {
-    "entails": "entailment",
-    "entailed": "entailment",
-    "contradicts": "contradiction",
-    **dict.fromkeys(["true", "yes", "duplicate", "paraphrase"], "1"),
-    **dict.fromkeys(["false", "no", "not_duplicate", "not_paraphrase"], "0"),
-}
+from ..tasks.labels import standard_names
+from ..tasks.scores import Correlations, RawScore, WithoutThreshold
 
 
 def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: bool) -> tuple[Task, list[Prediction]]:
@@ -35,12 +29,10 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
             its range.
 
     Raises:
-        UserError: The tasks are of different kinds, or the data has a label that the run cannot predict.
+        UserError: The data has a label that the run cannot predict, or its task needs more than one score per pair.
     """
-    require(
-        own.kind == other.kind,
-        f"This run does {own.described()}, but the data poses {other.described()}. Choose data of the run's task.",
-    )
+    if own.kind != other.kind or isinstance(own, RawScore):
+        return _by_score_alone(own, other, probabilities)
     if isinstance(own, Classification) and isinstance(other, Entailment):
         return _on_challenge_set(own, other, probabilities)
     if isinstance(own, Classification) and isinstance(other, Classification):
@@ -58,9 +50,34 @@ def transferred(own: Task, other: Task, probabilities: Tensor, is_benchmark: boo
     return other, own.decode(probabilities)
 
 
+def _by_score_alone(own: Task, other: Task, probabilities: Tensor) -> tuple[Task, list[Prediction]]:
+    """Score a run on another kind of task, with the metrics that do not depend on the scale of its scores."""
+    require(
+        all(task.positive or not isinstance(task, Classification) for task in (own, other)),
+        f"This run does {own.described()}, but the data poses {other.described()}. Choose data of the run's task.",
+    )
+    rows = [{"score": row["probabilities"][own.positive]} if own.positive else row for row in own.decode(probabilities)]
+    if isinstance(other, Similarity):
+        return Correlations(**vars(other)), rows
+    return WithoutThreshold(other.labels) if isinstance(other, Classification) else other, rows
+
+
+def on_users_scale(own: Similarity, gold: Sequence[float]) -> Similarity:
+    """Return the task with which to score a similarity run on a user's file, whose scale is not known.
+
+    Correlations hold on any scale. The mean squared error is left out, with a note, if the gold scores reach well
+    beyond the run's scale, or if ten or more of them cover only a third of it, as 0 and 1 do on a scale of 0 to 5.
+    """
+    low, high, length = min(gold), max(gold), own.high - own.low
+    if max(own.low - low, high - own.high) <= length / 10 and (len(gold) < 10 or high - low > length / 3):
+        return replace(own, per_group=False)
+    note(f"The gold scores run from {low:g} to {high:g}, but this run predicts {own.described()}, so mse is left out.")
+    return Correlations(own.low, own.high, own.levels)
+
+
 def is_entailment(task: Task) -> bool:
     """Return whether a task's labels are entailment and either one other label, or neutral and contradiction."""
-    names = _names(task.labels) if isinstance(task, Classification) else []
+    names = standard_names(task.labels) if isinstance(task, Classification) else []
     return "entailment" in names and (len(names) == 2 or set(names) == set(THREE_WAY))
 
 
@@ -77,7 +94,7 @@ def _on_challenge_set(own: Classification, other: Entailment, probabilities: Ten
     if own.outputs < other.outputs:
         note("This run has two labels, so neutral and contradiction count as one. Published scores use all three.")
         other = replace(other, labels=TWO_WAY)
-    names = _names(own.labels)
+    names = standard_names(own.labels)
     labels = {
         label: name if name in other.labels else other.labels[0] for label, name in zip(own.labels, names, strict=True)
     }
@@ -89,7 +106,7 @@ def _mapped(own: Classification, other: Classification) -> tuple[Classification,
 
     For example, when an SNLI run is scored on SciTail, both `neutral` and `contradiction` count as `neutral`.
     """
-    ours, theirs = _names(own.labels), _names(other.labels)
+    ours, theirs = standard_names(own.labels), standard_names(other.labels)
     if set(theirs) <= set(ours) and not (len(theirs) == 2 < len(ours) and _is_entailment_or_not(other)):
         renamed = dict(zip(theirs, other.labels, strict=True))
         labels = tuple(renamed.get(name, label) for name, label in zip(ours, own.labels, strict=True))
@@ -107,16 +124,10 @@ def _mapped(own: Classification, other: Classification) -> tuple[Classification,
     )
 
 
-def _names(labels: Sequence[str]) -> list[str]:
-    """Replace each label by its standard synonym, unless two labels would then have the same name."""
-    names = [_SYNONYMS.get(label, label) for label in labels]
-    return names if len(set(names)) == len(names) else list(labels)
-
-
 def _is_entailment_or_not(task: Classification) -> bool:
     """Return whether the task's two labels mean "not entailed" and "entailed".
 
     SciTail is such a task, because its `neutral` covers everything that is not entailed.
     """
-    names = _names(task.labels)
+    names = standard_names(task.labels)
     return names[1:] == ["entailment"] and names[0].startswith(("no", "neutral"))

@@ -70,6 +70,26 @@ def matcher_name(given: "str | os.PathLike[str] | type[Matcher]") -> str:
     return given
 
 
+def hub_matcher_name(model: str) -> str:
+    """Return the matcher that runs a Hugging Face model as it was published.
+
+    Raises:
+        UserError: If the model is missing, or neither classifies nor embeds sentences.
+    """
+    from ..fetching.hub import has_classifier, model_file
+
+    config = model_file(model, "config.json")
+    require(isinstance(config, dict), f"{model} has no config.json, so it is no model of transformers. Check its name.")
+    if has_classifier(config):
+        return "hub-classifier"
+    require(
+        model_file(model, "modules.json") is not None,
+        f"{model} neither classifies pairs nor embeds sentences, so it has no scores of its own. Train a matcher over "
+        "it with `pairzoo train --model cross-encoder --model.encoder NAME`.",
+    )
+    return "bi-encoder"
+
+
 def data_name(given: str) -> str:
     """Check the value of `--data`, and return the data set's name or the absolute path of the user's file or folder.
 

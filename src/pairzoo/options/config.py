@@ -19,6 +19,7 @@ from lightning.pytorch import Trainer
 from ..data.module import PairDataModule
 from ..errors import UserError, nearest, require
 from ..optimization import Optimization
+from ..parsing.words import ENGLISH_WORDS
 from ..runs.config import Options, flattened, without_runtime_options
 from ..system import gpus
 from . import catalog, recipes
@@ -205,6 +206,9 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     given = machine | request.file_options | request.options
     if gpus.uses_cuda(given["trainer.accelerator"]) and gpus.have_bfloat16():
         machine["trainer.precision"] = "bf16-mixed"
+    encoder = (recipe | given).get("model.encoder") or parser.get_defaults().get("model.encoder")
+    if not getattr(classes["model"][0], "reads_syntax", True) and encoder != "spacy":
+        machine["data.parser"] = ENGLISH_WORDS  # nothing in the pipeline would be used
     parser.set_defaults(_TRAINER_DEFAULTS | machine | recipe)
     return parser
 

@@ -6,11 +6,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import UserError, nearest, require
+from ..parsing import DEFAULT_PARSER
 from ..runs import Run
-from ..runs.config import (
-    Options,
-    read_config,
-)
+from ..runs.config import Options, flattened, implied_options, read_config, read_yaml
 from . import catalog
 from .recipes import PRESETS
 
@@ -63,4 +61,10 @@ class Request:
         model, data = catalog.matcher_name(model), catalog.data_name(data)
         if preset is not None and preset not in PRESETS:
             raise UserError(f"There is no preset {preset!r}.{nearest(preset, PRESETS)} Use paper or small.")
-        return cls(model, data, preset, Path(out).expanduser() if out else None, stored, given, trust_code)
+        folder = Path(out).expanduser() if out else None
+        if folder and Run(folder).config_file.is_file():  # a repeated command means what it meant when it first ran
+            earlier = flattened(read_yaml(Run(folder).config_file))
+            if (earlier.get("model.name"), earlier.get("data.name")) == (model, data):
+                parser = {"data.parser": DEFAULT_PARSER} if earlier.get("data.parser") == DEFAULT_PARSER else {}
+                stored = implied_options(earlier) | parser | stored
+        return cls(model, data, preset, folder, stored, given, trust_code)

@@ -22,11 +22,9 @@ from ..system.folders import cache_folder
 from .cache import ParseCache
 from .parse import NEXT_SENTENCE, Inventory, Parse
 from .pipeline import pipeline_folder
+from .words import WHOLE_CHARACTERS, beginning
 
 _CACHE_FORMAT = 2  # increase this when `ParseCache`, `Parse.pack`, `_tokenised` or `_convert` changes what is stored
-_WHOLE_CHARACTERS = 2000  # a text up to this length, such as any in the benchmarks, is always parsed whole
-_CHARACTERS_PER_STEP = 1000
-_CONTEXT_WORDS = 50  # parsed beyond `max_words`, so that the last sentence that a run reads is seldom broken off
 _WORDS_PER_BATCH = 4000  # spaCy's memory grows with the words in a batch
 _CHUNK = 1000  # texts per cache write, which take a few seconds to parse
 _TEXTS_PER_WORKER = 5000  # a worker takes seconds to start, which does not pay off for fewer texts
@@ -106,19 +104,12 @@ class SpacyParser:
         return [Parse.of_words(Parse.packed_words(parses[text])).pack() for text in texts]
 
     def _tokenised(self, pipeline: Any, text: str) -> Any:
-        """Return a text's tokens. Of a long text, return only a beginning that reaches well past `max_words`.
-
-        The beginning grows in steps, because the tokeniser's time is quadratic in a run of punctuation.
-        """
-        if self.max_words is not None and len(text) > _WHOLE_CHARACTERS and _keeps_words(pipeline):
-            for end in range(_CHARACTERS_PER_STEP, len(text), _CHARACTERS_PER_STEP):
-                if len(document := pipeline.make_doc(text[:end])) > self.max_words + _CONTEXT_WORDS:
-                    return document
-        return pipeline.make_doc(text)
+        may_end_early = len(text) > WHOLE_CHARACTERS and _keeps_words(pipeline)
+        return beginning(pipeline.make_doc, text, self.max_words if may_end_early else None)
 
     def _cache_key(self, text: str) -> str:
         """Return the text's name in the cache. A cleaned text has no line break, so no two names are the same."""
-        return f"{self.max_words}\n{text}" if len(text) > _WHOLE_CHARACTERS else text
+        return f"{self.max_words}\n{text}" if len(text) > WHOLE_CHARACTERS else text
 
     def _parse_with_cache(self, texts: Sequence[str]) -> dict[str, bytes]:
         parses: dict[str, bytes] = {}

@@ -17,5 +17,7 @@ def caveats(data: PairDataModule, matcher: Matcher) -> list[Caveat]:
     if (lists := data.candidate_lists) and lists.unused:
         text = f"The ranking loss leaves out {lists.unused:,} training pairs: their question has one label only."
         found.append(Caveat(text))
+    found += [Caveat(text, "warning") for text in data.language_warnings]
+    found += [Caveat(text, "warning") for text in (matcher.word_encoder.caveats if matcher.word_encoder else ())]
     encoder = matcher.word_encoder.name if matcher.word_encoder else ""
     return found + [Caveat(text, "seen") for text in data.encoder_caveats(encoder)]

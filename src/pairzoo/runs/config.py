@@ -30,7 +30,8 @@ _RUNTIME_OPTIONS = (
 # A config written by a run lists every option, so any that it lacks was added to pairzoo later. Such a run behaved as
 # if the option had the value given here, whatever the recipe says now. A hand-written config lists only a few
 # options, and takes the rest from the recipe. The keys in `_WRITTEN_BY_A_RUN` tell the two kinds apart.
-_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}, "own-files": {"data.legacy_reading": True}}
+_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}}
+_ADDED_FOR_OWN_FILES: Options = {"data.legacy_reading": True}
 _WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 
 
@@ -68,9 +69,17 @@ def options_of(group: str, options: Options) -> Options:
 def read_config(path: Path) -> Options:
     """Read a config file as flat options. An older run's config is completed from `_ADDED_OPTIONS`."""
     options = flattened(read_yaml(path))
-    if options.keys() >= _WRITTEN_BY_A_RUN:
-        return _ADDED_OPTIONS.get(str(options["model.name"]), {}) | options
-    return options
+    return implied_options(options) | options
+
+
+def implied_options(stored: Options) -> Options:
+    """Return the options that were added after a run wrote these, with the values that the run behaved as having."""
+    if not stored.keys() >= _WRITTEN_BY_A_RUN:
+        return {}
+    added = _ADDED_OPTIONS.get(str(stored["model.name"]), {}) | (
+        _ADDED_FOR_OWN_FILES if "data.columns" in stored else {}
+    )
+    return {key: value for key, value in added.items() if key not in stored}
 
 
 def read_yaml(path: Path) -> dict[str, Any]:
@@ -80,7 +89,7 @@ def read_yaml(path: Path) -> dict[str, Any]:
             content = yaml.safe_load(file)
     except OSError as error:
         raise UserError(f"Cannot read the config {path}: {error.strerror}. Check its path.") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, ValueError) as error:  # an impossible date is a ValueError
         raise UserError(f"The config {path} is not valid YAML. Mend it:\n{error}") from error
     require(isinstance(content, dict), f"The config {path} must map names to values, as in `seed: 1`.")
     return content

@@ -66,6 +66,16 @@ def average_precision(gold: ArrayLike, scores: ArrayLike) -> float:
     return float((right / chosen).mean()) if truth.any() else 0.0
 
 
+def auc(gold: ArrayLike, scores: ArrayLike) -> float:
+    """Return the area under the ROC curve, or 0.5 if only one class occurs.
+
+    It is the chance that a positive pair scores higher than a negative one, with a tie counting as a half.
+    """
+    truth, values = np.asarray(gold, dtype=bool), np.asarray(scores, dtype=float)
+    below = sum(np.searchsorted(np.sort(values[~truth]), values[truth], side=side).sum() for side in ("left", "right"))
+    return float(below / (2 * truth.sum() * (~truth).sum())) if truth.any() and not truth.all() else 0.5
+
+
 def matthews(confusion: np.ndarray) -> np.ndarray:
     """Return Matthews' correlation from confusion matrices of the shape [..., gold classes, predicted classes].
 

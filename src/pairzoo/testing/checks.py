@@ -98,6 +98,9 @@ def _check_learning(model: Matcher) -> None:
         _backward(model.train(), batch, f"at step {step}")
         idle -= {name for name, p in model.named_parameters() if p.grad is not None and p.grad.any()}
         optimizer.step()
+        if step == _MAX_STEPS // 3:  # a bi-encoder learns in its encoder, for which the fine-tuning rate is too slow
+            for group in optimizer.param_groups:
+                group["lr"] = max(group["lr"], 1e-3)
         is_fitted = step % 5 == 0 and bool(_predict(model, batch)[range(len(batch)), batch.targets].min() > 0.6)
         if is_fitted:
             break

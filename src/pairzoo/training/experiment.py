@@ -166,6 +166,7 @@ class Experiment:
         self.matcher.seed = config.seed
 
     def _parse(self) -> None:
+        self.data.check_parser(self.matcher.reads_syntax)
         self.data.parse(self.matcher.featurizer, self.matcher.needs_trees)
         self._describe_data()
 

@@ -13,7 +13,7 @@ from ..errors import require
 from ..matcher import Matcher
 from ..output.console import note
 from ..system import gpus
-from ..system.folders import cache_folder, data_folder, is_writable, nearest_existing
+from ..system.folders import cache_root, data_folder, is_writable, nearest_existing
 from .devices import gpus_to_check
 
 LEAST_FREE_BYTES = 20 * 10**6
@@ -40,8 +40,8 @@ def unused_gpu_advice() -> str | None:
 
 def check_disks(data: PairDataModule) -> None:
     """Check that the cache has free space, and the data folder too if the benchmark has yet to be downloaded."""
-    cache = cache_folder("")
-    require_room(cache, LEAST_FREE_BYTES, "the cache", CACHE_REMEDY)
+    if is_writable(cache := cache_root()):  # a run can do without the cache
+        require_room(cache, LEAST_FREE_BYTES, "the cache", CACHE_REMEDY)
     if isinstance(data, Benchmark) and data.downloads:
         homes = [data_folder() / data.name, cache / "data" / data.name]
         if not any(home.is_dir() and any(home.iterdir()) for home in homes):

@@ -29,6 +29,12 @@ def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitte
         The record for `metrics.json`. The caller writes that file last, because it marks the run as finished.
     """
     scored, warnings = _score_splits(run, matcher, data)
+    if fitted.trainer.global_step == 0 or matcher.optimization.lr == 0:
+        text = (
+            "Warning: the matcher's own layers were never trained, so these are the scores of random weights. "
+            "Train for at least one step, with --trainer.max_epochs and --optimizer.lr above 0."
+        )
+        warnings.append(Caveat(text, "warning"))
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
     write_json(run.gold_file, {"format": FORMAT, **_gold(data.pairs("test"), data.task.ranks_groups)}, None)
     record = RunRecord(

@@ -1,0 +1,40 @@
+"""Read the small JSON files that describe a model on the Hugging Face Hub or in a folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+
+PREFIX = "hf:"
+"""The start of a name that stands for a Hub model where a run is expected, as in `hf:facebook/bart-large-mnli`."""
+
+
+def model_file(name: str, file: str) -> Any:
+    """Return the content of one of a model's JSON files, or None if the model has no such file.
+
+    The cache is tried first, so that a model that has been used before needs no network.
+
+    Raises:
+        UserError: If the model cannot be found, or the file is not JSON.
+    """
+    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+
+    try:
+        folder = Path(name).expanduser()
+        path = (
+            str(folder / file) if folder.is_dir() else try_to_load_from_cache(name, file) or hf_hub_download(name, file)
+        )
+        return json.loads(Path(path).read_bytes()) if isinstance(path, str) and Path(path).exists() else None
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"Cannot read {file} of the model {name!r}: {str(error).strip().splitlines()[0]}\n"
+            "Check the name on huggingface.co and the network, or give a model's folder."
+        ) from error
+
+
+def has_classifier(config: dict[str, Any]) -> bool:
+    """Return whether a model's `config.json` says that it has a trained sequence-classification head."""
+    return any(name.endswith("ForSequenceClassification") for name in config.get("architectures") or [])

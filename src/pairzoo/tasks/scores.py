@@ -1,0 +1,43 @@
+"""Define the tasks for scores that are not on the scale of the gold labels, such as a cosine."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from ..records import Pair, Prediction
+from .classification import Classification
+from .metrics import auc, average_precision, max_f1
+from .similarity import Similarity
+from .task import Metrics
+
+
+class Correlations(Similarity):
+    """This similarity task leaves out the mean squared error, which would depend on the scale."""
+
+    def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        return {name: value for name, value in super().metrics(pairs, predictions).items() if name != "mse"}
+
+
+@dataclass(frozen=True)
+class RawScore(Correlations):
+    """This task passes on a model's own score, which must lie between `low` and `high`. It is not for training."""
+
+    levels: int = 2
+
+    def described(self) -> str:
+        return "a score for each pair"
+
+    def logits(self, scores: Tensor) -> Tensor:
+        """Return the logits [pairs, 2] that `decode` turns back into these scores."""
+        return torch.stack([self.high - scores, scores - self.low], -1).clamp(min=0).log()
+
+
+class WithoutThreshold(Classification):
+    """This task rates how well scores separate two classes, by the metrics that need no threshold."""
+
+    def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
+        gold, scores = [pair.label == self.positive for pair in pairs], [row["score"] for row in predictions]
+        best, _ = max_f1(gold, scores)
+        return {"max_f1": best, "average_precision": average_precision(gold, scores), "auc": auc(gold, scores)}

@@ -1,0 +1,27 @@
+"""`pairzoo train` says when its scores are not what they seem."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support import written
+
+
+def test_an_untrained_head_is_named_with_the_scores(cli, tiny_bert, pair_files):
+    config = Path(shutil.copytree(tiny_bert, "model"), "config.json")
+    config.write_text(config.read_text().replace("BertModel", "BertForSequenceClassification"))
+    words = ["train", "--model", "cross-encoder", "--model.encoder", "model", "--data", pair_files["ranking"]]
+    report = cli(*words, "--trainer.max_epochs", 0).out
+    assert "which is left out" in report
+    assert "never trained" in report
+
+
+@pytest.mark.parametrize("lr", [0, 0.1])
+def test_german_is_named_with_the_scores_even_without_a_cache(lr, cli, monkeypatch):
+    monkeypatch.setenv("PAIRZOO_CACHE", str(written("no-folder", "")))
+    rows = "".join(f"Die Bäckerin repariert {n} Standuhren,Sie schläft {n} Stunden,{n % 2}\n" for n in range(20))
+    data = written("de.csv", f"a,b,label\n{rows}")
+    report = cli("train", "--model", "overlap", "--data", data, "--trainer.max_epochs", 1, "--optimizer.lr", lr).out
+    assert "--data.parser" in report
+    assert ("never trained" in report) == (lr == 0)

@@ -1,0 +1,153 @@
+"""`hf:NAME` gives the scores that transformers gives."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+import pairzoo
+from pairzoo import UserError
+from pairzoo.options import catalog
+from pairzoo.parsing.spacy_parser import SpacyParser
+from pairzoo.parsing.words import WordSplitter
+from pairzoo.tasks import Ranking
+
+from support import run_process, tiny, written
+
+PAIRS = [("The dog doesn't run.", "A cat sees it"), ("Bread", "the old man " * 200), ("The dog doesn't run.", "Stone!")]
+
+
+def their_logits(name, pairs):
+    inputs = AutoTokenizer.from_pretrained(name)(
+        *map(list, zip(*pairs, strict=True)), padding=True, truncation=True, max_length=512, return_tensors="pt"
+    )
+    with torch.no_grad():
+        return AutoModelForSequenceClassification.from_pretrained(name).eval()(**inputs).logits
+
+
+def test_a_classifier_keeps_its_head_and_its_label_names(tiny_bert, cli):
+    labels = ["NEUTRAL", "ENTAILMENT", "CONTRADICTION"]
+    name = tiny.classifier(Path("nli"), tiny_bert, labels)
+    matcher = pairzoo.load(f"hf:{name}")
+    rows, expected = matcher.predict(PAIRS), their_logits(name, PAIRS).softmax(1).tolist()
+    assert [row["probabilities"] for row in rows] == [
+        pytest.approx(dict(zip(labels, row, strict=True)), abs=1e-5) for row in expected
+    ]
+    assert ["cut" in row for row in rows] == [False, True, False]
+    assert matcher.rank(PAIRS[0][0], [PAIRS[0][1]])[0]["score"] == pytest.approx(expected[0][1], abs=1e-5)
+    gold = written(
+        "gold.csv",
+        "a,b,label\n" + "".join(f"{a},{b},{x['label'].lower()}\n" for (a, b), x in zip(PAIRS, rows, strict=True)),
+    )
+    assert cli("evaluate", f"hf:{name}", "--data", gold, "--json").json["accuracy"] == 1
+
+
+@pytest.mark.parametrize(("problem", "activation"), [(None, torch.sigmoid), ("regression", torch.clone)])
+def test_one_output_is_a_score(problem, activation, tiny_bert):
+    name = tiny.classifier(Path("reranker"), tiny_bert, ["LABEL_0"], problem_type=problem)
+    scores = [row["score"] for row in pairzoo.load(f"hf:{name}").predict(PAIRS)]
+    assert scores == pytest.approx(activation(their_logits(name, PAIRS)[:, 0]).tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("pooling", "pool"),
+    [
+        ({"pooling_mode_cls_token": False, "pooling_mode_mean_tokens": True}, lambda x: x.mean(0)),
+        ({"pooling_mode_cls_token": True}, lambda x: x[0]),
+        ({"pooling_mode": "max"}, lambda x: x.amax(0)),
+    ],
+)
+def test_an_embedder_scores_by_cosine_with_its_own_pooling_and_length(pooling, pool, tiny_bert):
+    matcher = pairzoo.load(f"hf:{tiny.embedder(Path('embedder'), tiny_bert, pooling, ['Normalize'])}")
+    tokenizer, model = AutoTokenizer.from_pretrained(tiny_bert), AutoModel.from_pretrained(tiny_bert).eval()
+
+    def embedded(text):
+        vector = pool(model(**tokenizer(text, truncation=True, max_length=12, return_tensors="pt"))[0][0]).detach()
+        return (vector / vector.norm()).numpy()
+
+    texts = [text for pair in PAIRS for text in pair]
+    np.testing.assert_allclose(matcher.encode(texts, batch_size=2), list(map(embedded, texts)), atol=1e-5)
+    cosines = [embedded(a) @ embedded(b) for a, b in PAIRS]
+    assert [row["score"] for row in matcher.predict(PAIRS)] == pytest.approx(cosines, abs=1e-5)
+
+
+def test_a_score_is_evaluated_on_every_kind_of_file(cli, tiny_bert, pair_files, trained):
+    name = f"hf:{tiny.embedder(Path('embedder'), tiny_bert, longest=64)}"
+    found = {kind: cli("evaluate", name, "--data", file, "--json").json for kind, file in pair_files.items()}
+    assert [list(found[kind]) for kind in tiny.KINDS] == [
+        ["max_f1", "average_precision", "auc"],
+        ["pearson", "spearman"],
+        ["map", "mrr"],
+    ]
+    scores = [row["score"] for row in cli("predict", name, pair_files["classification"]).rows]
+    assert found["classification"]["auc"] == pytest.approx(roc_auc_score([1, 0] * 30, scores))
+    assert cli("evaluate", trained("overlap", "similarity").path, "--data", pair_files["ranking"], "--json").json == {
+        "map": 1,
+        "mrr": 1,
+    }
+
+
+def test_other_models_are_refused_by_name(tiny_bert, trained):
+    for name, reason in [
+        (tiny_bert, "neither classifies pairs nor embeds"),
+        (tiny.embedder(Path("dense"), tiny_bert, more_modules=["Dense"]), "uses Dense"),
+        (tiny.embedder(Path("last"), tiny_bert, {"pooling_mode_lasttoken": True}), "the pooling 'lasttoken'"),
+        (tiny.classifier(Path("tags"), tiny_bert, "xyz", problem_type="multi_label_classification"), "one of several"),
+    ]:
+        with pytest.raises(UserError, match=reason):
+            pairzoo.load(f"hf:{name}")
+    with pytest.raises(UserError, match="no embeddings"):
+        pairzoo.load(trained("overlap")).encode(["A dog."])
+
+
+def test_no_parser_is_loaded(tiny_bert):
+    name = tiny.classifier(Path("reranker"), tiny_bert, ["LABEL_0"])
+    script = f"import sys, pairzoo; pairzoo.load('hf:{name}').predict([('a', 'b')]); print('spacy' in sys.modules)"
+    assert run_process(sys.executable, "-c", script).out == "False\n"
+
+
+def test_a_published_reranker_gives_its_own_scores_on_wikiqa(real_data):
+    name = "cross-encoder/ms-marco-MiniLM-L6-v2"
+    pairs = catalog.data_module("wikiqa", {"limit": 40}).pairs("test")
+    texts = [(pair.a, pair.b) for pair in pairs]
+    matcher = pairzoo.load(f"hf:{name}")
+    assert matcher.task == Ranking()
+    expected = their_logits(name, texts)[:, 0].sigmoid().tolist()
+    assert [row["score"] for row in matcher.predict(texts)] == pytest.approx(expected, abs=1e-4)
+
+
+def test_an_untrained_bi_encoder_follows_the_cosine_and_a_run_keeps_its_pooling(tiny_bert, pair_files):
+    name = tiny.embedder(Path("embedder"), tiny_bert, {"pooling_mode": "cls"})
+    options = {"model.encoder": name, "trainer.max_epochs": 0}
+    matcher = pairzoo.load(pairzoo.train("bi-encoder", pair_files["similarity"], options=options))
+    published, pairs = pairzoo.load(f"hf:{name}"), tiny.pairs_in(pair_files["similarity"])[:12]
+    np.testing.assert_allclose(*(x.encode([PAIRS[1][1], "A dog"]) for x in (matcher, published)), atol=1e-6)
+    ours, cosines = ([row["score"] for row in x.predict(pairs)] for x in (matcher, published))
+    assert np.corrcoef(ours, cosines)[0, 1] > 0.98
+
+
+def test_a_matcher_without_syntax_needs_no_pipeline(tiny_bert, monkeypatch, cli):
+    monkeypatch.setattr(SpacyParser, "__init__", lambda *_: pytest.fail("a pipeline was opened"))
+    rows = [{"a": f"犬が走る{n}", "b": f"Der Hund läuft {n}", "label": n % 2} for n in range(30)]
+    for parser in ({}, {"data.parser": "blank:de"}, {"data.parser": "none"}):
+        run = pairzoo.train(
+            "cross-encoder", rows, options={"model.encoder": tiny_bert, "trainer.max_epochs": 1} | parser
+        )
+        assert "label" in pairzoo.load(run).predict([("犬", "Hund")])[0]
+    words = ["train", "--data", "probe", "--data.limit", 4, "--model.encoder", tiny_bert]
+    assert "reads syntax" in cli(*words, "--model", "isg", "--data.parser", "none", code=2).err
+    assert "cannot split" in cli(*words, "--model", "cross-encoder", "--data.parser", "blank:zz", code=2).err
+
+
+def test_the_rules_alone_find_the_words_of_the_default_pipeline(real_data):
+    texts = [
+        text
+        for name in ("wikiqa", "pit2015")
+        for pair in catalog.data_module(name, {}).pairs("test")
+        for text in pair[1:3]
+    ]
+    assert WordSplitter("blank:en").parse(texts) == SpacyParser("en_core_web_lg").words_only(texts)
