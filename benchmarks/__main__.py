@@ -1,17 +1,20 @@
-"""usage: make bench [ARGS="NAME..."]
+"""usage: make bench [ARGS="NAME..."], or make bench ARGS="dedupe [RUN [PAIRS]]"
 
-Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory and stream. The
-benchmarks on SICK and SciTail read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
+Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory, stream and
+dedupe. The benchmarks on SICK, SciTail and Quora read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
+
+dedupe takes a run's folder or hf:NAME (default: MiniLM) and, for a quick trial, a number of Quora's test pairs.
 """
 
 import os
 import subprocess
 import sys
+from typing import Any
 
 from pairzoo.errors import UserError
 from pairzoo.output.console import table
 
-from . import graph, limits, matchers, pipeline, service
+from . import graph, limits, lists, matchers, pipeline, service
 from .measuring import matrix_limit, matrix_rate
 
 BENCHMARKS = {
@@ -28,11 +31,14 @@ BENCHMARKS = {
     "latency": service.latency,
     "limits": limits.within_the_limits,
 }
-ON_REQUEST = {"service-memory": service.memory, "stream": service.stream}  # these take several minutes each
+ON_REQUEST = {"service-memory": service.memory, "stream": service.stream, "dedupe": lists.dedupe}  # minutes each
 
 
 def main(names: list[str]) -> int:
-    known = BENCHMARKS | ON_REQUEST
+    known: dict[str, Any] = BENCHMARKS | ON_REQUEST
+    arguments = []
+    if names[:1] == ["dedupe"] and len(names) <= 3 and not set(names[1:]) & set(known):
+        names, arguments = names[:1], names[1:]
     if not set(names) <= set(known):
         print(f"{__doc__}\nNames: {', '.join(known)}", file=sys.stderr)
         return 2
@@ -40,7 +46,7 @@ def main(names: list[str]) -> int:
         return max(subprocess.call([sys.executable, "-m", "benchmarks", name]) for name in names or BENCHMARKS)
     os.environ["WANDB_MODE"] = "disabled"
     try:
-        rows = list(known[names[0]]())
+        rows = list(known[names[0]](*arguments))
     except UserError as error:
         print(f"{names[0]}: {error}", file=sys.stderr)
         return 2

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from pairzoo import PairDataModule, Row, UserError
 from pairzoo.data.holdout import hold_out
+from pairzoo.data.negatives import NegativeSampler, Sampling
 from pairzoo.errors import require, require_share
 from pairzoo.output.console import note
 from pairzoo.reading import task_guess
@@ -21,6 +23,7 @@ from pairzoo.reading.rows import table_rows
 from pairzoo.reading.split_files import data_files, split_files, split_of
 from pairzoo.reading.splits import to_split
 from pairzoo.reading.stray_labels import check_split, refuse_strays
+from pairzoo.reading.table import Table
 from pairzoo.records import Split
 from pairzoo.tasks import Ranking, Task
 from pairzoo.tasks.labels import NO_LABEL, normalised
@@ -55,6 +58,8 @@ class OwnFiles(PairDataModule):
         labels: str | dict[Any, str | float | None] = "",
         max_dropped: float = 0.1,
         legacy_reading: bool = False,
+        sample_negatives: int = 0,
+        negative_sampling: Sampling = "random",
         **kwargs: Any,
     ) -> None:
         """Store the options. The source is not read until it is needed.
@@ -75,6 +80,9 @@ class OwnFiles(PairDataModule):
             max_dropped: The largest share of a file's rows that may lack a label or a text.
             legacy_reading: Read the data as the first release did, without checking its labels. It is set for the runs
                 that were stored before this option existed, so that they keep their pairs.
+            sample_negatives: Read questions and their right answers, without labels, as a ranking task. Each question
+                gets this many wrong answers from the other questions of its split.
+            negative_sampling: Which wrong answers to sample: `random` ones, or the `nearest` by shared words.
         """
         super().__init__(**kwargs)
         self.source = Path(source) if isinstance(source, str) else source
@@ -84,6 +92,16 @@ class OwnFiles(PairDataModule):
         self.labels, self.max_dropped, self.legacy_reading = LabelChoice.of(labels), max_dropped, legacy_reading
         self.positive, self.weight_classes = positive, weight_classes
         self.sheet, self.encoding = sheet, encoding
+        require(sample_negatives >= 0, f"--data.sample_negatives must be 0 or more, not {sample_negatives}.")
+        if sample_negatives:
+            require(
+                task in (None, "ranking") and positive is None and not labels,
+                "--data.sample_negatives makes its own ranking labels. Leave out --data.task, labels and positive.",
+            )
+            self.choice, self.kind = replace(self.choice, needs_label=False), "ranking"
+        else:
+            require(negative_sampling == "random", "--data.negative_sampling needs --data.sample_negatives N.")
+        self.sample_negatives, self.negative_sampling = sample_negatives, negative_sampling
         stem = Path(self.source.name.removesuffix(".gz")).stem if isinstance(self.source, Path) else "in-memory"
         self.name = re.sub(r"[^\w.-]+", "-", stem)[:100]  # it becomes part of a folder's name
 
@@ -93,16 +111,48 @@ class OwnFiles(PairDataModule):
         return self._content.task
 
     def read_split(self, name: str) -> Split:
-        return self._content.given[name] if name != "train" and name in self._content.given else self._held[name]
+        given = self._content.given
+        return self._with_negatives(given[name] if name != "train" and name in given else self._held[name], name)
 
     def unsplit(self) -> Split | None:
-        return self._content.given["train"] if len(self._sources) == 1 else None
+        return self._whole if len(self._sources) == 1 else None
+
+    @property
+    def sampling_caveat(self) -> str:
+        """Return the caveat for scores on sampled candidates, or "" if none are sampled."""
+        text = (
+            f"Sampled candidates: each question is scored against up to {self.sample_negatives:,} "
+            f"{self.negative_sampling} wrong answer(s) from its own split, and not against all answers."
+        )
+        return text if self.sample_negatives else ""
+
+    def _with_negatives(self, split: Split, name: str) -> Split:
+        return self._sampler.added_to(split, name) if self.sample_negatives else split
+
+    @cached_property
+    def _sampler(self) -> NegativeSampler:
+        known = (pair for split in self._content.given.values() for pair in split.pairs)
+        return NegativeSampler(known, self.sample_negatives, self.negative_sampling)
+
+    @cached_property
+    def _whole(self) -> Split:
+        return self._with_negatives(self._content.given["train"], "only")
+
+    @cached_property
+    def _folded(self) -> dict[str, Split]:
+        """Return the splits of a fold. Wrong answers are sampled again within each, so that none is shared."""
+        splits = super()._folded
+        for name, split in splits.items() if self.sample_negatives else ():
+            splits[name] = self._with_negatives(replace(split, pairs=[x for x in split.pairs if x.label]), name)
+        return splits
 
     @cached_property
     def _held(self) -> dict[str, Split]:
         """Return the splits that are held out of the training pairs, and what remains as `train`."""
         given = self._content.given
-        return hold_out(given["train"], [name for name in self.split_names if name not in given], self.task)
+        return hold_out(
+            given["train"], [name for name in self.split_names if name not in given], self.task, share=self.holdout
+        )
 
     @cached_property
     def _sources(self) -> dict[str, list[Any]]:
@@ -133,7 +183,13 @@ class OwnFiles(PairDataModule):
     def _content(self) -> _Content:
         """Read the source, and return the task and the splits that it provides."""
         rows, names = self._all_rows()
-        if self.legacy_reading:
+        if self.sample_negatives:
+            for split, part in self.labels.applied(rows).items():
+                refuse_heavy_loss(part, names[split], self.max_dropped)
+                _check_groups(part)
+            task: Task = Ranking()
+            note(self.sampling_caveat)
+        elif self.legacy_reading:
             note("The labels are not checked, because --data.legacy_reading is set, as it is for older runs.")
             task, rows = self._task(rows, names["train"])
         else:
@@ -170,8 +226,22 @@ class OwnFiles(PairDataModule):
                 table = memory_table(part, f"The {split} data")
             columns = self.choice.resolve(table)
             note(f"{table.source}: columns {described(table, columns)}")
-            rows += map(by_twitter_votes, table_rows(table, columns))
+            if self.sample_negatives:
+                self._refuse_labels(table)
+                rows += (row._replace(label="1") for row in table_rows(table, columns))
+            else:
+                rows += map(by_twitter_votes, table_rows(table, columns))
         return with_long_texts_cut(rows), {role: table.columns[place] for role, place in columns.items()}
+
+    def _refuse_labels(self, table: Table) -> None:
+        """Raise a `UserError` if a table has labels or wrong answers, which sampling would take for right answers."""
+        with suppress(NoLabels):
+            columns = replace(self.choice, needs_label=True).resolve(table)
+            role = "label" if "label" in columns else "negative"
+            raise UserError(
+                f"{table.source} has the {role} column {table.columns[columns[role]]!r}, so it needs no "
+                f"--data.sample_negatives. To ignore it and take every row as right, add --data.columns {role}="
+            )
 
     def _checked_task(self, rows: _Rows, names: dict[str, _Names]) -> tuple[Task, _Rows]:
         """Return what `_task` does, unless too many rows are lost or a label is in doubt."""
@@ -199,13 +269,17 @@ class OwnFiles(PairDataModule):
             return task_guess.classification(rows["train"], self.positive, self.weight_classes, missing), rows
         binary = task_guess.right_or_wrong(rows["train"], self.positive, missing)
         for part in rows.values():
-            questions: dict[str, str] = {}
-            for row in (row for row in part if row.group and row.a.strip() and not row.dropped):
-                require(
-                    questions.setdefault(row.group or "", normalised(row.a)) == normalised(row.a),
-                    f"{row.where}: the group {row.group!r} has a second question, but ranking takes a group as one "
-                    "question. Leave that column out with --data.columns group=",
-                )
+            _check_groups(part)
         return Ranking(), {
             split: [row._replace(label=binary(normalised(row.label))) for row in part] for split, part in rows.items()
         }
+
+
+def _check_groups(rows: list[Row]) -> None:
+    questions: dict[str, str] = {}
+    for row in (row for row in rows if row.group and row.a.strip() and not row.dropped):
+        require(
+            questions.setdefault(row.group or "", normalised(row.a)) == normalised(row.a),
+            f"{row.where}: the group {row.group!r} has a second question, but ranking takes a group as one "
+            "question. Leave that column out with --data.columns group=",
+        )

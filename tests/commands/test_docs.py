@@ -1,5 +1,6 @@
 """The docs' commands work, and their links lead somewhere."""
 
+import json
 import os
 import re
 import shlex
@@ -20,7 +21,7 @@ def blocks(page):
 
 
 def test_the_how_to_pages_run_as_written(cli):
-    for name in ("own-data", "predict", "explain"):
+    for name in ("own-data", "predict", "lists", "explain"):
         for language, code in blocks(ROOT / f"docs/{name}.md"):
             if language == "python":
                 exec(code, {})
@@ -32,6 +33,9 @@ def test_the_how_to_pages_run_as_written(cli):
                 if target:
                     Path(target.split()[0]).write_text(result.out)
     assert len(Path("answers.jsonl").read_text().splitlines()) == 100
+    assert len(Path("answers.csv").read_text().splitlines()) == 101
+    assert [len(json.loads(line)["results"]) for line in Path("ranked.jsonl").read_text().splitlines()] == [2, 2]
+    assert {0, 3} <= set(json.loads(Path("clusters.jsonl").read_text().splitlines()[0])["indices"])
     assert "Mary" in Path("why.html").read_text()
 
 

@@ -99,6 +99,49 @@ def test_the_columns_that_a_run_was_trained_on_are_remembered(cli, pair_files):
     assert len(cli("predict", run.path, pair_files["ranking"]).rows) == 60
 
 
+def test_a_dataframe_is_read_by_its_columns(trained):
+    matcher, pairs = pairzoo.load(trained("overlap")), [*PAIRS[:2], ("A dog", "")]
+    frame = pd.DataFrame(
+        {"note": "x", "hypothesis": [PAIRS[0][1], PAIRS[1][1], None], "premise": [a for a, _ in pairs]}
+    )
+    assert matcher.predict(frame.set_axis([7, 3, 3])) == matcher.predict(pairs)
+    assert matcher.predict(frame, columns=["premise", "note"]) == matcher.predict((a, "x") for a, _ in pairs)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "jsonl"])
+def test_out_puts_the_answers_beside_every_column(suffix, cli, trained):
+    lines = [{"id": "007", "a": "=1+1", "b": "café\rcat", "label": "gold", "mixed": 1}] * 100
+    lines += [{"id": "8", "a": "", "b": "cat", "mixed": "x", "late": "kept"}]
+    run, file = trained("overlap"), written("in.jsonl", "\n".join(map(json.dumps, lines)))
+    result, matcher = cli("predict", run.path, file, "--out", f"out.{suffix}"), pairzoo.load(run)
+    read = {
+        "csv": lambda path: pd.read_csv(path, dtype={"id": str}),
+        "parquet": pd.read_parquet,
+        "jsonl": lambda path: pd.read_json(path, lines=True, dtype=False),
+    }
+    frame, (expected,) = read[suffix](f"out.{suffix}"), matcher.predict([("=1+1", "café cat")])
+    assert " ".join(frame) == "id a b label mixed late predicted_label probability_different probability_same cut error"
+    assert frame.iloc[0, :4].tolist() == ["007", "'=1+1" if suffix == "csv" else "=1+1", "café\rcat", "gold"]
+    assert frame.predicted_label[0] == expected["label"]
+    assert frame.probability_same[0] == pytest.approx(expected["probabilities"]["same"], abs=1e-5)
+    assert (len(frame), frame.late[100], frame.error[100][-14:]) == (101, "kept", " text is empty")
+    assert not result.out
+    assert f"same if its probability reaches the threshold {matcher.task.threshold:.4g}" in result.err
+
+
+def test_out_spares_the_input_and_an_earlier_result(cli, trained):
+    run, file, earlier = trained("overlap").path, written("in.csv", "a,b,id\nx,y,1\nx\n"), written("out.csv", "earlier")
+    file.with_name("link.csv").symlink_to(file)
+    for out, cause in [
+        ("link.csv", "is the input"),
+        ("out.xlsx", ".parquet"),
+        ("no/out.csv", "folder"),
+        (earlier, "line 3"),
+    ]:
+        assert cause in cli("predict", run, file, "--out", out, code=2).err
+    assert (earlier.read_text(), file.read_text()[:6]) == ("earlier", "a,b,id")
+
+
 def test_it_streams(trained):
     endless = ((f"dog {n}", "cat") for n in itertools.count())
     assert len(list(itertools.islice(pairzoo.load(trained("overlap")).stream(endless), 3))) == 3
@@ -183,7 +226,7 @@ def test_columns_by_number_lose_no_row_and_are_never_swapped_unasked(cli, pair_f
         ("rank", ["Who?", None], "list of texts"),
         ("predict", [["An owl", "An elk"], ["A bird", "A deer"]], r"zip\(firsts, seconds\)"),
         ("predict", [pd.Series(["An owl"]), pd.Series(["A bird"])], r"zip\(firsts, seconds\)"),
-        ("predict", [pd.DataFrame({"a": ["An owl"], "b": ["A bird"]})], r"zip\(firsts, seconds\)"),
+        ("predict", [pd.DataFrame({"x": ["An owl"], "y": ["A bird"]})], r"'x', 'y'.*columns=\["),
         ("predict", [[{"An owl", "A bird"}]], "is not a pair"),
         ("predict", [[("An owl", "A bird")], 2.5], "whole number"),
         ("probabilities", [[("An owl", "A bird")], -1], "1 or more"),

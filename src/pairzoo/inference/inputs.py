@@ -1,19 +1,22 @@
-"""This module reads the pairs for `pairzoo predict`, from a pipe or from a file in any format that training reads."""
+"""This module reads the pairs for `predict` and the lists for `rank` and `dedupe`, from a file, a pipe or memory."""
 
+import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..errors import UserError, require
 from ..output.console import note, silenced
 from ..reading.columns import ColumnChoice, Columns, described
-from ..reading.formats import open_table
+from ..reading.formats import memory_table, open_table
 from ..reading.rows import checked_cell
 from ..reading.table import MISSING, Table, cell_text
+from ..reading.text_lists import TextList, column_texts, read_texts
 
 
 class Input(NamedTuple):
@@ -24,25 +27,66 @@ class Input(NamedTuple):
     """The fields to copy to the output, which is the row's id if it has one."""
     where: str
     """The source and the row's position in it, for error messages."""
+    cells: Sequence[Any]
+
+
+def is_list(items: Any) -> bool:
+    """Return whether iterating yields the items. A text, a dict and a table yield letters, keys and columns instead."""
+    is_iterable = isinstance(items, Iterable) or hasattr(items, "__len__")  # a torch Dataset only has indices
+    return is_iterable and not isinstance(items, str | bytes | Mapping) and not hasattr(items, "columns")
+
+
+def read_list(
+    data: Any, name: str, column: str | None, option: str, sheet: str | None, encoding: str | None
+) -> TextList:
+    """Return the texts of a file, a pipe, or data in memory, which messages call `name`."""
+    if isinstance(data, str | os.PathLike):
+        with _as_file(source := os.fspath(data)) as path:
+            return read_texts(path, "standard input" if source == "-" else source, column, option, encoding, sheet)
+    if column is not None or hasattr(data, "itertuples") or hasattr(data, "features"):
+        return column_texts(memory_table(data, name), ColumnChoice.of_list(column, option))
+    require(is_list(data), f"{name} must be a list of texts, a DataFrame or a path, not a {type(data).__name__}.")
+    return TextList.of(name, "item", enumerate(data))
+
+
+def frame_pairs(frame: Any, columns: Any, run_columns: Any) -> Iterator[tuple[str, str] | UserError]:
+    """Return the pair of texts in each row of a DataFrame, or the error that makes the row unusable.
+
+    The columns are those that `columns` names, or else those that the run was trained on, or else recognised by name.
+    """
+    table = memory_table(frame, "The DataFrame")
+    trained = {role: name for role, name in ColumnChoice.of(run_columns).given.items() if role in ("a", "b")}
+    if columns is None and set(trained.values()) <= set(table.columns):
+        columns = trained
+    try:
+        found = ColumnChoice.of(columns, needs_label=False).resolve(table)
+    except UserError as error:
+        raise UserError(
+            f"{str(error).partition(' Name them')[0]} Name the two, as in predict(frame, columns=['first', 'second'])."
+        ) from None
+    return (row.pair for row in _inputs(table, found))
 
 
 @contextmanager
-def read_inputs(source: str, columns: Any, run_columns: Any, **options: str | None) -> Iterator[Iterator[Input]]:
-    """Open a file or a pipe, and provide an iterator over its rows.
+def read_inputs(
+    source: str, columns: Any, run_columns: Any, keeps_all_keys: bool = False, **options: str | None
+) -> Iterator[tuple[list[str], Iterator[Input]]]:
+    """Open a file or a pipe, and provide the names of its columns and an iterator over its rows.
 
     Args:
         source: A path, or `-` for standard input.
         columns: The user's `--data.columns`, or None.
         run_columns: The `--data.columns` that the run was trained with. They are tried first if `columns` is None.
+        keeps_all_keys: Whether to read JSON whole, to find the keys that only late records have.
         **options: Options for reading the table, such as `sheet` and `encoding`.
     """
     with _as_file(source) as path:
         if columns is None and run_columns:
             columns = _as_trained(path, ColumnChoice.of(run_columns).given, options)
-        table, found = _opened(path, columns, options)
+        table, found = _opened(path, columns, options, keeps_all_keys)
         table.source = table.source.replace(str(path), "standard input" if source == "-" else source)
         note(f"{table.source}: columns {described(table, found)}")
-        yield _inputs(table, found)
+        yield table.columns, _inputs(table, found)
 
 
 def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str | None]) -> dict[str, str] | None:
@@ -64,8 +108,10 @@ def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str |
     return texts if "trained" in places else None
 
 
-def _opened(path: Path, columns: Any, options: dict[str, str | None]) -> tuple[Table, Columns]:
-    choice = ColumnChoice.of(columns, needs_label=False)
+def _opened(
+    path: Path, columns: Any, options: dict[str, str | None], keeps_all_keys: bool = False
+) -> tuple[Table, Columns]:
+    choice = replace(ColumnChoice.of(columns, needs_label=False), keeps_all_keys=keeps_all_keys)
     table = open_table(path, choice, **options)
     return table, {role: place for role, place in choice.resolve(table).items() if role in ("a", "b", "id")}
 
@@ -103,6 +149,6 @@ def _inputs(table: Table, columns: Columns) -> Iterator[Input]:
         try:
             a, b = (checked_cell(cells[columns[role]], role, table.columns[columns[role]], where) for role in "ab")
         except UserError as error:
-            yield Input(UserError(str(error).removeprefix(f"{where}: ")), passed, where)
+            yield Input(UserError(str(error).removeprefix(f"{where}: ")), passed, where, cells)
         else:
-            yield Input((a, b), passed, where)
+            yield Input((a, b), passed, where, cells)

@@ -24,6 +24,7 @@ from ..runs import Run
 from ..runs.config import Options, read_config
 from ..tasks import Classification, Task
 from ..tasks.labels import standard_names
+from .inputs import frame_pairs, is_list
 from .scoring import exact_output, score
 
 if TYPE_CHECKING:
@@ -82,19 +83,28 @@ class Predictor:
             UserError: The matcher is no bi-encoder, or a text is empty or is not a string.
         """
         require(self.can_encode, f"{self.title} reads both texts together, so it has no embeddings. A bi-encoder has.")
-        require(_is_list(texts), 'Give a list of texts, as in encode(["A man plays."]).')
+        require(is_list(texts), 'Give a list of texts, as in encode(["A man plays."]).')
         _check_batch_size(batch_size)
         cleaned = []
         for index, text in enumerate(texts):
             cleaned.append(clean(text) if isinstance(text, str) else "")
             require(bool(cleaned[-1]), f"Text {index} is {text!r:.40}, which cannot be embedded. Give a text.")
         distinct = list(dict.fromkeys(cleaned))
-        words = (Parse.packed_words(x)[: self.matcher.schema.max_words] for x in self._words(distinct))
-        encode: Any = self.matcher.encode
-        with self._tokenizer_lock:
-            embeddings = encode([" ".join(x) for x in words], batch_size or _TEXTS_PER_BATCH).numpy()
+        embeddings = self._encoded(self.matcher.encode, self._words(distinct), batch_size).numpy()
         places = {text: place for place, text in enumerate(distinct)}
         return embeddings[[places[text] for text in cleaned]]
+
+    def vectors(
+        self, texts: Sequence[str], batch_size: int | None, parses: dict[str, bytes]
+    ) -> tuple[Tensor, np.ndarray]:
+        """Return the matcher's own vectors for cleaned texts, and an array that says whether each was truncated.
+
+        They are not scaled to unit length if the matcher can `compare` them. `parses` is as in `probabilities`.
+        """
+        _check_batch_size(batch_size)
+        is_cut = self._parsed([(text, text) for text in texts], self.matcher.reads_syntax, parses).is_cut
+        encode = getattr(self.matcher, "embed", self.matcher.encode)
+        return self._encoded(encode, [parses[text] for text in texts], batch_size), is_cut
 
     def predict(
         self,
@@ -103,14 +113,16 @@ class Predictor:
         *,
         threshold: float | None = None,
         symmetric: bool | None = None,
+        columns: str | Sequence[str] | Mapping[str, str] | None = None,
     ) -> list[Prediction]:
         """Return a prediction for each pair, in order.
 
         Args:
-            pairs: Tuples of two texts, or dicts with the keys `a` and `b`.
+            pairs: Tuples of two texts, dicts with the keys `a` and `b`, or a pandas DataFrame.
             batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
             threshold: A decision threshold for a binary task, to use instead of the run's.
             symmetric: Whether to average over both orders of the two texts. None uses the predictor's setting.
+            columns: The names of a DataFrame's two text columns, if they are neither usual nor those of training.
 
         Returns:
             A dict for each pair, with `label` and `probabilities` in classification, and with `score` otherwise. It
@@ -120,7 +132,7 @@ class Predictor:
         Raises:
             UserError: `pairs` is not one list of pairs, or `batch_size` or `threshold` is invalid.
         """
-        return list(self.stream(pairs, batch_size, threshold=threshold, symmetric=symmetric))
+        return list(self.stream(pairs, batch_size, threshold=threshold, symmetric=symmetric, columns=columns))
 
     def stream(
         self,
@@ -129,12 +141,17 @@ class Predictor:
         *,
         threshold: float | None = None,
         symmetric: bool | None = None,
+        columns: str | Sequence[str] | Mapping[str, str] | None = None,
     ) -> Iterator[Prediction]:
         """Yield a prediction for each pair, in order. The arguments and the dicts are those of `predict`.
 
         It reads `pairs` in blocks, so its memory use is bounded however many pairs there are.
         """
-        require(_is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
+        if hasattr(pairs, "itertuples"):
+            pairs = frame_pairs(pairs, columns, self.options.get("data.columns"))
+        else:
+            require(columns is None, "columns= is for a DataFrame. Leave it out.")
+        require(is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
         _check_batch_size(batch_size)
         task, remaining = self.task_at(threshold), iter(pairs)
         while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
@@ -161,11 +178,11 @@ class Predictor:
             UserError: `candidates` is not a list of texts, or the classifier has no such label.
         """
         require(
-            _is_list(candidates),
+            is_list(candidates),
             f"Give the candidates as a list of texts, not as a {type(candidates).__name__}. For a dict, call "
             'rank(question, list(candidates.values())), and for a table, rank(question, table["text"]).',
         )
-        texts, label = list(candidates), self._ranking_label(label)
+        texts, label = list(candidates), self.ranking_label(label)
         rows = [
             {"index": index, "text": text, "score": row.get("probabilities", {}).get(label), **row}
             for index, (text, row) in enumerate(zip(texts, self.predict((question, x) for x in texts), strict=True))
@@ -210,12 +227,29 @@ class Predictor:
         )
         return replace(self.task, threshold=float(threshold))
 
+    def ranking_label(self, label: str | None) -> str | None:
+        """Return the label by whose probability to rank, as `rank` describes it, or None if the task has none."""
+        if not isinstance(self.task, Classification):
+            return None
+        entailment = dict(zip(standard_names(self.task.labels), self.task.labels, strict=True)).get("entailment", "")
+        label = (self.task.positive or entailment) if label in (None, "") else str(label)
+        require(
+            label in self.task.labels,
+            f"Say which label to rank by: --label, or label= one of {', '.join(self.task.labels)}.",
+        )
+        return label
+
     def probabilities(
-        self, pairs: Sequence[tuple[str, str]], batch_size: int | None = None, symmetric: bool | None = None
+        self,
+        pairs: Sequence[tuple[str, str]],
+        batch_size: int | None = None,
+        symmetric: bool | None = None,
+        parses: dict[str, bytes] | None = None,
     ) -> tuple[Tensor, np.ndarray]:
         """Return the probabilities [pairs, outputs], and an array that says whether each pair was truncated.
 
         Unlike `predict`, this does not check or normalise the texts. They must already have passed through `clean`.
+        `parses` keeps the parse of each text from one call to the next, so that none is parsed twice.
         """
         _check_batch_size(batch_size)
         if not pairs:
@@ -223,15 +257,18 @@ class Predictor:
         orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
         if orders == 2:  # sort each pair, so that (a, b) and (b, a) give identical batches
             pairs = [(min(pair), max(pair)) for pair in pairs] + [(max(pair), min(pair)) for pair in pairs]
-        dataset = self._parsed(pairs, self.matcher.reads_syntax)
+        dataset = self._parsed(pairs, self.matcher.reads_syntax, parses)
         batches = (self._batch(dataset, rows) for rows in scoring_batches(dataset.lengths, batch_size=batch_size))
         probabilities = score(self.matcher, batches).probabilities
         return probabilities.unflatten(0, (orders, -1)).mean(0), dataset.is_cut[: len(pairs) // orders]
 
-    def _parsed(self, pairs: Sequence[tuple[str, str]], with_syntax: bool) -> ParsedPairs:
-        texts = list(dict.fromkeys(text for pair in pairs for text in pair))
+    def _parsed(
+        self, pairs: Sequence[tuple[str, str]], with_syntax: bool, parses: dict[str, bytes] | None = None
+    ) -> ParsedPairs:
+        parses = {} if parses is None else parses
+        texts = list(dict.fromkeys(text for pair in pairs for text in pair if text not in parses))
         with silenced():
-            parses = dict(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
+            parses.update(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
         with self._tokenizer_lock:
             packed = [(parses[a], parses[b]) for a, b in pairs]
             return ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
@@ -239,23 +276,14 @@ class Predictor:
     def _words(self, texts: Sequence[str]) -> list[bytes]:
         return getattr(self.parser, "words_only", self.parser.parse)(texts)
 
+    def _encoded(self, encode: Any, parses: Sequence[bytes], batch_size: int | None) -> Tensor:
+        texts = [" ".join(Parse.packed_words(parse)[: self.matcher.schema.max_words]) for parse in parses]
+        with self._tokenizer_lock:
+            return encode(texts, batch_size or _TEXTS_PER_BATCH)
+
     def _batch(self, dataset: ParsedPairs, rows: list[int]) -> PairBatch:
         with self._tokenizer_lock:
             return dataset[rows]
-
-    def _ranking_label(self, label: str | None) -> str | None:
-        if not isinstance(self.task, Classification):
-            return None
-        entailment = dict(zip(standard_names(self.task.labels), self.task.labels, strict=True)).get("entailment", "")
-        label = (self.task.positive or entailment) if label in (None, "") else str(label)
-        require(label in self.task.labels, f"Say which label to rank by: label= one of {', '.join(self.task.labels)}.")
-        return label
-
-
-def _is_list(items: Any) -> bool:
-    """Return whether iterating yields the items. A text, a dict and a table yield letters, keys and columns instead."""
-    is_iterable = isinstance(items, Iterable) or hasattr(items, "__len__")  # a torch Dataset only has indices
-    return is_iterable and not isinstance(items, str | bytes | Mapping) and not hasattr(items, "columns")
 
 
 def _check_batch_size(batch_size: Any) -> None:
@@ -275,7 +303,7 @@ def _texts(pair: Any) -> tuple[str, str] | UserError:
         return pair
     if isinstance(pair, Mapping) and {"a", "b"} <= pair.keys():
         pair = pair["a"], pair["b"]
-    if not _is_list(pair) or isinstance(pair, set | frozenset) or not hasattr(pair, "__len__") or len(pair) != 2:
+    if not is_list(pair) or isinstance(pair, set | frozenset) or not hasattr(pair, "__len__") or len(pair) != 2:
         raise UserError(f"{pair!r:.60} is not a pair. {_GIVE_PAIRS}")
     texts = []
     for side, text in zip(("first", "second"), pair, strict=True):

@@ -49,12 +49,16 @@ def latex_table(header: Sequence[str], rows: Rows) -> str:
     return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
 
-def csv_table(header: Sequence[str], rows: Rows) -> str:
+def is_formula(value: object) -> bool:
+    """Return whether a value is a text that a spreadsheet would run as a formula. A signed number is not."""
+    return isinstance(value, str) and bool(re.match(r"\s*([=@]|[+-](?![\d.,]+([eE][+-]?\d+)?%?\Z))", value))
+
+
+def csv_table(header: Sequence[str], rows: Rows, line_ending: str = "\n") -> str:
     """Return a CSV table. A text that a spreadsheet would run as a formula is prefixed with an apostrophe."""
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(
-        [f"'{value}" if isinstance(value, str) and re.match(r"[=+@-](?![\d.]+$)", value) else value for value in row]
-        for row in [header, *rows]
+    csv.writer(text, lineterminator=line_ending).writerows(
+        [f"'{value}" if is_formula(value) else value for value in row] for row in [header, *rows]
     )
     return text.getvalue()
 

@@ -41,9 +41,15 @@ _BY_NAME = {
     "id": ["id", "pairid", "idx", "index", "guid", "uid"],
     "negative": ["negative"],
 }
+_LIST_NAMES = [
+    form
+    for name in "text sentence question query candidate answer passage document".split()
+    for form in (name, f"{name}s".replace("ys", "ies"))
+]
 _LEFT_ID = "idleft"  # MatchZoo's name for the question's id
 _MORE_FIELDS = "..."
 _USAGE = "as in --data.columns a=premise,b=hypothesis,label=gold"
+_UNLABELLED = "If it holds only questions and their right answers, give --data.sample_negatives N."
 
 Columns = dict[str, int]
 """The column index of each role that a table has."""
@@ -60,6 +66,15 @@ class ColumnChoice:
     """Whether rows may differ in their number of fields. Surplus fields are then ignored, and absent ones are empty."""
     legacy: bool = False
     """Whether to find the header, the columns and merged cells as the first release did, for its stored runs."""
+    list_option: str = ""
+    """The option that names the column of a list of texts. Such a table may have one column, and keeps blank rows."""
+    keeps_all_keys: bool = False
+    """Whether every key of JSON records is a column, even if it first occurs late. That holds the file in memory."""
+
+    @classmethod
+    def of_list(cls, column: str | None, option: str) -> "ColumnChoice":
+        """Build the choice for a list of texts, which stand in the column that the command's `option` names."""
+        return cls({} if column is None else {"a": str(column)}, needs_label=False, list_option=option)
 
     @classmethod
     def of(cls, option: str | Sequence[str] | Mapping[str, str] | None, needs_label: bool = True) -> "ColumnChoice":
@@ -87,6 +102,8 @@ class ColumnChoice:
         `premise` and `hypothesis`.
         """
         keys = {_key(cell) for cell in cells}
+        if self.list_option:
+            return _key(self.given["a"]) in keys if self.given else not keys.isdisjoint(_LIST_NAMES)
         texts = [self.given[role] for role in "ab" if role in self.given and not self.given[role].isdigit()]
         return all(_key(name) in keys for name in texts) if texts else any(set(two) <= keys for two in _TEXTS)
 
@@ -110,8 +127,27 @@ class ColumnChoice:
         if "a" not in found or "b" not in found:
             raise _unclear(table, "cannot tell which columns hold the two texts")
         if self.needs_label and "label" not in found and "negative" not in found:
-            raise NoLabels(str(_unclear(table, "cannot tell which column holds the label")))
+            raise NoLabels(f"{_unclear(table, 'cannot tell which column holds the label')} {_UNLABELLED}")
         return found
+
+    def list_column(self, table: Table) -> int:
+        """Return the index of a list's column: the named one, the only one, or the one with a usual name."""
+        names = [_key(self.given["a"])] if self.given else _LIST_NAMES
+        places = [place for place, column in enumerate(table.columns) if column == self.given.get("a")]
+        places = places or [place for place, column in enumerate(table.columns) if _key(column) in names]
+        if len(table.columns) == 1 and not self.given:
+            return 0
+        if len(places) != 1:
+            raise self.no_list_column(table.source, _listing(table))
+        return places[0]
+
+    def no_list_column(self, source: str, found: str) -> UserError:
+        """Return the error for a table in which the column of a list of texts is missing or unclear."""
+        problem = f"has no single column {self.given['a']!r}" if self.given else "does not show where its texts are"
+        return UserError(
+            f"{source} {problem}. {found} Give the name in the column's header with {self.list_option}. "
+            "If the file has one text a line, leave that option out and give it the suffix .txt."
+        )
 
 
 class NoLabels(UserError):

@@ -23,6 +23,7 @@ from .workbook import read_sheets
 SUFFIXES = {".csv", ".tsv", ".tab", ".txt", ".jsonl", ".ndjson", ".json", ".parquet", ".pq", ".xlsx", ".xlsm"}
 
 _CASTOR = {"a": "a.toks", "b": "b.toks", "label": "sim.txt", "group": "id.txt"}
+_PARQUET, _ZIP, _OLD_WORKBOOK = b"PAR1", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _JSON_LINES = (".jsonl", ".ndjson")
 _JSON = json.JSONDecoder(strict=False)
 _JSON_START = re.compile(r'\{\s*("|$)|\[\s*([{\]]|$)')
@@ -41,19 +42,28 @@ def open_table(path: Path, choice: ColumnChoice, encoding: str | None = None, sh
     """
     if path.is_dir():
         return _castor(path, encoding)
-    try:
-        with path.open("rb") as raw:
-            magic = raw.read(4)
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    require(magic != b"\xd0\xcf\x11\xe0", f"{path} is an old or locked workbook. Save it as .xlsx or CSV.")
-    if magic == b"PAR1":
+    magic = _magic(path)
+    require(magic != _OLD_WORKBOOK, f"{path} is an old or locked workbook. Save it as .xlsx or CSV.")
+    if magic == _PARQUET:
         return _parquet(path)
-    if magic == b"PK\x03\x04":
+    if magic == _ZIP:
         return _workbook(path, choice, sheet)
     file = TextFile(path, encoding)
     is_json = _JSON_START.match(file.start) or (file.start and path.suffix in _JSON_LINES and "\n{" in file.start)
-    return _json(file) if is_json else delimited_table(file, choice)
+    return _json(file, choice) if is_json else delimited_table(file, choice)
+
+
+def is_binary(path: Path) -> bool:
+    """Return whether a file is Parquet or a workbook, judging by its content."""
+    return _magic(path) in (_PARQUET, _ZIP, _OLD_WORKBOOK)
+
+
+def _magic(path: Path) -> bytes:
+    try:
+        with path.open("rb") as raw:
+            return raw.read(4)
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
 
 
 def is_castor(folder: Path) -> bool:
@@ -90,8 +100,8 @@ def _named(row: Mapping[str, Any], names: Mapping[str, Sequence[str] | None]) ->
     }
 
 
-def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
-    """Return a table for a stream of numbered dicts. The columns are the keys that occur in the first 100 of them."""
+def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str, all_keys: bool = False) -> Table:
+    """Return a table for a stream of numbered dicts. The columns are the keys of the first 100, or of all of them."""
 
     def checked() -> Iterator[tuple[int, Mapping[str, Any]]]:
         for number, value in objects:
@@ -100,7 +110,7 @@ def _keyed(source: str, objects: Iterator[tuple[int, Any]], unit: str) -> Table:
             yield number, value
 
     remaining = checked()
-    head = list(itertools.islice(remaining, 100))
+    head = list(itertools.islice(remaining, None if all_keys else 100))
     require(bool(head), f"{source} is empty. Give a file of pairs.")
     keys = list(dict.fromkeys(key for _, value in head for key in value))
     absent = [MISSING] * len(keys)
@@ -117,16 +127,18 @@ def json_value(text: str, path: Path, line: int = 1) -> Any:
         raise UserError(f"{path}, line {line}: not valid JSON ({getattr(error, 'msg', error)}). Mend it.") from error
 
 
-def _json(file: TextFile) -> Table:
+def _json(file: TextFile, choice: ColumnChoice) -> Table:
     source = str(file.path)
     filled = (line.strip() for _, line in file.lines(sys.maxsize - 2) if line.strip())  # a whole array may be one line
     first, *second = itertools.islice(filled, 2)
     is_named_lines = file.path.suffix in _JSON_LINES and first != "{" and not first.startswith("[")
     if is_named_lines or (first.startswith("{") and first.endswith("}") and second):
-        objects = ((n, json_value(line, file.path, n)) for n, line in file.lines() if line.strip())
-        return _keyed(source, objects, "line")
+        lines = ((n, line) for n, line in file.lines() if line.strip() or choice.list_option)
+        objects = ((n, json_value(line, file.path, n) if line.strip() else {}) for n, line in lines)
+        return _keyed(source, objects, "line", choice.keeps_all_keys)
     value = json_value("\n".join(line for _, line in file.lines(sys.maxsize - 2)), file.path)
-    return _keyed(source, enumerate(_json_records(value), 1), "record")
+    records = [{"text": x} if choice.list_option and isinstance(x, str | None) else x for x in _json_records(value)]
+    return _keyed(source, enumerate(records, 1), "record", choice.keeps_all_keys)
 
 
 def _json_records(value: Any) -> list[Any]:

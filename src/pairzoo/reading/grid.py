@@ -16,6 +16,8 @@ from .text import TextFile
 
 _SAMPLE = 100
 _COMMA_LAST = "\t;|,"  # the first wins a tie, and texts and numbers hold commas more often than the others
+_NO_DELIMITER = "\0"  # no line holds it
+_IF_RAGGED = " If the last fields are optional, end --data.columns with three dots, as in a=1,b=2,label=3,..."
 _ANNOTATOR = re.compile(r"label\d")
 
 
@@ -33,28 +35,43 @@ def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
         delimiter: [(number, delimited.split(line, delimiter).values) for number, line in head]
         for delimiter in delimited.DELIMITERS
     }
+    if choice.list_option:
+        return _delimited_list(file, samples, choice)
     order = delimited.DELIMITERS if choice.legacy else _COMMA_LAST
     delimiter = max(order, key=lambda delimiter: _plausibility(samples[delimiter], choice))
     sample = samples[delimiter]
     if not choice.legacy:  # join the lines of each record, or the start of the first one would pass for a title
         sample = [(number, fields.values) for number, fields in delimited.records(head, delimiter, 2)]
-    layout = _layout(str(file.path), sample, choice)
+    return _delimited(file, delimiter, _layout(str(file.path), sample, choice), choice)
 
+
+def _delimited_list(file: TextFile, samples: dict[str, list[tuple[int, list[str]]]], choice: ColumnChoice) -> Table:
+    """Read a list of texts. Its header alone decides the delimiter, because the texts may be full of commas."""
+    headers = [
+        (n, -len(cells), key) for key, sample in samples.items() for n, cells in sample if choice.is_header(cells)
+    ]
+    _, width, delimiter = min(headers, default=(0, 0, ","))
+    layout = _layout(str(file.path), samples[delimiter], choice)
+    return _delimited(file, _NO_DELIMITER if width == -1 else delimiter, layout, choice)
+
+
+def _delimited(file: TextFile, delimiter: str, layout: _Layout, choice: ColumnChoice) -> Table:
     def records(quotes_are_text: bool) -> Iterator[tuple[int, delimited.Fields]]:
         lines = itertools.islice(file.lines(), layout.first - 1, None)
         return delimited.records(lines, delimiter, _needed(layout.columns), quotes_are_text)
 
     quotes_are_text = delimiter == "\t" and any(fields.has_bare_quote for _, fields in records(False))
     rows = ((number, fields.values) for number, fields in records(quotes_are_text))
-    return _table(str(file.path), layout, rows, "line", choice.is_ragged)
+    return _table(str(file.path), layout, rows, "line", choice)
 
 
 def sheet_table(source: str, rows: Sequence[Sequence[Any]], choice: ColumnChoice) -> Table:
     """Read the rows of a worksheet as a table. The header is detected from its first 100 rows."""
     width = max(map(len, rows), default=0)
-    records = [(n, [*map(cell_text, row), *[""] * (width - len(row))]) for n, row in enumerate(rows, 1) if row]
+    kept = ((n, row) for n, row in enumerate(rows, 1) if row or choice.list_option)
+    records = [(n, [*map(cell_text, row), *[""] * (width - len(row))]) for n, row in kept]
     layout = _layout(source, [record for record in records[:_SAMPLE] if record[0] <= _SAMPLE], choice)
-    return _table(source, layout, (record for record in records if record[0] >= layout.first), "row", choice.is_ragged)
+    return _table(source, layout, (record for record in records if record[0] >= layout.first), "row", choice)
 
 
 def _plausibility(sample: Sequence[Record], choice: ColumnChoice) -> tuple[bool, int]:
@@ -65,7 +82,10 @@ def _plausibility(sample: Sequence[Record], choice: ColumnChoice) -> tuple[bool,
 
 def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Layout:
     """Find where the table starts, whether it has a header, and the names of its columns."""
-    require(not all(is_blank(cells) for _, cells in sample), f"{source} is empty. Give a file of pairs.")
+    filled = [record for record in sample if not is_blank(record[1])]
+    require(bool(filled), f"{source} is empty. Give a file of {'texts' if choice.list_option else 'pairs'}.")
+    if choice.list_option:
+        return _list_layout(source, filled, choice)
     rows = [(number, cells) for number, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
     require(bool(rows), f"{source} has one column. Separate the texts and the label by tabs or commas.")
     header = next((row for row in rows if choice.is_header(row[1])), None)
@@ -86,6 +106,23 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     width = Counter(len(others) for _, others in rows).most_common(1)[0][0]
     used = max(index for _, others in rows for index, cell in enumerate(others[:width], 1) if cell.strip())
     return _Layout(first, [str(number) for number in range(1, used + 1)], has_header=False)
+
+
+def _list_layout(source: str, filled: Sequence[Record], choice: ColumnChoice) -> _Layout:
+    """Find the header of a list of texts.
+
+    Below the first line, a usual name counts only in a row that is wider than those above it, as a header under a
+    title is. Otherwise it could be one of the texts.
+    """
+    widest = 0
+    for skipped, (number, cells) in enumerate(filled):
+        width = sum(bool(cell.strip()) for cell in cells)
+        if choice.is_header(cells) and (choice.given or width > widest):
+            if skipped:
+                note(f"{source}: skipped {skipped} line(s) above the table.")
+            return _Layout(number, [cell.strip() for cell in cells], has_header=True)
+        widest = max(widest, width)
+    raise choice.no_list_column(source, f"It starts with {', '.join(filled[0][1])[:200]!r}.")
 
 
 def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
@@ -131,7 +168,7 @@ def _needed(columns: Sequence[str]) -> int:
     return max(named, default=0)
 
 
-def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str, is_ragged: bool) -> Table:
+def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str, choice: ColumnChoice) -> Table:
     """Return a table that skips blank lines and fits each record to its width, or raises a `UserError` if it cannot."""
     columns, width, needed = layout.columns, len(layout.columns), _needed(layout.columns)
     if layout.has_header:
@@ -139,16 +176,16 @@ def _table(source: str, layout: _Layout, records: Iterator[Record], unit: str, i
 
     def checked() -> Iterator[Record]:
         for number, cells in records:
-            if (len(cells) == 1 or unit == "row") and is_blank(cells):
+            if (len(cells) == 1 or unit == "row") and is_blank(cells) and not choice.list_option:
                 continue
             if len(cells) > width and columns[-2:] == ["label1", "gold_label"]:
                 cells = [*cells[: width - 1], cells[-1]]  # GLUE's validation rows list five annotators' labels
-            may_misfit = len(cells) != width and not is_ragged and not is_blank(cells)
+            may_misfit = len(cells) != width and not choice.is_ragged and not is_blank(cells)
             if may_misfit and (len(cells) < needed or not is_blank(cells[width:])):
                 raise UserError(
                     f"{source}, {unit} {number}: {len(cells)} field(s), where the table has {width}. "
-                    "Give every row every field, and put quotes round a text that holds the delimiter. If the "
-                    "last fields are optional, end --data.columns with three dots, as in a=1,b=2,label=3,..."
+                    "Give every row every field, and put quotes round a text that holds the delimiter."
+                    + ("" if choice.list_option else _IF_RAGGED)
                 )
             yield number, [*cells[:width], *[""] * (width - len(cells))] if len(cells) != width else cells
 

@@ -55,7 +55,7 @@ class TextFile:
                 if len(line) > limit:
                     raise UserError(
                         f"{self.path}, line {number}: longer than the limit of {limit:,} characters. "
-                        "Put each pair on a line of its own."
+                        "Put each pair or text on a line of its own."
                     )
                 if ("\0" in line or not line.isascii()) and _UNDECODED.search(line):
                     raise UserError(

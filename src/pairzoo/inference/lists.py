@@ -1,0 +1,186 @@
+"""This module applies a matcher to lists of texts: it ranks candidates for queries, and finds duplicates."""
+
+import itertools
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ..errors import UserError, require
+from ..output.console import note, progress
+from ..records import Prediction
+from .inputs import read_list
+from .list_scorer import ListScorer
+from .loading import PathLike, load
+from .predictor import Predictor
+from .sameness import duplicate_rule
+from .shortlists import closest_pairs, nearest
+
+EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
+
+_PAIRS_PER_TEXT = 3  # the size of the shortlist for duplicates, chosen on Quora's validation split
+_CANDIDATES = 50  # the size of each query's shortlist
+_SCORED_WHOLE = 5000  # a job of up to this many pairs needs no shortlist
+_BLOCK = 2000  # the number of pairs that are scored at once
+
+
+def rank(
+    run: PathLike | Predictor,
+    queries: Any,
+    candidates: Any,
+    top_k: int = 10,
+    *,
+    label: str | None = None,
+    shortlist: int | None = None,
+    embedder: PathLike | Predictor | None = None,
+    batch_size: int | None = None,
+    query_column: str | None = None,
+    candidate_column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> list[dict[str, Any]]:
+    """Return the best candidates for each query.
+
+    Args:
+        run: A run's folder, a `Run`, `hf:NAME` or a `Predictor`.
+        queries: A list of texts, a DataFrame, or the path of a table or of a file with one text a line.
+        candidates: The texts to choose from, in any of the same forms.
+        top_k: The number of results for each query.
+        label: The label by whose probability a classifier ranks, as in `Predictor.rank`.
+        shortlist: How many of a query's nearest candidates the matcher scores. By default it scores all of them if
+            there are at most 5,000 pairs, and otherwise 50, or `top_k` if that is more.
+        embedder: The bi-encoder that makes the shortlist. By default it is `run` if that is one, and else MiniLM.
+        batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
+        query_column: The name of the queries' column, if they are in a table.
+        candidate_column: The name of the candidates' column, if they are in a table.
+        sheet: The sheet to read from a workbook.
+        encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+
+    Returns:
+        A dict for each query, in order, with its `query` and its `results`, best first. A result has the candidate's
+        `index` from 0, its `text`, its `score`, and the keys from `Predictor.predict`. A query that cannot be scored
+        has no results, and an `error`. A candidate that cannot be scored is left out, and counted in a note.
+    """
+    _check_counts(top_k=top_k, shortlist=shortlist)
+    asked = read_list(queries, "The queries", query_column, "--query_column", sheet, encoding)
+    offered = read_list(candidates, "The candidates", candidate_column, "--candidate_column", sheet, encoding)
+    predictor = _opened(run)
+    label = predictor.ranking_label(label)
+    rows = {text: row for row, text in enumerate(offered.indices | asked.indices)}  # the candidates come first
+    scorer, query_rows = ListScorer(predictor, list(rows), batch_size), np.array([rows[x] for x in asked.indices])
+    count = len(offered.indices)
+    size = shortlist or (count if count * len(query_rows) <= _SCORED_WHOLE else max(_CANDIDATES, top_k))
+    if size < count:
+        embeddings = _embeddings(scorer, embedder, f"{size:,} of {count:,} candidates for each query", count)
+        _, chosen = nearest(embeddings[query_rows], embeddings[:count], size)
+    else:
+        chosen = np.broadcast_to(np.arange(count), (len(query_rows), count))
+
+    pairs = ((query, row) for query, own in zip(query_rows.tolist(), chosen, strict=True) for row in own.tolist())
+    blocks = iter(lambda: list(itertools.islice(pairs, _BLOCK)), [])
+    predictions = itertools.chain.from_iterable(scorer.predictions(np.array(block)) for block in blocks)
+    answers = {index: {"results": [], "error": error} for index, error in asked.errors.items()}
+    places = list(offered.indices.values())
+    for own, indices in zip(progress(chosen, desc="Ranking", unit=" queries"), asked.indices.values(), strict=True):
+        results = [
+            {"index": index, "text": offered.given[index], "score": _score(prediction, label), **prediction}
+            for row, prediction in zip(own.tolist(), itertools.islice(predictions, len(own)), strict=True)
+            for index in places[row]
+        ]
+        results.sort(key=lambda result: (-result["score"], result["index"]))
+        answers |= {index: {"results": results[:top_k]} for index in indices}
+    note(f"Scored {scorer.scored:,} pairs, {scorer.cut:,} of them cut. Kept up to {top_k:,} for each query (--top_k).")
+    return [{"query": query, **answers[index]} for index, query in enumerate(asked.given)]
+
+
+def dedupe(
+    run: PathLike | Predictor,
+    texts: Any,
+    threshold: float | None = None,
+    *,
+    label: str | None = None,
+    shortlist: int | None = None,
+    embedder: PathLike | Predictor | None = None,
+    batch_size: int | None = None,
+    column: str | None = None,
+    sheet: str | None = None,
+    encoding: str | None = None,
+) -> list[dict[str, Any]]:
+    """Return the clusters of duplicates in a list of texts.
+
+    Two texts are duplicates if they are equal, or if their score reaches the threshold. A cluster holds all texts that
+    a chain of duplicates connects. The arguments that are not listed here are those of `rank`.
+
+    Args:
+        texts: A list of texts, a DataFrame, or the path of a table or of a file with one text a line.
+        threshold: The lowest score of a duplicate. By default it is a binary run's own threshold, four fifths of the
+            way up a similarity scale, or a cosine of 0.9. Other tasks have no default.
+        shortlist: How many pairs the matcher scores for each text, on average. By default it scores all pairs if there
+            are at most 5,000, and otherwise 3 for each text.
+        column: The name of the texts' column, if they are in a table.
+
+    Returns:
+        A dict for each cluster of two or more texts, with their `indices` from 0 and their `texts`, in the order of
+        the list. A text that cannot be scored is left out, and counted in a note.
+    """
+    from scipy.cluster.hierarchy import DisjointSet
+
+    _check_counts(shortlist=shortlist)
+    listed, predictor = read_list(texts, "The texts", column, "--column", sheet, encoding), _opened(run)
+    label, threshold = duplicate_rule(predictor, label, threshold)
+    scorer, count = ListScorer(predictor, list(listed.indices), batch_size), len(listed.indices)
+    size = shortlist or (count if count * (count - 1) // 2 <= _SCORED_WHOLE else _PAIRS_PER_TEXT)
+    if 2 * size < count - 1:
+        pairs = closest_pairs(_embeddings(scorer, embedder, f"about {size:,} pairs for each text", count), size)
+    else:
+        pairs = np.transpose(np.triu_indices(count, 1))
+
+    linked = DisjointSet(range(count))
+    with progress(total=len(pairs), desc="Scoring", unit=" pairs") as bar:
+        for block in np.split(pairs, range(_BLOCK, len(pairs), _BLOCK)):
+            apart = block[[not linked.connected(a, b) for a, b in block.tolist()]]  # the others could change nothing
+            for (a, b), prediction in zip(apart.tolist(), scorer.predictions(apart), strict=True):
+                if _score(prediction, label) >= threshold:
+                    linked.merge(a, b)
+            bar.update(len(block))
+    places = list(listed.indices.values())
+    groups = (sorted(index for row in rows for index in places[row]) for rows in linked.subsets())
+    clusters = sorted(indices for indices in groups if len(indices) > 1)
+    note(
+        f"Scored {scorer.scored:,} pairs, {scorer.cut:,} of them cut. At the threshold {threshold:.4g} for the "
+        f"{f'probability of {label}' if label else 'score'}, {sum(map(len, clusters)):,} texts form "
+        f"{len(clusters):,} cluster(s), and the largest has {max(map(len, clusters), default=0):,}."
+    )
+    return [{"indices": indices, "texts": [listed.given[index] for index in indices]} for indices in clusters]
+
+
+def _opened(run: PathLike | Predictor, device: Any = "cpu") -> Predictor:
+    return run if isinstance(run, Predictor) else load(run, device)
+
+
+def _embeddings(scorer: ListScorer, embedder: PathLike | Predictor | None, what: str, count: int) -> np.ndarray:
+    """Return the embeddings of the scorer's texts from which to make the shortlist."""
+    predictor = scorer.predictor
+    if embedder is not None or not predictor.can_encode:
+        try:
+            predictor = _opened(embedder or EMBEDDER, predictor.matcher.device)
+            require(predictor.can_encode, f"{predictor.title} is no bi-encoder.")
+        except UserError as error:
+            raise UserError(
+                f"{error}\nA long list needs embeddings. Name a bi-encoder's run or hf:NAME with --embedder, or score "
+                f"every pair with --shortlist {count}."
+            ) from error
+    note(f"Shortlisting {what} with {predictor.title}. --shortlist and --embedder change that.")
+    return (scorer if predictor is scorer.predictor else ListScorer(predictor, scorer.texts)).embeddings
+
+
+def _score(prediction: Prediction, label: str | None) -> float:
+    return prediction["score"] if label is None else prediction["probabilities"][label]
+
+
+def _check_counts(**counts: Any) -> None:
+    for name, count in counts.items():
+        require(
+            count is None and name != "top_k" or isinstance(count, Integral) and int(count) >= 1,
+            f"--{name} must be 1 or more, and a whole number, not {count!r}.",
+        )

@@ -1,0 +1,153 @@
+import itertools
+import json
+from collections import Counter
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse.csgraph import connected_components
+
+import pairzoo
+from pairzoo import UserError
+from pairzoo.inference import lists, shortlists
+from pairzoo.inference.inputs import read_list
+from pairzoo.inference.sameness import duplicate_rule
+
+from support import tiny, written
+
+TEXTS = [f"The {a} {verb} the {b}" for a, b in [("dog", "cat"), ("man", "bread")] for verb in ("eats", "sees", "likes")]
+TEXTS += ["A river", "Some city builds windows"]
+AWKWARD = ["text", "one, two\tthree", "", '"quoted", he said', '{"a": 1}', "one, two\tthree"]
+
+
+@pytest.fixture(scope="module")
+def embedder(tmp_path_factory, tiny_bert):
+    return pairzoo.load("hf:" + tiny.embedder(tmp_path_factory.mktemp("embedder") / "model", tiny_bert))
+
+
+@pytest.fixture(autouse=True)
+def _no_default_embedder(monkeypatch, tmp_path):
+    monkeypatch.setattr(lists, "EMBEDDER", f"hf:{tmp_path}")
+
+
+def given(data, column=None):
+    return read_list(data, "The texts", column, "--column", None, None).given
+
+
+def test_plain_lines_are_never_taken_for_a_table():
+    assert given(written("texts.txt", "\r\n".join(AWKWARD) + "\r\n\r\n")) == AWKWARD
+    assert given(written("pairs", "a,b\nx,y\n")) == ["a,b", "x,y"]
+    assert given(written("one.csv", 'text\none, two\n\n"three, ""four"""\n')) == ["one, two", "", 'three, "four"']
+    for headless in ("How are you, Ann?\nFine, thanks\n", "How are you?\nAnswer\nFine\n"):
+        with pytest.raises(UserError, match=r"headless.csv .*--column.*\.txt"):
+            given(written("headless.csv", headless))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet", "json"])
+@pytest.mark.parametrize("others", [{}, {"id": ["a", "b", None, "d", "e", "f"]}])
+def test_a_table_keeps_its_blank_rows(suffix, others):
+    frame, options = pd.DataFrame(others | {"title": AWKWARD}), {} if suffix == "json" else {"index": False}
+    getattr(frame, f"to_{suffix.replace('xlsx', 'excel')}")(f"in.{suffix}", **options)
+    assert given(f"in.{suffix}", "title") == given(frame, "title") == AWKWARD
+    with pytest.raises(UserError, match="'name'.*title.*--column"):
+        given(f"in.{suffix}", "name")
+
+
+def test_rank_keeps_the_users_indices_and_counts_what_it_leaves_out(cli, trained):
+    run, candidates = trained("overlap", "ranking"), ["Stones", "", TEXTS[0], "x" * 10_001, TEXTS[1], TEXTS[0]]
+    files = written("q.txt", f"{TEXTS[0]}\n\nStones\n"), written("c.txt", "\n".join(candidates))
+    result = cli("rank", run.path, "--queries", files[0], "--candidates", files[1], "--top_k", 3)
+    first, blank, last = result.rows
+    assert [row["index"] for row in first["results"]] == [2, 5, 4]
+    expected = pairzoo.load(run).rank("Stones", candidates)[0]
+    assert (last["query"], last["results"][0]) == ("Stones", pytest.approx(expected))
+    assert blank == {"query": "", "results": [], "error": "line 2: the text is empty"}
+    assert "c.txt: 6 lines, 3 distinct texts, 2 left out, first at line 2" in result.err
+    assert pairzoo.rank(run, *files, top_k=3) == result.rows
+
+
+@pytest.mark.parametrize("kind", ["classification", "similarity"])
+def test_dedupe_agrees_with_scoring_every_pair(kind, cli, trained, monkeypatch):
+    monkeypatch.setattr(lists, "_BLOCK", 4)
+    matcher, pairs = pairzoo.load(trained("overlap", kind)), list(itertools.combinations(range(len(TEXTS)), 2))
+    rows = matcher.predict((TEXTS[a], TEXTS[b]) for a, b in pairs)
+    scores = np.zeros((len(TEXTS), len(TEXTS)))
+    scores[tuple(zip(*pairs, strict=True))] = [row.get("score") or row["probabilities"]["same"] for row in rows]
+    threshold = np.sort(scores, None)[-6] - 1e-4
+    _, parts = connected_components(scores >= threshold, directed=False)
+    expected = [(np.flatnonzero(parts == part) + 1).tolist() for part in range(len(TEXTS)) if (parts == part).sum() > 1]
+    file = written("texts.txt", "\n".join(["", *TEXTS, "Quite  alone", "Quite alone"]))
+    clusters = cli("dedupe", matcher.run.path, file, "--threshold", threshold).rows
+    assert len(expected) == 2
+    assert [cluster["indices"] for cluster in clusters] == [*expected, [9, 10]]
+    assert clusters[-1]["texts"] == ["Quite  alone", "Quite alone"]
+
+
+def test_a_long_list_is_shortlisted_and_each_text_is_read_once(trained, embedder, monkeypatch):
+    for module, name, value in [(lists, "_SCORED_WHOLE", 5), (lists, "_BLOCK", 3), (shortlists, "_CELLS", 8)]:
+        monkeypatch.setattr(module, name, value)
+    matcher, seen = pairzoo.load(trained("overlap", "ranking")), Counter()
+    nearest = np.argsort(-embedder.encode(TEXTS[:2]) @ embedder.encode(TEXTS).T)[:, :3]
+    words = matcher._words
+    monkeypatch.setattr(matcher, "_words", lambda texts: seen.update(texts) or words(texts))
+    rows = pairzoo.rank(matcher, TEXTS[:2], TEXTS, shortlist=3, embedder=embedder)
+    assert [{x["index"] for x in row["results"]} for row in rows] == [set(row) for row in nearest.tolist()]
+    assert set(seen.values()) == {1}
+    with pytest.raises(UserError, match="--embedder.*--shortlist 8"):
+        pairzoo.dedupe(matcher, TEXTS, 0.5)
+    with pytest.raises(UserError, match="no bi-encoder"):
+        pairzoo.dedupe(matcher, TEXTS, 0.5, embedder=matcher)
+
+
+def test_a_bi_encoder_makes_its_own_shortlist(embedder, capsys):
+    texts = [*TEXTS, "dog " * 20]
+    (row,) = pairzoo.rank(embedder, ["A cat"], texts, top_k=2, shortlist=4)
+    expected = embedder.rank("A cat", texts)[:2]
+    assert [x["index"] for x in row["results"]] == [x["index"] for x in expected]
+    assert [x["score"] for x in row["results"]] == pytest.approx([x["score"] for x in expected], abs=1e-5)
+    assert "texts were cut for embedding" in capsys.readouterr().err
+
+
+def test_the_shortlist_has_the_closest_pairs_and_each_texts_nearest():
+    points = np.random.default_rng(0).normal(size=(11, 4))
+    points /= np.linalg.norm(points, axis=1, keepdims=True)
+    cosines = points @ points.T - 9 * np.eye(11)
+    ranked = sorted(itertools.combinations(range(11), 2), key=lambda pair: -cosines[pair])
+    nearest = {tuple(sorted(pair)) for pair in enumerate(cosines.argmax(1))}
+    expected = [list(pair) for place, pair in enumerate(ranked) if place < 11 or pair in nearest]
+    assert shortlists.closest_pairs(points, 1).tolist() == expected
+
+
+def test_the_default_threshold_follows_the_task(trained, embedder, tmp_path, tiny_bert):
+    def hub(*labels):
+        return pairzoo.load("hf:" + tiny.classifier(tmp_path / "-".join(labels), tiny_bert, labels))
+
+    binary, graded, ranker = (pairzoo.load(trained("overlap", kind)) for kind in tiny.KINDS)
+    assert duplicate_rule(binary, None, None) == ("same", binary.task.threshold)
+    assert duplicate_rule(graded, None, None) == (None, pytest.approx(4.2))
+    assert duplicate_rule(embedder, None, None) == (None, 0.9)
+    assert duplicate_rule(hub("duplicate", "not_duplicate"), None, None) == ("duplicate", 0.5)
+    for model in (ranker, hub("neutral", "entails")):
+        with pytest.raises(UserError, match="Give --threshold"):
+            pairzoo.dedupe(model, TEXTS)
+    with pytest.raises(UserError, match="from 1 to 5"):
+        pairzoo.dedupe(graded, TEXTS, 0.9)
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        ("A text", "is no file"),
+        ({"x": "A text"}, "list of texts"),
+        ([None, ""], "no usable text"),
+        ([], "no usable text"),
+    ],
+)
+def test_a_wrong_list_is_refused_before_the_run_is_loaded(texts, cause):
+    with pytest.raises(UserError, match=cause):
+        pairzoo.dedupe("no-run", texts)
+
+
+def test_json_lines_count_their_blank_lines():
+    lines = [json.dumps({"id": 1, "text": "one"}), "", json.dumps({"id": 2}), json.dumps({"text": 7})]
+    assert given(written("texts.jsonl", "\n".join(lines))) == ["one", "", "", "7"]
