@@ -1,6 +1,7 @@
 """usage: pairzoo explain RUN A B [--out FILE] [OPTION]...
 
-Show a run's prediction for the texts A and B, and the word alignment behind it.
+Show a run's prediction for the texts A and B, and the word alignment behind it. For a matcher that aligns
+no words, such as cross-encoder or hf:NAME, show how the prediction changes when each word is left out.
 
   --out FILE        write a .html, .png, .svg, .pdf or .json file (default: JSON on stdout)
 """

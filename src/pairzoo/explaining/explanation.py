@@ -2,7 +2,7 @@
 
 import json
 import os
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,24 +15,44 @@ from ..output.markup import html_page
 from ..parsing import Parse
 from ..schema import Schema
 from ..system.folders import replacing
+from ..tasks import Classification
+from .leaving_out import Scorer, word_effects
 from .records import ExplanationRecord, Matrix, Sentence
 
 _FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
 
 
 class Explanation(ExplanationRecord):
-    """The alignment behind one prediction, which can be drawn, saved, or shown in a notebook.
+    """The alignment or the words behind one prediction, which can be drawn, saved, or shown in a notebook.
 
     `Predictor.explain` returns one. `ExplanationRecord` describes its fields.
     """
 
     @classmethod
     def of(
-        cls, title: str, schema: Schema, parses: tuple[Parse, Parse], output: MatcherOutput, is_cut: bool
+        cls,
+        title: str,
+        schema: Schema,
+        parses: tuple[Parse, Parse],
+        output: MatcherOutput,
+        is_cut: bool,
+        scorer: Scorer | None = None,
     ) -> "Explanation":
-        """Build the explanation from a matcher's output for a batch of one pair. The output must have an alignment."""
-        assert output.alignment is not None
+        """Build the explanation from a matcher's output for a batch of one pair.
+
+        If the output has no alignment, `scorer` is required, and scores the pair without each of its words.
+        """
+        task = schema.task
         a, b = (Sentence.of(parse, schema.inventory) for parse in parses)
+        prediction = task.decode(output.probabilities)[0] | ({"cut": True} if is_cut else {})
+        branches = {name: task.decode(logits.softmax(-1))[0] for name, logits in output.logits.items()}
+        maps = {name: _first(matrix) for name, matrix in output.maps.items()}
+        it = cls(title, a, b, prediction, branches, [], maps, [], None, [])
+        if isinstance(task, Classification) and task.positive is not None:
+            it.threshold, it.positive = task.threshold, task.positive
+        if output.alignment is None:
+            assert scorer is not None
+            return replace(it, effects=word_effects(task, parses, prediction, scorer))
         alignment = _first(output.alignment)
         links = list(zip(*(side.tolist() for side in linear_sum_assignment(alignment, maximize=True)), strict=True))
         arc_alignment = None if output.arc_alignment is None else _first(output.arc_alignment)
@@ -44,33 +64,37 @@ class Explanation(ExplanationRecord):
             if arc_alignment and arc_alignment[m][n] > 0
             if {partner.get(x.head), partner.get(x.dependent)} == {y.head, y.dependent}
         ]
-        prediction = schema.task.decode(output.probabilities)[0] | ({"cut": True} if is_cut else {})
-        branches = {name: schema.task.decode(logits.softmax(-1))[0] for name, logits in output.logits.items()}
-        maps = {name: _first(matrix) for name, matrix in output.maps.items()}
         broken = output.broken_arcs and (_mostly_broken(output.broken_arcs[0]), _mostly_broken(output.broken_arcs[1]))
-        return cls(title, a, b, prediction, branches, alignment, maps, links, arc_alignment, matched_arcs, broken)
+        return replace(
+            it,
+            alignment=alignment,
+            links=links,
+            arc_alignment=arc_alignment,
+            matched_arcs=matched_arcs,
+            broken_arcs=broken,
+        )
 
     def to_json(self) -> dict[str, Any]:
         """Return all fields as a dict of plain JSON values."""
         return json.loads(json.dumps(asdict(self)))
 
     def figure(self) -> Any:
-        """Return a Matplotlib figure with the prediction, the two parses and the main heat maps."""
+        """Return a Matplotlib figure of the prediction, with the parses and main heat maps, or the words' effects."""
         from .figures import overview
 
         return overview(self)
 
     def html(self, whole_page: bool = True) -> str:
-        """Return HTML that shows the prediction, the two parses and all heat maps.
+        """Return HTML that shows the prediction, with the parses and all heat maps, or the words' effects.
 
         Args:
             whole_page: Whether to return a complete document. If false, return a fragment to embed, as in a notebook.
         """
         from ..output.drawing import svg
-        from .figures import heat_maps, trees
+        from .figures import heat_maps, texts
 
-        panels = [svg(panel) for panel in heat_maps(self)]
-        return html_page("explanation.html", it=self, trees=svg(trees(self)), panels=panels, whole_page=whole_page)
+        panels = [] if self.effects else [svg(panel) for panel in heat_maps(self)]
+        return html_page("explanation.html", it=self, texts=svg(texts(self)), panels=panels, whole_page=whole_page)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the explanation to a file.

@@ -16,9 +16,10 @@ from matplotlib.textpath import text_to_path
 
 from ..output.console import printable
 from ..output.drawing import ACCENT, FAINT, INK, MUTED, styled
-from .records import Arc, ExplanationRecord, Matrix, Sentence
+from .records import Arc, ExplanationRecord, Matrix, Sentence, WordEffects
 
 _CELL, _ARC_LEVEL, _BETWEEN_TEXTS, _MARGIN = 0.26, 0.24, 1.25, 0.15
+_LINE_WIDTH, _LINE_HEIGHT = 9, 0.58
 _LONGEST_WORD = 24
 _MAPS_IN_OVERVIEW = 3
 _BLUE = "#2563a8"
@@ -34,16 +35,22 @@ class Panel(NamedTuple):
 
 
 def overview(explanation: ExplanationRecord) -> Figure:
-    """Return one figure with the prediction, the two parses, up to three further heat maps, and the alignment."""
+    """Return one figure with the prediction, the two parses, up to three further heat maps, and the alignment.
+
+    For a matcher that aligns no words, the figure has the prediction and the effect of each word.
+    """
     with styled():
+        if effects := explanation.effects:
+            legend = f"Each number is how far {effects.measured} falls without the word. Blue words support it."
+            return _figure([[_caption(explanation.summary)], *_effects(explanation, effects), [_caption(legend, 8)]])
         *maps, alignment = _heat_maps(explanation)
         return _figure([[_caption(explanation.summary)], [_trees(explanation)], [*maps[:_MAPS_IN_OVERVIEW], alignment]])
 
 
-def trees(explanation: ExplanationRecord) -> Figure:
-    """Return a figure of the two parses and the links between their words."""
+def texts(explanation: ExplanationRecord) -> Figure:
+    """Return a figure of the two texts, with their parses and the links between them, or with their words' effects."""
     with styled():
-        return _figure([[_trees(explanation)]])
+        return _figure(_effects(explanation, explanation.effects) if explanation.effects else [[_trees(explanation)]])
 
 
 def heat_maps(explanation: ExplanationRecord) -> list[Figure]:
@@ -71,15 +78,52 @@ def _figure(rows: Sequence[Sequence[Panel]]) -> Figure:
     return figure
 
 
-def _caption(text: str) -> Panel:
-    width = _width(printable(text), 11)
+def _caption(text: str, points: float = 11) -> Panel:
+    width = _width(printable(text), points)
 
     def draw(axes: Callable[..., Axes]) -> None:
         ax = axes(0, 0, width, 0.35)
         ax.set_axis_off()
-        ax.text(0.5, 0.6, printable(text), ha="center", va="center", size=11)
+        ax.text(0.5, 0.6, printable(text), ha="center", va="center", size=points)
 
     return Panel(width, 0.35, draw)
+
+
+def _effects(it: ExplanationRecord, effects: WordEffects) -> list[list[Panel]]:
+    """Return a row for each text, in which the words are shaded by their effects on one common scale."""
+    largest = max(abs(effect or 0) for effect in [*effects.a, *effects.b]) or 1
+    panels = [_shaded("a", it.a.words, effects.a, largest), _shaded("b", it.b.words, effects.b, largest)]
+    return [[panel._replace(width=max(x.width for x in panels))] for panel in panels]  # so that both start at the left
+
+
+def _shaded(name: str, words: Sequence[str], effects: Sequence[float | None], largest: float) -> Panel:
+    """Return a panel with a text's words in wrapped lines, each in a shaded box above its effect."""
+    form = "+z.3f" if largest >= 0.01 else "+z.1e"
+    numbers = ["" if effect is None else format(effect, form) for effect in effects]
+    boxes, left, line = [], 0.0, 0
+    for word, number in zip(words, numbers, strict=True):
+        size = max(_width(_shown(word), 11), _width(number, 7)) + 0.12
+        if left + size > _LINE_WIDTH:
+            left, line = 0, line + 1
+        boxes.append((left, line * _LINE_HEIGHT, size))
+        left += size + 0.03
+    indent = 0.25
+    width, height = indent + max(x + size for x, _, size in boxes), (line + 1) * _LINE_HEIGHT + 0.15
+
+    def draw(axes: Callable[..., Axes]) -> None:
+        ax = axes(0, 0, width, height)
+        ax.set(xlim=(-indent, width - indent), ylim=(height - 0.1, -0.1))
+        ax.set_axis_off()
+        ax.text(-indent, 0.15, name, va="center_baseline", color=MUTED, style="italic")
+        for word, number, effect, (x, y, size) in zip(words, numbers, effects, boxes, strict=True):
+            share = (effect or 0) / largest
+            ax.add_patch(
+                Rectangle((x, y), size, 0.3, color=_BLUE if share > 0 else ACCENT, alpha=0.55 * abs(share), lw=0)
+            )
+            ax.text(x + size / 2, y + 0.15, _shown(word), ha="center", va="center_baseline", size=11)
+            ax.text(x + size / 2, y + 0.35, number, ha="center", va="top", size=7, color=MUTED)
+
+    return Panel(width, height, draw)
 
 
 def _trees(it: ExplanationRecord) -> Panel:

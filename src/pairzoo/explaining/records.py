@@ -31,6 +31,20 @@ class Sentence:
         return cls(parse.words, [inventory.tags[tag] for tag in parse.tags], arcs)
 
 
+@dataclass
+class WordEffects:
+    """How far a prediction falls when each word of `a` and of `b` is left out. A text's only word has None."""
+
+    label: str | None
+    """The predicted label, whose probability is measured, or None if the score is measured."""
+    a: list[float | None]
+    b: list[float | None]
+
+    @property
+    def measured(self) -> str:
+        return "the score" if self.label is None else f"the probability of {self.label}"
+
+
 @dataclass(repr=False)
 class ExplanationRecord:
     """A record of what a matcher computed for one pair.
@@ -45,7 +59,10 @@ class ExplanationRecord:
     branches: dict[str, Prediction]
     """The prediction of each branch of the matcher on its own."""
     alignment: Matrix
-    """How strongly each word of `a` is aligned with each word of `b`, [words of a, words of b]."""
+    """How strongly each word of `a` is aligned with each word of `b`, [words of a, words of b].
+
+    It is empty if the matcher aligns no words.
+    """
     maps: dict[str, Matrix]
     """The matcher's other matrices of that shape, by name."""
     links: list[tuple[int, int]]
@@ -59,11 +76,18 @@ class ExplanationRecord:
     """
     broken_arcs: tuple[list[int], list[int]] | None = None
     """The indices in `a.arcs` and in `b.arcs` of the arcs that the alignment breaks, if the matcher reports them."""
+    effects: WordEffects | None = None
+    """What leaving out each word does to the prediction. It is measured only if the matcher aligns no words."""
+    threshold: float | None = None
+    """The probability from which the label `positive` is predicted, or None if the task is not binary."""
+    positive: str | None = None
 
     @property
     def summary(self) -> str:
-        """One line with the title, the prediction, and each branch's prediction if there are several branches."""
+        """One line with the title, the prediction, any threshold, and each branch's prediction if there are several."""
         text = f"{self.title}: {_described(self.prediction)}"
+        if self.threshold is not None:
+            text += f", at a threshold of {self.threshold:.4g} for the label {self.positive}"
         if len(self.branches) > 1:
             text += f" ({'; '.join(f'{name} branch {_described(row)}' for name, row in self.branches.items())})"
         return f"{text}. The texts were cut" if "cut" in self.prediction else text
