@@ -79,7 +79,7 @@ def rank(
     pairs = ((query, row) for query, own in zip(query_rows.tolist(), chosen, strict=True) for row in own.tolist())
     blocks = iter(lambda: list(itertools.islice(pairs, _BLOCK)), [])
     predictions = itertools.chain.from_iterable(scorer.predictions(np.array(block)) for block in blocks)
-    answers = {index: {"results": [], "error": error} for index, error in asked.errors.items()}
+    answers: dict[int, Any] = {index: {"results": [], "error": error} for index, error in asked.errors.items()}
     places = list(offered.indices.values())
     for own, indices in zip(progress(chosen, desc="Ranking", unit=" queries"), asked.indices.values(), strict=True):
         results = [
