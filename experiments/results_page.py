@@ -1,6 +1,7 @@
 """usage: python -m pairzoo.experiments.results_page [--shared] [RUN_OR_FOLDER]...
 
-Record the given runs, and rewrite the tables in README.md and docs/results.md. Run this from the checkout's root.
+Record the given runs, and rewrite the tables in README.md and docs/results.md, and the figure there.
+Run this from the checkout's root.
 
   --shared    the runs shared their machine with other work, so the tables leave out their times
 """
@@ -18,6 +19,8 @@ from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.output.markup import markdown_table
 
+from .syntax_results import draw_gains, hans_table, syntax_table
+
 METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
     "sick": ("pearson", "spearman"),
     "sts2014": ("pearson", "spearman"),
@@ -26,6 +29,7 @@ METRICS = {  # for each data set, the main metric, which selects the checkpoint,
     "pit2015": ("max_f1", "f1"),
     "twitter": ("max_f1", "f1"),
     "scitail": ("accuracy", "f1"),
+    "paws": ("accuracy", "average_precision"),
     "quora": ("accuracy", "f1"),
     "snli": ("accuracy",),
     "probe": ("accuracy", "hard/accuracy"),
@@ -49,13 +53,13 @@ _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 def updated(page: str, recorded: Recorded) -> str:
     """Return the page with each of its results tables generated again from the recorded results.
 
-    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, a key of `_QUESTIONS`, or a
-    data set.
+    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax`, `hans`, a key of
+    `_QUESTIONS`, or a data set.
     """
 
     def table(name: str) -> str:
-        if name == "headline":
-            return _headline(recorded)
+        if build := {"headline": _headline, "syntax": syntax_table, "hans": hans_table}.get(name):
+            return build(recorded)
         return _differences(recorded, _QUESTIONS[name]) if name in _QUESTIONS else _scores(recorded, name)
 
     return _BLOCK.sub(lambda block: f"{block[1]}{table(block[2])}\n{block[3]}", page)
@@ -130,6 +134,7 @@ def main(words: list[str]) -> None:
     recorded.add(find_runs(word for word in words if word != "--shared"), shared="--shared" in words)
     for page in map(Path, ["README.md", "docs/results.md"]):
         page.write_text(updated(page.read_text(encoding="utf-8"), recorded), encoding="utf-8")
+    draw_gains(recorded, Path("docs/images/syntax.png"))
 
 
 if __name__ == "__main__":

@@ -114,18 +114,14 @@ class AlignedArcs(Matcher):
             a, b = self.side(batch.a, encoded.a.to(exact)), self.side(batch.b, encoded.b.to(exact))
             cosines = [F.normalize(x.to(exact), dim=-1) @ F.normalize(y.to(exact), dim=-1).mT for x, y in vectors]
             alignment = self.align(torch.stack(cosines, 1), a, b)
-            first, lost_a = self.read(a, b, alignment)
-            second, lost_b = self.read(b, a, alignment.reversed())
+            first, second = self.read(a, b, alignment), self.read(b, a, alignment.reversed())
         features = [first + second, (first - second).abs()] if self.symmetric else [first, second]
         features += [encoded.pair] if self.encoder.is_contextual else []
         output = MatcherOutput({"match": self.classifier(torch.cat(features, -1))})
         if not self.training:
             output.alignment, output.maps = alignment.log_weights.exp(), {"word similarity": cosines[0]}
-            if self.tree:  # an arc is broken if its dependent has lost its head, which is view 0
-                output.broken_arcs = (
-                    lost_a[:, 0].gather(1, batch.a.arcs[..., 1]),
-                    lost_b[:, 0].gather(1, batch.b.arcs[..., 1]),
-                )
+            if self.tree:
+                output.broken_arcs = _broken(batch.a, a, b, alignment), _broken(batch.b, b, a, alignment.reversed())
         return output
 
     def side(self, texts: Texts, vectors: Tensor) -> Side:
@@ -175,12 +171,8 @@ class AlignedArcs(Matcher):
         similar = a.views @ cosines[:, :1] @ b.views.mT
         return Alignment(log_weights, cosines.masked_fill(padding[:, None], -1), aligned, similar)
 
-    def read(self, own: Side, other: Side, alignment: Alignment) -> tuple[Tensor, Tensor]:
-        """Compare each word of one text with its partner in the other.
-
-        Returns:
-            The pooled comparisons [B, 2 * hidden], and the number of neighbours that each word has lost [B, V, Ta].
-        """
+    def read(self, own: Side, other: Side, alignment: Alignment) -> Tensor:
+        """Compare each word of one text with its partner in the other, and pool the results, [B, 2 * hidden]."""
         choice = alignment.log_weights.softmax(2)  # M, with rows that sum to 1
 
         def at_partner(matrices: Tensor) -> Tensor:  # [B, n, Ta, Tb] to [B, n, Ta]
@@ -188,11 +180,10 @@ class AlignedArcs(Matcher):
 
         neighbours, others = own.views.sum(-1), other.views.sum(-1)[:, :, None]  # [B, V, Ta], [B, V, 1, Tb]
         kept = at_partner(alignment.aligned_neighbours)
-        lost = neighbours - kept
         changes = [
             kept / neighbours.clamp(min=1),
             at_partner(alignment.similar_neighbours / others.clamp(min=1)) / neighbours.clamp(min=1),
-            lost.clamp(max=3),
+            (neighbours - kept).clamp(max=3),  # the neighbours that the word has lost
             (at_partner(others) - kept).clamp(max=3),  # the neighbours that the partner has in addition
         ]
         mass = alignment.log_weights.exp().sum(2)[:, None]
@@ -200,7 +191,17 @@ class AlignedArcs(Matcher):
         partner = choice @ other.words
         states = self.compare(torch.cat([own.words, partner, (own.words - partner).abs(), numbers], -1))
         states = states + self.mix(torch.cat([states, _mean(own.adjacent, states)], -1))
-        return torch.cat([masked_max(states, own.mask), masked_mean(states, own.mask)], -1), lost
+        return torch.cat([masked_max(states, own.mask), masked_mean(states, own.mask)], -1)
+
+
+def _broken(texts: Texts, own: Side, other: Side, alignment: Alignment) -> Tensor:
+    """Return how far each arc is broken, [B, arcs]: its dependent's partner has another head, or another relation."""
+    ours, theirs = (side.words[..., _VECTOR_WIDTH:-_TAG_WIDTH] for side in (own, other))
+    same_relation = torch.cdist(ours, theirs, p=1) < 1e-3
+    kept = (alignment.log_weights.softmax(2) * alignment.aligned_neighbours[:, 0] * same_relation).sum(
+        2
+    )  # view 0: head
+    return (own.views[:, 0].sum(2) - kept).clamp(0, 1).gather(1, texts.arcs[..., 1])
 
 
 def _mean(members: Tensor, vectors: Tensor) -> Tensor:

@@ -42,7 +42,10 @@ class BiEncoder(Matcher):
             nn.init.zeros_(self.from_vectors.weight)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
-        u, v = self._embedded(batch, "a"), self._embedded(batch, "b")  # [B, width] each
+        return self.compare(self._embedded(batch, "a"), self._embedded(batch, "b"))
+
+    def compare(self, u: Tensor, v: Tensor) -> MatcherOutput:
+        """Return the output for pairs of vectors from `embed`, [B, width] each."""
         with torch.autocast(self.device.type, enabled=False):  # half precision would round the cosine to two digits
             u, v = u.to(self.from_cosine.weight.dtype), v.to(self.from_cosine.weight.dtype)
             cosine = F.cosine_similarity(u, v)
@@ -53,16 +56,20 @@ class BiEncoder(Matcher):
             logits = logits + self.from_vectors(torch.cat([u, v, (u - v).abs()], -1))
         return MatcherOutput({"match": logits})
 
-    @torch.inference_mode()
     def encode(self, texts: Sequence[str], batch_size: int = 64) -> Tensor:
         """Switch to eval mode, and return a unit-length embedding for each text, [texts, width], on the CPU."""
+        return F.normalize(self.embed(texts, batch_size))
+
+    @torch.inference_mode()
+    def embed(self, texts: Sequence[str], batch_size: int = 64) -> Tensor:
+        """Return the vectors of `encode` before they are scaled to unit length."""
         self.eval()
         embeddings = torch.zeros(len(texts), self.encoder.width)
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))  # similar lengths need little padding
         for start in range(0, len(order), batch_size):
             rows = order[start : start + batch_size]
             inputs = move_data_to_device(self.encoder.featurizer.tokenised([texts[row] for row in rows]), self.device)
-            embeddings[rows] = F.normalize(self.encoder(inputs)).float().cpu()
+            embeddings[rows] = self.encoder(inputs).float().cpu()
         return embeddings
 
     def _embedded(self, batch: PairBatch, side: str) -> Tensor:

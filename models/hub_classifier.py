@@ -40,7 +40,8 @@ class HubClassifier(Matcher):
         ours, theirs = standard_names(labels), standard_names([config.id2label[n] for n in range(config.num_labels)])
         is_trained = has_classifier(config.to_dict())
         self.is_one_score = is_trained and len(theirs) == 1 and task.outputs == 2
-        if not (self.is_one_score or (is_trained and sorted(ours) == sorted(theirs))):
+        self.keeps_head = self.is_one_score or (is_trained and sorted(ours) == sorted(theirs))
+        if not self.keeps_head:
             if is_trained and not schema.saved_encoder:
                 text = f"The head of {encoder} does not fit the task, {task.described()}, so a new one is trained."
                 self.encoder.caveats += (text,)

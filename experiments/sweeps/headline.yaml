@@ -6,6 +6,6 @@ command: ["${env}", "${program}", train, "${args}"]
 method: grid
 metric: {name: dev/main, goal: maximize}
 parameters:
-  data.name: {values: [sick, pit2015, wikiqa, sts2014, scitail, quora, twitter, snli, trecqa]}
+  data.name: {values: [sick, pit2015, wikiqa, sts2014, scitail, quora, twitter, paws, snli, trecqa]}
   model.name: {values: [mpwim, isg, cross-encoder]}
   seed: {value: 0}

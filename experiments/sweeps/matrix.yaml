@@ -8,6 +8,7 @@ metric: {name: dev/main, goal: maximize}
 parameters:
   model.name:
     values: [isg, cross-encoder, isg-gcn, mpwim, mpwim-seq, pwim, treelstm,
-             infersent, sse, decatt, esim, esim-tree, esim-seq-tree, re2, overlap]
-  data.name: {values: [sick, wikiqa, trecqa, pit2015, sts2014, twitter, scitail, quora, snli]}
+             infersent, sse, decatt, esim, esim-tree, esim-seq-tree, re2, overlap,
+             aligned-arcs, bi-encoder]
+  data.name: {values: [sick, wikiqa, trecqa, pit2015, sts2014, twitter, scitail, quora, paws, snli]}
   seed: {values: [0, 1, 2]}

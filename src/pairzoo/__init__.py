@@ -13,11 +13,16 @@ sys.meta_path.insert(0, OldPaths())
 allow_imports()
 
 if TYPE_CHECKING:
+    from .comparing.mistakes import study_errors as study_errors
+    from .comparing.report import compare as compare
     from .data.batch import PairBatch as PairBatch
     from .data.benchmark import Benchmark as Benchmark
     from .data.module import PairDataModule as PairDataModule
     from .errors import UserError as UserError
     from .fetching import Download as Download
+    from .inference.api import evaluate as evaluate
+    from .inference.lists import dedupe as dedupe
+    from .inference.lists import rank as rank
     from .inference.loading import load as load
     from .inference.predictor import Predictor as Predictor
     from .matcher import Matcher as Matcher
@@ -26,8 +31,8 @@ if TYPE_CHECKING:
     from .records import Row as Row
     from .runs import Run as Run
     from .schema import Schema as Schema
+    from .training.api import train as train
     from .training.doctor import doctor as doctor
-    from .training.experiment import train as train
 
 # Imported on first use, so that `pairzoo --help` does not wait for torch.
 _HOMES = {
@@ -43,9 +48,14 @@ _HOMES = {
     "Run": "runs",
     "Schema": "schema",
     "UserError": "errors",
+    "compare": "comparing.report",
+    "dedupe": "inference.lists",
     "doctor": "training.doctor",
+    "evaluate": "inference.api",
     "load": "inference.loading",
-    "train": "training.experiment",
+    "rank": "inference.lists",
+    "study_errors": "comparing.mistakes",
+    "train": "training.api",
 }
 __all__ = list(_HOMES)
 

@@ -48,6 +48,7 @@ _NAMES = {
         **{name: f"system.hardware.{name}" for name in ("hardware", "peak_memory_mb")},
     },
     "training.callbacks": {"DevScores": "training.callbacks.ScoresFirst"},
+    "training.experiment": {"train": "training.api.train"},
     "training.ranks": {"highest": "training.ranks.max_across_ranks", "met": "training.ranks.launch_and_connect"},
 }
 

@@ -21,7 +21,7 @@ def blocks(page):
 
 
 def test_the_how_to_pages_run_as_written(cli):
-    for name in ("own-data", "predict", "lists", "explain"):
+    for name in ("own-data", "predict", "lists", "explain", "fine-tune", "small-data"):
         for language, code in blocks(ROOT / f"docs/{name}.md"):
             if language == "python":
                 exec(code, {})

@@ -8,7 +8,7 @@ from scipy import stats
 from sklearn import metrics as sklearn
 
 from pairzoo import Pair
-from pairzoo.tasks import Classification, Ranking, Similarity, resampling
+from pairzoo.tasks import Classification, Ranking, Similarity, Task, resampling
 from pairzoo.tasks.entailment import THREE_WAY, Entailment
 
 seeds = pytest.mark.parametrize("seed", range(10))
@@ -56,6 +56,8 @@ def test_classification_metrics_are_sklearns(seed):
             "f1": sklearn.f1_score(gold, scores >= 0.5),
             "max_f1": best,
             "average_precision": sklearn.average_precision_score(gold, scores),
+            "auc": sklearn.roc_auc_score(gold, scores),
+            "macro_f1": sklearn.f1_score(gold, scores >= 0.5, average="macro"),
         }
     )
     tuned = task.calibrated(pairs, probabilities)
@@ -99,6 +101,32 @@ def test_r3_is_sklearns_on_a_resample_too(seed):
     counts = resampling.resample(task, pairs, resamples=2, seed=seed)
     found = task.resampled_metrics(pairs, [{"label": label} for label in predicted], counts)
     assert found["r3"] == pytest.approx([sklearn.matthews_corrcoef(gold, predicted, sample_weight=x) for x in counts])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_every_metric_on_a_resample_is_that_of_the_drawn_pairs(seed):
+    random = np.random.default_rng(seed)
+    for task in (Classification(("no", "yes")), Classification(THREE_WAY), Similarity(0, 2, 3), Ranking()):
+        labels = getattr(task, "labels", range(task.outputs))
+        pairs = pairs_of([labels[n % task.outputs] for n in range(24)], [f"q{n // 4}" for n in range(24)])
+        predictions = task.decode(torch.tensor(random.integers(3, size=(24, task.outputs))).double().softmax(1))
+        counts = resampling.resample(task, pairs, resamples=3, seed=seed)
+        for metric in task.metrics(pairs, predictions):
+            one_by_one = Task.resampled(task, pairs, predictions, counts, metric)
+            assert task.resampled(pairs, predictions, counts, metric) == pytest.approx(one_by_one), metric
+
+
+def test_macro_f1_is_sklearns_when_a_class_is_absent_and_can_choose_the_threshold():
+    gold, predicted = ["a", "a", "b", "b"], ["a", "c", "b", "a"]
+    found = Classification(tuple("abcd")).metrics(pairs_of(gold), [{"label": label} for label in predicted])
+    assert found["macro_f1"] == pytest.approx(sklearn.f1_score(gold, predicted, average="macro"))
+    random = np.random.default_rng(0)
+    truth = random.random(100) < 0.1
+    scores = (0.2 * truth + 0.8 * random.random(100)).round(2)
+    pairs, probabilities = pairs_of(np.where(truth, "yes", "no").tolist()), torch.tensor(np.c_[1 - scores, scores])
+    tuned = Classification(("no", "yes")).tuned_for("macro_f1").calibrated(pairs, probabilities)
+    best = max(sklearn.f1_score(truth, scores >= threshold, average="macro") for threshold in set(scores))
+    assert tuned.metrics(pairs, tuned.decode(probabilities))["macro_f1"] == pytest.approx(best)
 
 
 def test_resamples_are_the_same_in_blocks_of_any_size(monkeypatch):

@@ -2,6 +2,7 @@ from collections import Counter
 
 import pytest
 
+import pairzoo
 from pairzoo import UserError
 from pairzoo.datamodules.own_files import OwnFiles
 
@@ -43,6 +44,11 @@ def test_an_answer_that_another_split_gives_as_right_is_not_sampled(capsys):
     data = OwnFiles({"train": [*FAQ, {"question": "who?", "answer": "BOB"}], "test": test}, sample_negatives=2)
     assert [(pair.a, pair.b) for pair in data.pairs("test") if not pair.label] == [("When?", "Ann")]
     assert "2 question(s) get fewer than 2" in capsys.readouterr().err
+
+
+def test_the_run_says_that_its_candidates_are_sampled():
+    run = pairzoo.train("overlap", FAQ, options={"data.sample_negatives": 2, "trainer.max_epochs": 1})
+    assert "sampled" in [caveat.kind for caveat in run.record.caveats]
 
 
 def test_labels_and_sampling_do_not_mix(cli, pair_files):

@@ -10,10 +10,7 @@ import pytest
 import torch
 
 import pairzoo
-from pairzoo.data.dataset import ParsedPairs
-from pairzoo.explaining.explanation import Explanation
 from pairzoo.explaining.leaving_out import without
-from pairzoo.inference.scoring import exact_output, score
 from pairzoo.models import isg
 from pairzoo.parsing import Parse
 
@@ -87,21 +84,12 @@ def test_every_format_keeps_markup_as_text(name, kind, cli, trained):
     assert "<svg" in pairzoo.load(run).explain("dog", "cat")._repr_html_()
 
 
-def explained(predictor, a, b):
-    def batch(packed):
-        return ParsedPairs(packed, predictor.matcher.featurizer, 100)[list(range(len(packed)))]
-
-    matcher, packed = predictor.matcher, predictor.parser.parse([a, b])
-    output, parses = exact_output(matcher, batch([packed])), tuple(map(Parse.unpack, packed))
-    return Explanation.of("", matcher.schema, parses, output, False, lambda x: score(matcher, [batch(x)]).probabilities)
-
-
 @pytest.mark.parametrize("name", ["cross-encoder", "bi-encoder", "hf"])
 def test_an_effect_is_the_fall_of_the_prediction_without_the_word(name, trained, tiny_bert, tmp_path):
     predictor = pairzoo.load(
         f"hf:{tiny.embedder(tmp_path / 'hub', tiny_bert, longest=64)}" if name == "hf" else trained(name)
     )
-    it = explained(predictor, A, B)
+    it = predictor.explain(A, B)
     shorter_a, shorter_b = ([" ".join(x[:n] + x[n + 1 :]) for n in range(len(x))] for x in (A.split(), B.split()))
     rows = predictor.predict([(A, B), *((a, B) for a in shorter_a), *((A, b) for b in shorter_b)])
     whole, *rest = (row["score"] if name == "hf" else row["probabilities"][rows[0]["label"]] for row in rows)
@@ -113,12 +101,12 @@ def test_an_effect_is_the_fall_of_the_prediction_without_the_word(name, trained,
 
 def test_effects_are_drawn_as_text_and_an_only_word_has_none(trained):
     predictor = pairzoo.load(trained("cross-encoder"))
-    it = explained(predictor, "</svg><script>alert(1)</script> costs $\\frac{$5", "dog")
+    it = predictor.explain("</svg><script>alert(1)</script> costs $\\frac{$5", "dog")
     assert it.to_json()["effects"]["b"] == [None]
     assert {*it.a.words, "dog"} <= {text.get_text() for ax in it.figure().axes for text in ax.texts}
     assert "<script" not in it.html()
     assert f"threshold of {predictor.task.threshold:.4g} for the label {predictor.task.positive}" in it.html()
-    explained(predictor, "cat", "dog").save("it.png")
+    predictor.explain("cat", "dog").save("it.png")
     assert Path("it.png").read_bytes().startswith(b"\x89PNG")
 
 

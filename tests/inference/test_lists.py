@@ -108,6 +108,18 @@ def test_a_bi_encoder_makes_its_own_shortlist(embedder, capsys):
     assert "texts were cut for embedding" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_a_trained_bi_encoder_embeds_each_text_once(symmetric, trained, monkeypatch):
+    monkeypatch.setattr(lists, "_BLOCK", 3)
+    matcher, embedded = pairzoo.load(trained("bi-encoder"), symmetric=symmetric), []
+    matcher.matcher.from_vectors.weight.normal_(0, 0.1)
+    expected = {x["index"]: x["score"] for x in matcher.rank(TEXTS[0], TEXTS)}
+    matcher.matcher.encoder.register_forward_hook(lambda _, __, vectors: embedded.append(len(vectors)))
+    results = pairzoo.rank(matcher, TEXTS[:2], TEXTS, shortlist=4)[0]["results"]
+    assert [x["score"] for x in results] == pytest.approx([expected[x["index"]] for x in results], abs=1e-5)
+    assert sum(embedded) == len(TEXTS)
+
+
 def test_the_shortlist_has_the_closest_pairs_and_each_texts_nearest():
     points = np.random.default_rng(0).normal(size=(11, 4))
     points /= np.linalg.norm(points, axis=1, keepdims=True)

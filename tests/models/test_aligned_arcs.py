@@ -104,7 +104,8 @@ def test_swapped_arguments_break_their_arcs_and_swapped_conjuncts_do_not(tiny_ve
         pair = [replace(Parse.of_words(text.split()), arcs=np.array(arcs)) for text in (first, second)]
         return [side[0].round().tolist() for side in model(batch_of(model, [pair])).broken_arcs]
 
-    assert broken("red dog eats cat", "red cat eats dog", [(1, 0, 1), (2, 1, 6), (2, 3, 5)]) == [[1, 0, 0]] * 2
+    assert broken("red dog eats cat", "red cat eats dog", [(1, 0, 1), (2, 1, 6), (2, 3, 5)]) == [[1, 1, 1]] * 2
+    assert broken("red dog eats", "old dog eats", [(1, 0, 1), (2, 1, 6)])[0][1] == 0
     assert broken("dog cat eats", "cat dog eats", [(2, 0, 6), (0, 1, CONJ)]) == [[0, 0]] * 2
 
 

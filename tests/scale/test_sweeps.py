@@ -1,10 +1,11 @@
 import shlex
 from pathlib import Path
+from statistics import mean, stdev
 
 import pytest
 import yaml
 
-from pairzoo import UserError
+from pairzoo import Run, UserError
 from pairzoo.sweeping import runner
 from pairzoo.sweeping.space import read_sweep, shipped
 
@@ -49,6 +50,20 @@ def test_a_sweep_survives_a_failed_trial_and_skips_finished_ones(cli, pair_files
     assert "1 trials, of which 1 are finished" in again.err
     assert len(stamps) == 2
     assert stamps == {path: path.stat().st_mtime_ns for path in stamps}
+
+
+def test_settings_are_ranked_by_their_mean_over_seeds(cli, pair_files):
+    file = sweep_file({"optimizer.lr": {"values": [0.0, 0.1]}})
+    words = ["sweep", file, "--model=overlap", "--data", pair_files["similarity"], "--seeds", "0,1"]
+    commands = [shlex.split(line)[1:] for line in cli(*words, "--trainer.max_epochs=1", "--dry_run").out.splitlines()]
+    for command in commands:
+        cli(*command)  # in this process, which is quicker than the sweep's own
+    dev = [Run(Path(command[-1].removeprefix("--out="))).record.scores["dev"]["pearson"] for command in commands]
+    rows = [line.split() for line in cli(*words, "--trainer.max_epochs=1").out.splitlines()[2:]]
+    expected = [
+        [f"{mean(x):.4f}", f"{stdev(x):.4f}", "2", "of", "2", lr] for x, lr in [(dev[:2], "0.0"), (dev[2:], "0.1")]
+    ]
+    assert [row[:-1] for row in rows] == sorted(expected, key=lambda row: -float(row[0]))
 
 
 def test_a_dry_run_checks_every_trial_and_the_command_line_overrides_the_file(cli):

@@ -1,6 +1,7 @@
 """Splits a command line without knowing its valid options, which depend on the matcher and the data that it names."""
 
 import argparse
+import json
 import math
 import re
 from collections.abc import Callable, Collection, Sequence
@@ -12,6 +13,7 @@ from ..errors import UserError, nearest, require
 from ..output.console import note
 
 _OPTION = re.compile(r"--([^\s=]+)(=|\Z)")
+_REPEATABLE = ("data.extra_train", "rename")
 _ALIASES = {"data.name": "data", "model.name": "model"}
 
 
@@ -29,6 +31,18 @@ class Arguments:
         for key in [*self.options, *(["config"] if self.config_files else [])]:
             hint = nearest(f"--{key}", [f"--{name}" for name in known])
             require(key in known, f"This command has no option --{key}.{hint} See --help.")
+
+    def repeated(self, key: str) -> list[str]:
+        """Return all values of an option that may be repeated."""
+        value = self.options.get(key)
+        return [] if value is None else json.loads(value) if value.startswith('["') else [value]
+
+    def seeds(self) -> list[int] | None:
+        """Remove `--seeds 0,1,2` from the options and return its numbers, or return None if it was not given."""
+        text = self.options.pop("seeds", None)
+        parts = [part.strip() for part in (text or "").split(",")]
+        require(text is None or all(map(str.isdecimal, parts)), f"--seeds takes numbers, as in 0,1,2, not {text!r}.")
+        return None if text is None else list(map(int, parts))
 
     def number(self, key: str, kind: Callable[[str], Any]) -> Any:
         """Return an option's value converted by `kind`, or None if the option was not given.
@@ -89,12 +103,15 @@ def chosen_value(name: str, values: Sequence[str]) -> str:
     """Return the value that counts, of all those given for one option.
 
     A later setting overrides an earlier one, which scripts rely on. Two data sets are meant to be used together.
+    The values of an option that may be repeated, such as `--data.extra_train`, are returned as a JSON list.
     """
+    if name in _REPEATABLE and len(values) > 1:
+        return json.dumps(values)
     if len(set(values)) > 1:
         require(
             name != "data",
             f"The data is given more than once: {', '.join(values)}. A command reads one data set. "
-            "To use several files, put them in one folder, with train, dev or test in their names, and give that.",
+            "Add further training pairs with --data.extra_train, or give a folder of files named train, dev and test.",
         )
         note(f"--{name} is given more than once. The last one counts: {values[-1]}")
     return values[-1]

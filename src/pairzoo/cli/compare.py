@@ -1,10 +1,12 @@
-"""usage: pairzoo compare [RUN_OR_FOLDER]... [--baseline M] [--challenges] [--out FILE] [--per_run]
+"""usage: pairzoo compare [RUN_OR_FOLDER]... [--baseline M] [--metric X] [--out FILE] [OPTION]...
 
 Compare the finished runs in these folders (default: lightning_logs). Runs are averaged only if they differ
-in nothing but their seed.
+in nothing but their seed or their fold.
 
   --baseline M   test every matcher against M for significance, and mark the results in the table.
                  Without it, every pair of matchers is tested
+  --metric X     compare by this metric, such as auc, instead of each task's main one
+  --rename A=B   call the row A by the name B. Repeat it for several rows
   --challenges   first score each entailment run on the challenge sets, such as hans, that it has no result for.
                  Results that `pairzoo evaluate` has kept are always shown
   --out FILE     write a .md, .csv, .tex or .html file (default: Markdown on stdout)
@@ -27,26 +29,31 @@ def main(words: list[str]) -> None:
     if "help" in arguments.switches:
         print(__doc__)
         return
-    arguments.allow(["baseline", "out"])
+    arguments.allow(["baseline", "metric", "rename", "out"])
     out = Path(arguments.options["out"]).expanduser() if "out" in arguments.options else None
     suffix = out.suffix.lower() if out else ".md"
     require(suffix in _SUFFIXES, f"Cannot tell the format of {out}. End its name with {', '.join(_SUFFIXES)}.")
 
-    from ..comparing import challenges, ledger, page, tables
-    from ..comparing.comparison import Comparison
-    from ..comparing.groups import find_runs, groups_of
+    names = [text.rpartition("=") for text in arguments.repeated("rename")]
+    require(all(old and new for old, _, new in names), "--rename takes a row's name and a new one, as in isg=ISG.")
+    paths, challenges = arguments.positional or ["lightning_logs"], "challenges" in arguments.switches
 
-    runs = find_runs(arguments.positional or ["lightning_logs"])
-    if "challenges" in arguments.switches:
-        challenges.score_on_challenge_sets(runs)
+    from ..comparing.challenges import score_on_challenge_sets, with_challenges
+    from ..comparing.groups import find_runs
+    from ..comparing.ledger import as_ledger
+    from ..comparing.report import compare
+
     if "per_run" in arguments.switches:
+        require(not (names or "metric" in arguments.options), "--per_run lists every metric under each run's own name.")
         require(out is None or suffix == ".csv", "--per_run writes CSV. End the name of --out with .csv.")
-        text = ledger.as_ledger(map(challenges.with_challenges, runs), out)
+        runs = find_runs(paths)
+        score_on_challenge_sets(runs if challenges else [])
+        text = as_ledger(map(with_challenges, runs), out)
+        write_text(out, text) if out else sys.stdout.write(text)
     else:
-        formats = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
-        text = formats[suffix](Comparison(groups_of(runs), arguments.options.get("baseline")))
+        baseline, metric = arguments.options.get("baseline"), arguments.options.get("metric")
+        rename = {old: new for old, _, new in names}
+        report = compare(paths, baseline=baseline, metric=metric, rename=rename, challenges=challenges)
+        report.save(out) if out else sys.stdout.write(str(report))
     if out:
-        write_text(out, text)
         note(f"Wrote {out}")
-    else:
-        sys.stdout.write(text)

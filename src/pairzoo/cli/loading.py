@@ -31,5 +31,5 @@ def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
 
     tune_for_speed()
     options: dict[str, Any] = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
-    switches = dict.fromkeys(arguments.switches & SWITCHES, True)
-    return load(arguments.positional[0], cache_parses=cache_parses, **options, **switches)
+    options |= dict.fromkeys(arguments.switches & SWITCHES, True)
+    return load(arguments.positional[0], cache_parses=cache_parses, **options)

@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 
 
 def named_data(arguments: Arguments, example: str) -> "PairDataModule":
-    """Build the data module from `--data`, the `--data.*` options and the data options of any `--config` files.
+    """Build the data module that `data_source` describes."""
+    return catalog.data_module(*data_source(arguments, example))
+
+
+def data_source(arguments: Arguments, example: str) -> tuple[str, Options]:
+    """Return the data's name and arguments, from `--data`, the `--data.*` options and any `--config` files.
 
     The command must first remove its own options from `arguments`. `example` is shown if no data set is named.
     """
@@ -20,10 +25,11 @@ def named_data(arguments: Arguments, example: str) -> "PairDataModule":
     for file in arguments.config_files:
         stored |= read_config(file)
     options = dict(arguments.options)
-    name = options.pop("data", None) or stored.get("data") or stored.get("data.name")
+    typed = options.pop("data", None)
+    name = typed or stored.get("data") or stored.get("data.name")
     require(bool(name), f"Name a data set, a file or a folder, as in `{example}`.")
-    name = catalog.data_name(str(name))
+    name = catalog.data_name(str(name), is_typed=bool(typed))
 
-    from ..options.config import configured_data
+    from ..options.config import typed_options
 
-    return configured_data(name, options, options_of("data", stored))
+    return name, typed_options(catalog.data_class(name), "data", options, options_of("data", stored))

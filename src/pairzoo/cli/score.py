@@ -1,4 +1,4 @@
-"""usage: pairzoo score --data D FILE [--json] [--split S] [--config F] [--data.X V]...
+"""usage: pairzoo score --data D FILE [--json] [--split S] [--config F] [--out RUN] [--data.X V]...
 
 Compute a data set's official metrics for the predictions of any system.
 
@@ -7,6 +7,9 @@ Compute a data set's official metrics for the predictions of any system.
               and so does a table of ids and predictions, as for HANS
   --split S   the split to score (default: test)
   --config F  take the data and its options from a config file, such as a run's config.yaml
+  --out RUN   also keep the test predictions as a run, which `compare` and `errors` read like any other
+  --name N, --seed N
+              the system's name in tables (default: the folder's name), and its seed if you keep several
   --json      print one flat JSON object. The metrics of a domain or a slice have names such as pearson/headlines
 """
 
@@ -16,10 +19,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import require
+from ..options import catalog
 from ..output.console import note, printable, table
 from ..records import Pair, Prediction
 from .arguments import split_arguments
-from .named_data import named_data
+from .named_data import data_source
 
 if TYPE_CHECKING:
     from ..data.module import PairDataModule
@@ -34,15 +38,25 @@ def main(words: list[str]) -> None:
     example = "pairzoo score --data sick predictions.jsonl"
     require(bool(arguments.positional), f"Name the data and the predictions, as in `{example}`.")
     split = arguments.options.pop("split", "test")
-    data = named_data(arguments, example)
+    out, name, seed = (arguments.options.pop(key, None) for key in ("out", "name", "seed"))
+    require(out is not None or name is seed is None, "--name and --seed describe the run that --out keeps. Add --out.")
+    require(out is None or split == "test", "--out keeps predictions for the test split only. Leave --split out.")
+    require((seed or "0").isdecimal(), f"--seed takes a whole number, not {seed!r}.")
+    source, options = data_source(arguments, example)
 
     from ..reading.system_output import read_predictions
 
+    data = catalog.data_module(source, options)
     pairs = data.pairs(split)
     require(bool(pairs), f"The {split} split of {data.name} has no pairs to score.")
     predictions = read_predictions(Path(arguments.positional[0]).expanduser(), data.split(split), data.task)
     if (full := data.full_size(split)) is not None:
         note(f"Partial data: {split} has {len(pairs):,} pairs, not the full {full:,}.")
+    if out is not None:
+        from ..training.outside import keep_predictions
+
+        run = keep_predictions(Path(out).expanduser(), data, source, options, predictions, name, int(seed or 0))
+        note(f"Kept as a run in {run.path}")
     print_metrics(data, split, data.task, pairs, predictions, "json" in arguments.switches)
 
 

@@ -3,9 +3,12 @@
 Train a matcher, select its checkpoint on the validation split (dev), and score the test split once.
 
   --model M        a matcher (see `pairzoo list`), or a .py file that defines one
-  --data D         a data set (see `pairzoo list`), or your own file or folder
+  --data D         a data set (see `pairzoo list`), your own file or folder, or a .py file that defines one
   --preset P       paper (the default with a CUDA GPU) or small (the default elsewhere)
   --seed N         the seed of the weights, the batch order and dropout (default: 0)
+  --seeds 0,1,2    train one run with each seed; --folds K cross-validates. All runs go under one folder
+  --init RUN       fine-tune a finished run, or hf:NAME from the Hub. --model is then not needed
+  --select_by X    the validation metric that chooses the checkpoint (default: the task's main metric)
   --out DIR        the run's folder (default: lightning_logs/M-D/version_N). Repeating the command
                    resumes an unfinished run there, and skips a finished one
   --resume RUN     continue an interrupted run; no other option is needed
@@ -33,7 +36,9 @@ def main(words: list[str]) -> None:
             return
         if not arguments.config_files:
             arguments.options = {"model": "isg", "data": "probe"} | arguments.options
-    request = Request.of(arguments.options, arguments.config_files, "trust_code" in arguments.switches)
+    seeds, folds, trust_code = arguments.seeds(), arguments.number("folds", int), "trust_code" in arguments.switches
+    arguments.options.pop("folds", None)
+    request = Request.of(arguments.options, arguments.config_files, trust_code)
 
     from ..options.config import resolve
     from ..options.help import option_help
@@ -45,6 +50,13 @@ def main(words: list[str]) -> None:
         print(option_help(request, everything=bool(arguments.positional)))
     elif "print_config" in arguments.switches:
         print(resolve(request).yaml, end="")
+    elif seeds or folds:
+        from ..comparing.report import compare
+        from ..training.repeats import train_repeatedly
+
+        tune_for_speed()
+        runs = train_repeatedly(arguments.options, arguments.config_files, trust_code, seeds, folds)
+        print(f"{compare(runs)}\nSaved {len(runs)} runs in {runs[0].path.parent}")
     else:
         tune_for_speed()
         experiment = Experiment(resolve(request), every_gpu=True)

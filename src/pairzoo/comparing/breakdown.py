@@ -11,12 +11,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..errors import UserError
-from ..options import catalog
-from ..options.config import configured_data
 from ..output.console import silenced
 from ..records import Pair, Prediction
-from ..runs.config import options_of, read_config
-from .groups import RunGroup
+from ..tasks import Classification, Task
+from .groups import FoldGroup, RunGroup
+from .run_data import data_of
 from .tables import Table
 
 _BINS = 4
@@ -46,10 +45,10 @@ def bins(arm: RunGroup, feature: str) -> list[Bin]:
 
 
 def score_on(arm: RunGroup, rows: Sequence[int]) -> float:
-    """Return the main metric on these rows of the test split, averaged over the arm's seeds."""
+    """Return the arm's metric on these rows of the test split, averaged over the arm's seeds."""
     pairs = [arm.pairs[row] for row in rows]
     scores = (arm.task.metrics(pairs, [seed[row] for row in rows]) for seed in arm.predictions)
-    return float(np.mean([metrics[arm.task.main_metric] for metrics in scores]))
+    return float(np.mean([metrics[arm.metric] for metrics in scores]))
 
 
 def disagreements(first: RunGroup, second: RunGroup) -> Table:
@@ -59,7 +58,8 @@ def disagreements(first: RunGroup, second: RunGroup) -> Table:
     are listed.
     """
     outputs = [
-        np.array([[_numbers(row) for row in seed] for seed in arm.predictions]).mean(0) for arm in (first, second)
+        np.array([[_numbers(row, arm.task) for row in seed] for seed in arm.predictions]).mean(0)
+        for arm in (first, second)
     ]
     texts = _test_pairs(first) or _test_pairs(second)
     order = np.argsort(-np.abs(outputs[0] - outputs[1]).sum(1), kind="stable")
@@ -78,8 +78,11 @@ def disagreements(first: RunGroup, second: RunGroup) -> Table:
     )
 
 
-def _numbers(prediction: Prediction) -> list[float]:
-    return list(prediction["probabilities"].values()) if "label" in prediction else [prediction["score"]]
+def _numbers(prediction: Prediction, task: Task) -> list[float]:
+    if not isinstance(task, Classification):
+        return [prediction["score"]]
+    given = prediction.get("probabilities", {})  # another system may give only labels
+    return [given.get(label, float(label == prediction["label"])) for label in task.labels]
 
 
 def _answer(arm: RunGroup, row: int) -> Prediction:
@@ -88,7 +91,8 @@ def _answer(arm: RunGroup, row: int) -> Prediction:
     if "label" not in seeds[0]:
         return {"score": mean(seed["score"] for seed in seeds)}
     label = mode(seed["label"] for seed in seeds)
-    return {"label": label, "probabilities": {label: mean(seed["probabilities"][label] for seed in seeds)}}
+    given = [seed["probabilities"][label] for seed in seeds if label in seed.get("probabilities", {})]
+    return {"label": label, "probabilities": {label: mean(given)} if given else {}}
 
 
 def _test_pairs(arm: RunGroup) -> list[Pair] | None:
@@ -96,11 +100,11 @@ def _test_pairs(arm: RunGroup) -> list[Pair] | None:
 
     This is needed because a run's folder holds no texts.
     """
-    config = read_config(arm.runs[0].config_file)
+    if isinstance(arm, FoldGroup):
+        folds = [_test_pairs(part) for part in arm.parts]
+        return None if None in folds else [pair for pairs in folds for pair in pairs or []]
     try:
         with silenced():
-            data = configured_data(catalog.data_name(config["data.name"]), {}, options_of("data", config))
-            data.may_download = False
-            return data.pairs("test") if data.fingerprint == arm.record.data_fingerprint else None
+            return data_of(arm.runs[0], may_download=False).pairs("test")
     except UserError:
         return None

@@ -50,10 +50,6 @@ class ChallengeGroup(RunGroup):
     def predictions(self) -> list[list[Prediction]]:
         return [list(result.predictions) for result in self.results]
 
-    @property
-    def test_scores(self) -> list[float]:
-        return self.resampled[:, 0].tolist()
-
     @cached_property
     def slice_scores(self) -> list[SliceScore]:
         """Every metric on the whole set, which is named `all`, and on each slice. Each slice is resampled alone."""
@@ -104,8 +100,8 @@ def with_challenges(run: Run) -> RunRecord:
 def score_on_challenge_sets(runs: Sequence[Run]) -> None:
     """Score each entailment run on the challenge sets that it has no result for, and keep the results in its folder."""
     for run in runs:
-        if not is_entailment(run.record.task):
-            note(f"{run.path} was not trained on entailment, so it is not scored on the challenge sets.")
+        if run.record.is_outside or not is_entailment(run.record.task):
+            note(f"{run.path} holds no entailment model, so it is not scored on the challenge sets.")
         elif missing := sorted(set(challenge_sets()) - {result.name for result in challenge_results(run)}):
             note(f"Scoring {run.path} on {', '.join(missing)}")
             predictor = load(run, cache_parses=True)

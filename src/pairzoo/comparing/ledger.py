@@ -50,7 +50,9 @@ def ledger_rows(record: RunRecord) -> Iterator[dict[str, Any]]:
             yield {column: getattr(record, column, None) for column in COLUMNS} | {
                 "metric": metric if split == "test" else f"{split}/{metric}",
                 "value": round(value, 6),
-                "dev": round(record.scores["dev"][metric], 6) if split in record.pairs else None,
-                "train_pairs": record.pairs["train"],
+                "dev": round(record.scores["dev"][metric], 6)
+                if split in record.pairs and "dev" in record.pairs
+                else None,
+                "train_pairs": record.pairs.get("train"),
                 "processor": record.trained_on,
             }

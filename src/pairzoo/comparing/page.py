@@ -14,7 +14,7 @@ from . import breakdown
 from .comparison import Comparison
 from .groups import RunGroup
 from .published import published
-from .tables import notes, tables
+from .tables import notes, possible, tables
 
 _FEATURES = {"words": ("words in both texts", ".0f"), "overlap": ("share of words in common", ".2f")}
 _MARKERS = "osD^vP"
@@ -28,7 +28,7 @@ def as_html(comparison: Comparison) -> str:
     """
     sections = []
     for name, arms in comparison.benchmarks.items():
-        best, *others = sorted(arms, key=lambda arm: -comparison.estimates[arm].value)
+        best, *others = comparison.best_first(name)
         rival = next((arm for arm in others if arm.matcher == comparison.baseline), others[0] if others else None)
         with styled():
             figures = [svg(_intervals(comparison, [best, *others]))]
@@ -47,10 +47,10 @@ def _colour(comparison: Comparison, arm: RunGroup) -> str:
 def _intervals(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
     """Draw each arm's mean and 95% interval, the score of each seed, and the published score."""
     figure = Figure((9, 0.9 + 0.3 * len(arms)), layout="constrained")
-    ax, metric = figure.subplots(), arms[0].task.main_metric
+    ax, metric = figure.subplots(), arms[0].metric
     for row, arm in enumerate(arms):
         mean, low, high, _ = comparison.estimates[arm]
-        ax.plot([max(low, -1), min(high, 1)], [row, row], color=_colour(comparison, arm), lw=2)
+        ax.plot(possible(low, high, metric), [row, row], color=_colour(comparison, arm), lw=2)
         ax.plot(arm.test_scores, [row] * len(arm.runs), "|", color=MUTED, ms=10)
         ax.plot(mean, row, "o", color=_colour(comparison, arm))
         if (figure_in_paper := published(arm)) is not None:
@@ -77,7 +77,7 @@ def _by_feature(comparison: Comparison, arms: Sequence[RunGroup]) -> Figure:
             for number, arm in enumerate(arms)
         ]
         ax.set_xticks(range(len(bins)), [f"{x.low:{form}}–{x.high:{form}}\nn = {len(x.rows):,}" for x in bins], size=7)
-        ax.set(xlabel=title, ylabel=arms[0].task.main_metric)
+        ax.set(xlabel=title, ylabel=arms[0].metric)
         ax.spines[["top", "right"]].set_visible(False)
     figure.legend(lines, [_shown(arm) for arm in arms], loc="outside right upper", frameon=False, fontsize=8)
     return figure

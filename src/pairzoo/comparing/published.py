@@ -10,18 +10,18 @@ from ..options import recipes
 from ..tasks.entailment import Entailment
 from .groups import RunGroup
 
-_OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task")
+_OTHER_SYSTEM = ("model.", "data.clean", "data.random_syntax", "data.task", "data.folds", "data.extra_train", "init")
 
 
 def published(arm: RunGroup) -> float | None:
-    """Return the published main metric for this group of runs, or None if there is no comparable one.
+    """Return the published score for this group of runs, or None if there is no comparable one.
 
     There is none for an ablation, for a changed protocol, for a challenge set, or for a user's own data.
     """
     record = arm.record
-    if not record.is_public or is_other_system(arm.changes) or isinstance(arm.task, Entailment):
+    if not record.is_public or record.is_outside or is_other_system(arm.changes) or isinstance(arm.task, Entailment):
         return None
-    return published_figure(record.model, record.data, arm.task.main_metric, record.encoder or "")
+    return published_figure(record.model, record.data, arm.metric, record.encoder or "")
 
 
 def is_other_system(changed_options: Iterable[str]) -> bool:

@@ -83,6 +83,9 @@ class Recorded:
             UserError: The runs on a data set would differ in their test pairs or resamples, or two seeds of one group
                 were trained with different code.
         """
+        for run in runs:
+            is_plain = not run.record.is_outside and "data.folds" not in run.record.changes
+            require(is_plain, f"{run.path} is a fold or another system's output. Record runs on the test split only.")
         # Rebuild each command, because it lists what differs from the recipe, and the recipe may have changed.
         configs = {run: resolve(Request.of({}, [run.config_file])) for run in runs}
         records = [replace(with_challenges(run), command=config.command) for run, config in configs.items()]
@@ -170,5 +173,5 @@ def _digest(content: bytes) -> str:
 
 def _name(model: str, preset: str, changes: str) -> str:
     """Name a group by its matcher, its preset unless that is `small`, and what differs from its recipe."""
-    options = [f"{key.partition('.')[2]}={Path(value).name}" for key, value in json.loads(changes).items()]
+    options = [f"{key.split('.', 1)[-1]}={Path(value).name}" for key, value in json.loads(changes).items()]
     return ", ".join([model, *([] if preset == "small" else [preset]), *options])

@@ -16,7 +16,7 @@ from ..runs import Run
 from ..runs.config import options_of, read_config
 
 
-def data_of(run: Run, given: Any = None) -> PairDataModule:
+def data_of(run: Run, given: Any = None, may_download: bool = True) -> PairDataModule:
     """Open a run's data with the run's options. `given` is its present path, or the data itself if it was in memory.
 
     Raises:
@@ -36,6 +36,7 @@ def data_of(run: Run, given: Any = None) -> PairDataModule:
     options = typed_options(catalog.data_class(name), "data", {}, options_of("data", config))
     with silenced():
         data = catalog.data_module(name, options, in_memory)
+        data.may_download = may_download
         require(data.fingerprint == run.record.data_fingerprint, changed)
     return data
 

@@ -3,16 +3,20 @@
 An arm is a group of runs that differ only in their seed.
 """
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..output.markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
+from ..tasks.task import LOWER_IS_BETTER
 from .challenges import SliceScore
 from .comparison import Comparison, Difference
-from .groups import RunGroup
+from .groups import FoldGroup, RunGroup
 from .published import published
 from .statistics import Estimate, estimate
+
+_OF_ONE_ROW = ("warning", "parent", "extra")  # the kinds of caveat that concern a matcher, and not its data
 
 
 class Table(NamedTuple):
@@ -21,6 +25,8 @@ class Table(NamedTuple):
     title: str
     header: list[str]
     rows: list[list[Any]]
+    best: Collection[tuple[int, int]] = ()
+    """The cells, as (row, column), that hold the best score of their column."""
 
 
 def tables(comparison: Comparison) -> list[Table]:
@@ -35,7 +41,9 @@ def notes(comparison: Comparison) -> list[str]:
     found = ["Test scores: the mean ± the standard deviation over seeds. Intervals count test pairs and seeds."]
     if any(arm.record.partial for arm in arms):
         found.append("† Partial data: not comparable with published figures.")
-    if any(len(arm.runs) == 1 for arm in arms):
+    if any(isinstance(arm, FoldGroup) for arm in arms):
+        found.append("With folds, the mean ± is over all runs. Intervals and tests pool the test pairs of all folds.")
+    if any(arm.seeds == 1 for arm in arms):
         found.append("‡ One seed: its interval and tests count the test pairs alone.")
     if comparison.baseline:
         found.append(f"↑ and ↓: better and worse than {comparison.baseline}, at a corrected p under 0.05.")
@@ -50,7 +58,7 @@ def notes(comparison: Comparison) -> list[str]:
         f"{name}: the runs have two labels, so neutral and contradiction count as one." for name in sorted(two_way)
     ]
     caveats = (
-        f"{arm.matcher} on {arm.benchmark}: {text}" if text.kind == "warning" else f"{arm.benchmark}: {text}"
+        f"{arm.matcher} on {arm.benchmark}: {text}" if text.kind in _OF_ONE_ROW else f"{arm.benchmark}: {text}"
         for arm in arms
         if arm not in comparison.challenges
         for record in arm.records
@@ -66,14 +74,20 @@ def as_markdown(comparison: Comparison) -> str:
 
 
 def as_latex(comparison: Comparison) -> str:
-    """Return the tables and their notes as LaTeX, which needs the package booktabs."""
-    parts = [f"% {table.title}\n{latex_table(table.header, table.rows)}" for table in tables(comparison)]
+    """Return the tables and their notes as LaTeX, which needs the package booktabs. The best scores are bold."""
+    parts = [f"% {table.title}\n{latex_table(table.header, table.rows, table.best)}" for table in tables(comparison)]
     small_print = "".join(f"{latex_text(text)}\\par\n" for text in notes(comparison))
     return "\n\n".join(["% Needs \\usepackage{booktabs}.", *parts, f"{{\\footnotesize\n{small_print}}}\n"])
 
 
 def as_csv(comparison: Comparison) -> str:
-    """Return CSV text with a row for each arm, including its difference from the baseline if there is one.
+    """Return `score_table` as CSV text."""
+    table = score_table(comparison)
+    return csv_table(table.header, ([round(x, 6) if isinstance(x, float) else x for x in row] for row in table.rows))
+
+
+def score_table(comparison: Comparison) -> Table:
+    """Return a table of numbers with a row for each arm, including its difference from the baseline if there is one.
 
     The slices of challenge sets follow, with metrics such as `accuracy/Logic`.
     """
@@ -82,20 +96,25 @@ def as_csv(comparison: Comparison) -> str:
     rows = []
     for arm in comparison.arms:
         mean, low, high, _ = comparison.estimates[arm]
-        row = [arm.matcher, arm.benchmark, arm.task.main_metric, mean, _spread(arm), low, high, len(arm.runs)]
-        row += [published(arm), arm.record.partial, arm.record.parameters, _seconds(arm)]
+        row = [arm.matcher, arm.benchmark, arm.metric, mean, _spread(arm), low, high, arm.seeds]
+        row += [published(arm), arm.record.partial, *_cost(arm)]
         if comparison.baseline:
             test = against.get(arm)
             row += [*test.estimate[:3], test.corrected_p, test.verdict] if test else [None] * 5
         rows.append(row)
     header += "difference difference_low difference_high corrected_p verdict".split() if comparison.baseline else []
     for arm in comparison.challenges:
-        for score in arm.slice_scores[1:]:  # the first is the arm's own row
+        for score in (x for x in arm.slice_scores if (x.name, x.metric) != ("all", arm.metric)):
             mean, low, high = _bounded(score)
             row = [arm.matcher, arm.benchmark, f"{score.metric}/{score.name}".removesuffix("/all"), mean, None, low]
-            row += [high, len(arm.runs), None, arm.record.partial]
+            row += [high, arm.seeds, None, arm.record.partial]
             rows.append(row + [None] * (len(header) - len(row)))
-    return csv_table(header, ([round(x, 6) if isinstance(x, float) else x for x in row] for row in rows))
+    return Table("Scores", header, rows)
+
+
+def possible(low: float, high: float, metric: str) -> tuple[float, float]:
+    """Return an interval without any part that lies outside the range of an error or of a correlation."""
+    return (max(low, 0), high) if metric in LOWER_IS_BETTER else (max(low, -1), min(high, 1))
 
 
 def difference_cells(difference: Estimate, p: float, digits: int = 4) -> list[str]:
@@ -109,18 +128,24 @@ def _matrix(comparison: Comparison) -> Table:
     against, cells = _against_baseline(comparison), {}
     for arm in comparison.arms:
         spread, test = _spread(arm), against.get(arm)
-        text = f"{comparison.estimates[arm].value:.4f}" + (" ‡" if spread is None else f" ± {spread:.4f}")
+        text = f"{comparison.estimates[arm].value:.4f}" + ("" if spread is None else f" ± {spread:.4f}")
+        text += " ‡" * (arm.seeds == 1)
         if arm.record.partial:
             text += " †"
         if test and test.is_significant:
-            text += " ↑" if test.estimate.value > 0 else " ↓"
+            text += " ↑" if test.first_is_ahead else " ↓"
         cells[arm.matcher, arm.benchmark] = text
     header = [
-        f"{name}{' (synthetic)' if arms[0].record.synthetic else ''}: {arms[0].task.main_metric}"
+        f"{name}{' (synthetic)' if arms[0].record.synthetic else ''}: {arms[0].metric}"
         for name, arms in comparison.benchmarks.items()
     ]
     rows = [[name, *(cells.get((name, data), "") for data in comparison.benchmarks)] for name in comparison.matchers]
-    return Table("Scores", ["matcher", *header], rows)
+    best = []
+    for column, name in enumerate(comparison.benchmarks, 1):
+        scores = {arm.matcher: round(comparison.estimates[arm].value, 4) for arm in comparison.best_first(name)}
+        tied = [matcher for matcher, score in scores.items() if score == next(iter(scores.values()))]
+        best += [(comparison.matchers.index(matcher), column) for matcher in tied]
+    return Table("Scores", ["matcher", *header], rows, best)
 
 
 def _details(comparison: Comparison) -> Table:
@@ -133,10 +158,11 @@ def _details(comparison: Comparison) -> Table:
             f"{arm.benchmark} †" if record.partial else arm.benchmark,
             arm.matcher,
             mean,
-            f"{max(low, -1):.4f} to {min(high, 1):.4f}",
+            "{:.4f} to {:.4f}".format(*possible(low, high, arm.metric)),
         ]
-        row += [figure and f"{figure:.3f}", len(arm.runs), record.pairs["train"], record.parameters]
-        rows.append([*row, round(_seconds(arm))])
+        parameters, seconds = _cost(arm)
+        row += [figure and f"{figure:.3f}", arm.seeds, record.pairs.get("train"), parameters]
+        rows.append([*row, None if seconds is None else round(seconds)])
     return Table("Details", header, rows)
 
 
@@ -179,9 +205,11 @@ def _against_baseline(comparison: Comparison) -> dict[RunGroup, Difference]:
 
 
 def _spread(arm: RunGroup) -> float | None:
-    """Return the standard deviation of the main test metric over the seeds, or None if there is only one seed."""
+    """Return the standard deviation of the test metric over the runs, or None if there is only one run."""
     return float(np.std(arm.test_scores, ddof=1)) if len(arm.runs) > 1 else None
 
 
-def _seconds(arm: RunGroup) -> float:
-    return float(np.mean([record.seconds for record in arm.records]))
+def _cost(arm: RunGroup) -> tuple[int | None, float | None]:
+    """Return the number of parameters and the mean seconds of a run. They are unknown for another system's output."""
+    seconds = float(np.mean([record.seconds for record in arm.records]))
+    return (None, None) if arm.record.is_outside else (arm.record.parameters, seconds)

@@ -109,9 +109,11 @@ class Benchmark(PairDataModule):
         """Return the expected size of a partial split, or None if the split is complete.
 
         A split is partial if its size is not among `sizes`, or if `limit` reduced it. A validation split that was held
-        out counts towards the size of the training split.
+        out counts towards the size of the training split, and so does a fold that is used as the test split.
         """
-        size = self.size_before_limit(name)
+        if self.folds and name == "test":
+            return super().full_size(name)
+        size = self.size_before_limit(name) + (self.size_before_limit("test") if self.folds and name == "train" else 0)
         if name == "train" and "dev" not in self.files:
             size += self.size_before_limit("dev")
             if "dev" in self._replacements and self.size_before_limit(name) in self.sizes[name]:
@@ -146,7 +148,7 @@ class Benchmark(PairDataModule):
 
     @cached_property
     def _train_and_dev(self) -> dict[str, Split]:
-        return hold_out(self._read("train"), ["dev"], self.task, keep_groups=False)
+        return hold_out(self._read("train"), ["dev"], self.task, keep_groups=False, share=self.holdout)
 
     def _read(self, name: str) -> Split:
         self._show_terms()

@@ -1,4 +1,4 @@
-"""Hold validation and test splits out of a training split.
+"""Hold validation and test splits out of a training split, or divide it into folds.
 
 The seed is fixed and independent of the run's seed, so every run sees the same splits.
 """
@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 import numpy as np
 
+from ..errors import require
 from ..output.console import note
 from ..records import Pair, Split
 from ..tasks import Similarity, Task
@@ -26,7 +27,9 @@ _LINKS: dict[str, _Links] = {
 }
 
 
-def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool = True) -> dict[str, Split]:
+def hold_out(
+    whole: Split, names: Sequence[str], task: Task, keep_groups: bool = True, share: float | None = None
+) -> dict[str, Split]:
     """Divide a split into `train` and one held-out split for each of `names`.
 
     Each held-out split gets about a tenth of the pairs, up to about 10,000. Except in ranking, the labels keep their
@@ -41,13 +44,14 @@ def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool =
         names: The names of the splits to hold out, such as `["dev", "test"]`.
         task: The task, which decides how the labels are stratified.
         keep_groups: Whether pairs with the same `Pair.group` must also stay in the same split.
+        share: The share of the pairs that each held-out split gets, in place of the tenth and its cap.
     """
     pairs = whole.pairs
     side = np.zeros(len(pairs), dtype=int)  # each pair's split: 0 is train, and n is names[n - 1]
     if pairs and names:
         strata = _strata(pairs, task)
         sizes = np.bincount(strata)
-        quota = np.maximum(np.rint(sizes * min(_SHARE, _MOST / len(pairs))), sizes > len(names))
+        quota = np.maximum(np.rint(sizes * (share or min(_SHARE, _MOST / len(pairs)))), sizes > len(names))
         attempts = {}
         for kept_together, links in _LINKS.items():
             attempts[kept_together] = side = _sides(_lumps(pairs, links, keep_groups), strata, quota, len(names))
@@ -59,6 +63,30 @@ def hold_out(whole: Split, names: Sequence[str], task: Task, keep_groups: bool =
         note(f"Held {' and '.join(names)} out of train by a fixed seed, keeping {kept_together} on one side.")
     train, *held = ([pairs[row] for row in np.flatnonzero(side == n)] for n in range(len(names) + 1))
     return {"train": Split(train, whole.dropped)} | {name: Split(part) for name, part in zip(names, held, strict=True)}
+
+
+def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = True) -> np.ndarray:
+    """Return each pair's fold, from 0. The folds have about the same size and the same proportions of labels.
+
+    Pairs stay together by the strictest of the rules of `hold_out` under which they can be divided about evenly.
+
+    Raises:
+        UserError: If there are fewer groups or distinct pairs than folds.
+    """
+    strata = _strata(pairs, task)
+    for kept_together, links in _LINKS.items():  # noqa: B007 (the note names the last one tried)
+        lumps = _lumps(pairs, links, keep_groups)
+        if np.bincount(lumps).max() <= len(pairs) / folds:
+            break
+    content = _content(lumps, strata)
+    require(len(content) >= folds, f"The data has only {len(content)} groups of pairs. Give that many folds at most.")
+    order = np.random.RandomState(_SEED).permutation(len(content))
+    fold, filled = np.zeros(len(content), dtype=int), np.zeros((folds, content.shape[1]))
+    for lump in order[np.argsort(-content[order].sum(1), kind="stable")]:  # the largest first
+        fold[lump] = np.lexsort([filled.sum(1), filled @ content[lump]])[0]  # the fold with the fewest of its labels
+        filled[fold[lump]] += content[lump]
+    note(f"Made {folds} folds by a fixed seed, keeping {kept_together} in one fold.")
+    return fold[lumps]
 
 
 def _strata(pairs: Sequence[Pair], task: Task) -> np.ndarray:
@@ -88,15 +116,20 @@ def _lumps(pairs: Sequence[Pair], links: _Links, keep_groups: bool) -> np.ndarra
     return connected_components(graph, directed=False)[1]
 
 
+def _content(lumps: np.ndarray, strata: np.ndarray) -> np.ndarray:
+    """Return the number of pairs of each stratum in each component, with the shape [components, strata]."""
+    from scipy.sparse import coo_array
+
+    return coo_array((np.ones(len(lumps), dtype=np.int32), (lumps, strata))).toarray()
+
+
 def _sides(lumps: np.ndarray, strata: np.ndarray, quota: np.ndarray, held: int) -> np.ndarray:
     """Return each pair's split, as 0 for train and 1 to `held` for the held-out splits.
 
     Components are visited in a seeded order. A held-out split takes one if it fits the remaining quota of every
     stratum.
     """
-    from scipy.sparse import coo_array
-
-    content = coo_array((np.ones(len(lumps), dtype=np.int32), (lumps, strata))).toarray()  # [lumps, strata]
+    content = _content(lumps, strata)
     side = np.zeros(len(content), dtype=int)
     order = np.random.RandomState(_SEED).permutation(len(content))  # the same in every NumPy version
     for number in range(held, 0, -1):  # test first, so that it is the same whether or not dev is held out

@@ -4,9 +4,10 @@ import itertools
 import os
 import signal
 import sys
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -21,11 +22,13 @@ from ..parsing.pipeline import find_pipeline
 from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
 from ..parsing.words import ENGLISH_WORDS, WordSplitter, finds_only_words
+from ..records import Pair
 from ..schema import Schema
-from ..tasks import Ranking
+from ..tasks import Classification, Ranking
 from .batch import Featurizer, PairBatch
 from .candidate_lists import CandidateLists
 from .dataset import ParsedPairs
+from .extra import ExtraPairs, extra_pairs
 from .language import language_warnings
 from .sampler import GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits, no_garbage_collection
@@ -53,6 +56,11 @@ class PairDataModule(Splits, LightningDataModule):
         random_syntax: bool = False,
         num_workers: int = 0,
         ranking_negatives: int = 0,
+        weight_classes: bool = False,
+        extra_train: list[Any] | str | None = None,
+        holdout: float | None = None,
+        folds: int | None = None,
+        fold: int = 0,
     ) -> None:
         """Check and store the options. No data is read until it is needed.
 
@@ -69,9 +77,15 @@ class PairDataModule(Splits, LightningDataModule):
             num_workers: The number of worker processes that build batches. With 0, the training process builds them.
             ranking_negatives: Add a loss that ranks each right answer above this many wrong ones. With 0, there is no
                 such loss.
+            weight_classes: Weight the loss so that every class counts equally, however rare it is.
+            extra_train: Another data set or file whose training pairs are added. Repeat it to add several. In Python,
+                it can also be a list of data modules.
+            holdout: The share of the pairs in each held-out split. The default is a tenth, up to 10,000 pairs.
+            folds: Divide the training pairs into this many folds, and test on one of them.
+            fold: The fold to test on, counted from 0.
         """
         LightningDataModule.__init__(self)
-        Splits.__init__(self, limit)
+        Splits.__init__(self, limit, holdout, folds, fold)
         require_positive("data", batch_size=batch_size, max_words=max_words, limit=limit)
         require(num_workers >= 0, f"--data.num_workers must be 0 or more, not {num_workers}.")
         require(ranking_negatives >= 0, f"--data.ranking_negatives must be 0 or more, not {ranking_negatives}.")
@@ -79,6 +93,10 @@ class PairDataModule(Splits, LightningDataModule):
         self.batch_size, self.max_words = batch_size, max_words
         self.parser_name, self.num_workers = parser, num_workers
         self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
+        self.weight_classes = weight_classes
+        self.extra_train = [extra_train] if isinstance(extra_train, str) else list(extra_train or [])
+        self.open_extra: Callable[[str, str], Splits] | None = None
+        """A function that opens a data set, given its name and the kind of task. `pairzoo.train` sets it."""
         self.may_download = True
         self.coverage: dict[str, float] | None = None
         self.language_warnings: list[str] = []
@@ -102,6 +120,21 @@ class PairDataModule(Splits, LightningDataModule):
         self._check_batch_size(ranks)
 
     @cached_property
+    def extra(self) -> ExtraPairs:
+        """Return the pairs of `extra_train`, converted to this data set's task."""
+        others: list[Any] = []
+        for other in self.extra_train:
+            if isinstance(other, str) and self.open_extra:
+                other = self.open_extra(other, self.task.kind)
+            require(isinstance(other, Splits), f"extra_train takes data modules here, such as Sick(), not {other!r}.")
+            others.append(other)
+        return extra_pairs(self, others)
+
+    def training_pairs(self) -> list[Pair]:
+        """Return the pairs that a matcher is trained on: the training split, and those of `extra_train`."""
+        return self.pairs("train") + self.extra.pairs
+
+    @cached_property
     def candidate_lists(self) -> CandidateLists | None:
         """Return the training lists for the ranking loss, or None if `ranking_negatives` is 0."""
         if not self.ranking_negatives:
@@ -111,7 +144,7 @@ class PairDataModule(Splits, LightningDataModule):
             f"--data.ranking_negatives needs a ranking task, and {self.name} is {self.task.kind}. "
             "Set it to 0, or read a file of your own with --data.task ranking.",
         )
-        return CandidateLists(self.pairs("train"), self.ranking_negatives)
+        return CandidateLists(self.training_pairs(), self.ranking_negatives)
 
     @cached_property
     def parser(self) -> Parser:
@@ -128,7 +161,14 @@ class PairDataModule(Splits, LightningDataModule):
     @property
     def schema(self) -> Schema:
         """Return the `Schema` to build a matcher with."""
-        return Schema(self.task, self.parser.inventory, self.max_words, self.parser_name)
+        task = self.task
+        if self.weight_classes:
+            require(isinstance(task, Classification), f"--data.weight_classes needs classes, but {self.name} has none.")
+            task = cast(Classification, task).weighted_by([pair.label for pair in self.training_pairs()])
+        return Schema(task, self.parser.inventory, self.max_words, self.parser_name)
+
+    def texts(self) -> list[str]:
+        return list(dict.fromkeys(super().texts() + [text for pair in self.extra.pairs for text in (pair.a, pair.b)]))
 
     def check_parser(self, reads_syntax: bool) -> None:
         """Raise a `UserError` if a matcher that reads syntax would get only words."""
@@ -156,10 +196,11 @@ class PairDataModule(Splits, LightningDataModule):
         self.language_warnings = language_warnings(list(parses.values()), pipeline, featurizer)
         with no_garbage_collection():
             self.coverage = featurizer.coverage(itertools.chain.from_iterable(map(Parse.packed_words, parses.values())))
-            for name, split in self.splits().items():
-                packed = [(parses[pair.a], parses[pair.b]) for pair in split.pairs]
-                targets = self.task.targets([pair.label for pair in split.pairs])
-                self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets, name, split.pairs)
+            for name in self.split_names:
+                pairs = self.training_pairs() if name == "train" else self.pairs(name)
+                packed = [(parses[pair.a], parses[pair.b]) for pair in pairs]
+                targets = self.task.targets([pair.label for pair in pairs])
+                self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets, name, pairs)
         if lists := self.candidate_lists:
             self.datasets["train"].list_size = lists.size
 
@@ -196,7 +237,7 @@ class PairDataModule(Splits, LightningDataModule):
         """
         assert self.trainer is not None
         batch = self.trainer.fit_loop.epoch_loop.batch_progress.current.completed
-        return {"start": (self.trainer.current_epoch, batch), "inputs": [self.fingerprint, self.parser.identity]}
+        return {"start": (self.trainer.current_epoch, batch), "inputs": self._inputs()}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Restore the position in training when `fit` resumes. When validating, testing or predicting, do nothing.
@@ -207,7 +248,7 @@ class PairDataModule(Splits, LightningDataModule):
         if self.trainer is not None and self.trainer.state.fn != TrainerFn.FITTING:
             return  # a checkpoint may be tested on any data
         require(
-            state_dict["inputs"] == [self.fingerprint, self.parser.identity],
+            state_dict["inputs"] == self._inputs(),
             f"{self.name} or its parser has changed since the run began. Put it back, or train anew.",
         )
         self._start = state_dict["start"]
@@ -229,6 +270,9 @@ class PairDataModule(Splits, LightningDataModule):
         Batches are ordered by length. A batch may be repeated, so that all processes get the same number of them.
         """
         return self._loader(name, ScoringBatches(self._lengths(name), rank, ranks))
+
+    def _inputs(self) -> list[str]:
+        return [self.fingerprint, self.parser.identity, *filter(None, [self.extra.fingerprint])]
 
     def _check_batch_size(self, ranks: int) -> None:
         lists = self.candidate_lists

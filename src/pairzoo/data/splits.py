@@ -3,14 +3,16 @@
 import gc
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import compress
 from typing import ClassVar
 
-from ..errors import UserError
+from ..errors import UserError, require
 from ..records import Pair, Split
 from ..tasks import Task
+from .holdout import folds_of, hold_out
 from .subsets import sample
 
 _OVER_LIMIT = "over --data.limit"
@@ -29,6 +31,15 @@ def no_garbage_collection() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def fingerprint_of(parts: Mapping[str, Sequence[Pair]]) -> str:
+    """Return a hash of named lists of pairs."""
+    digest = hashlib.sha256()
+    for name, pairs in parts.items():
+        for start in range(0, len(pairs), 10_000):
+            digest.update(json.dumps([name, pairs[start : start + 10_000]]).encode())
+    return digest.hexdigest()[:16]
 
 
 class Splits:
@@ -51,8 +62,13 @@ class Splits:
     Each key is a part of an encoder's name. Its value completes the sentence "The encoder <name> ...".
     """
 
-    def __init__(self, limit: int | None) -> None:
-        self.limit = limit
+    def __init__(
+        self, limit: int | None, holdout: float | None = None, folds: int | None = None, fold: int = 0
+    ) -> None:
+        require(holdout is None or 0 < holdout < 0.5, f"--data.holdout must be between 0 and 0.5, not {holdout}.")
+        require(folds is None or folds >= 2, f"Cross-validation needs 2 folds or more, not {folds}.")
+        require(0 <= fold < (folds or 1), f"--data.fold counts from 0, and must be less than --data.folds, not {fold}.")
+        self.limit, self.holdout, self.folds, self.fold = limit, holdout, folds, fold
         self._splits: dict[str, Split] = {}
 
     @property
@@ -97,12 +113,30 @@ class Splits:
             raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
         if name not in self._splits:
             with no_garbage_collection():
-                split = whole = self.read_split(name)
+                split = whole = self._folded[name] if name in self._folded else self.read_split(name)
             if self.limit is not None and len(whole.pairs) > self.limit:
                 split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
                 split.dropped[_OVER_LIMIT] = len(whole.pairs) - len(split.pairs)
             self._splits[name] = split
         return self._splits[name]
+
+    @cached_property
+    def _folded(self) -> dict[str, Split]:
+        """Return the splits that cross-validation replaces. `test` is one fold of the training pairs."""
+        if not self.folds:
+            return {}
+        pool, keep_groups = self._pool, not self.group_name  # a domain, unlike a question, may be in every fold
+        require(bool(pool.pairs), f"{self.name} has no training pairs to divide into folds.")
+        is_test = folds_of(pool.pairs, self.folds, self.task, keep_groups) == self.fold
+        rest, test = (
+            Split(list(compress(pool.pairs, ~is_test)), pool.dropped),
+            Split(list(compress(pool.pairs, is_test))),
+        )
+        return hold_out(rest, ["dev"] if self.unsplit() else [], self.task, keep_groups, self.holdout) | {"test": test}
+
+    @cached_property
+    def _pool(self) -> Split:
+        return self.unsplit() or self.read_split("train")
 
     def unsplit(self) -> Split | None:
         """Return all rows if the source is a single unsplit file or table, else None."""
@@ -118,12 +152,11 @@ class Splits:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Return a hash of the pairs of all splits, after `limit` has been applied."""
-        digest = hashlib.sha256()
-        for name, split in self.splits().items():
-            for start in range(0, len(split.pairs), 10_000):
-                digest.update(json.dumps([name, split.pairs[start : start + 10_000]]).encode())
-        return digest.hexdigest()[:16]
+        """Return a hash of the pairs of all splits, after `limit` has been applied. It is the same for all folds."""
+        parts = {name: split.pairs for name, split in self.splits().items() if name not in self._folded}
+        if self.folds:
+            parts[f"{self.folds} folds, holdout {self.holdout}, limit {self.limit}"] = self._pool.pairs
+        return fingerprint_of(parts)
 
     def splits(self) -> dict[str, Split]:
         return {name: self.split(name) for name in self.split_names}

@@ -1,8 +1,9 @@
 """This module scores a trained run on a labelled split, for `pairzoo evaluate`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,11 @@ from ..errors import UserError, require
 from ..options import catalog
 from ..options.config import configured_data
 from ..output.console import note, progress, silenced
+from ..output.frames import data_frame
 from ..reading.split_files import split_files
 from ..records import Pair, Prediction
 from ..runs import Run
-from ..runs.config import options_of
+from ..runs.config import Options, options_of
 from ..system.folders import is_writable
 from ..tasks import Classification, Similarity, Task
 from ..tasks.entailment import Entailment
@@ -39,6 +41,16 @@ class Evaluation:
     task: Task
     pairs: Sequence[Pair]
     predictions: Sequence[Prediction]
+
+    @property
+    def metrics(self) -> dict[str, float]:
+        """The metrics by name, as `pairzoo evaluate --json` prints them."""
+        return (self.task.flat_metrics if self.data.group_name else self.task.metrics)(self.pairs, self.predictions)
+
+    def to_pandas(self) -> Any:
+        """Return a DataFrame with a row for each pair: its id, texts, group and `gold` label, and the prediction."""
+        gold = [{"id": x.id, "a": x.a, "b": x.b, "group": x.group, "gold": x.label} for x in self.pairs]
+        return data_frame([pair | row for pair, row in zip(gold, self.predictions, strict=True)])
 
     def keep_in(self, run: Run) -> None:
         """Keep the predictions for a challenge set in the run's folder, for `pairzoo compare`.
@@ -79,6 +91,7 @@ def evaluate(
     split: str = "test",
     threshold: float | None = None,
     batch_size: int | None = None,
+    in_memory: Any = None,
 ) -> Evaluation:
     """Score a run on a labelled split.
 
@@ -89,13 +102,14 @@ def evaluate(
         split: The split to score. A single unsplit file that the run was not trained on is scored whole instead.
         threshold: A decision threshold for a binary task, to use instead of the run's.
         batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
+        in_memory: The data, if it is an object such as a DataFrame. `name` is then `catalog.IN_MEMORY`.
 
     Raises:
         UserError: The data has no labelled pairs, its task or labels do not fit the run, or it is the run's own file
             and has changed since training.
     """
     own_task, encoder = predictor.task_at(threshold), predictor.matcher.word_encoder
-    data, is_own = _data(predictor, name, dict(options))
+    data, is_own = _data(predictor, name, dict(options), in_memory)
     whole = None if is_own else data.unsplit()
     if whole:
         split, pairs = "all rows", sample(whole.pairs, data.limit, data.task)
@@ -122,51 +136,54 @@ def evaluate(
     return Evaluation(data, split, task, pairs, predictions)
 
 
-def _data(predictor: Predictor, name: str | None, options: dict[str, str]) -> tuple[PairDataModule, bool]:
+def _data(predictor: Predictor, name: str | None, options: Options, in_memory: Any) -> tuple[PairDataModule, bool]:
     """Return the data module to score, and whether it is the data that the run was trained on.
 
     The run's own data must not be scored whole, because it includes the training pairs.
     """
-    if predictor.run is None:
-        require(name is not None, f"{predictor.title} has no data of its own. Name some with --data.")
-    config = predictor.options or {"data.name": ""}
+    config, run = predictor.options, predictor.run
+    own_name = config.get("data.name", "")
+    require(bool(name or own_name), f"{predictor.title} has no data of its own. Name some with --data.")
     stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
-    name = catalog.data_name(name or config["data.name"])
-    require(name != catalog.IN_MEMORY, "This run's data was given in memory. Name a file with --data.")
-    if name in catalog.data_sets():
-        is_own = name == config["data.name"]
-        return configured_data(name, options, stored | no_limit if is_own else {}), is_own
-    stored, is_own = {} if config["data.name"] in catalog.data_sets() else stored, False
-    with silenced(), suppress(UserError):
-        is_own = (
-            predictor.run is not None
-            and configured_data(name, {}, stored).fingerprint == predictor.run.record.data_fingerprint
-        )
-    if is_own:
-        return configured_data(name, options, stored | no_limit), True
+    name = catalog.data_name(name or own_name, is_typed=name is not None)
     require(
-        name != config["data.name"],
+        name != catalog.IN_MEMORY or in_memory is not None, "This run's data was in memory. Name a file with --data."
+    )
+    if not _is_table(name):
+        return configured_data(name, options, stored | no_limit if name == own_name else {}), name == own_name
+    stored, opened, is_own = stored if _is_table(own_name) else {}, partial(configured_data, in_memory=in_memory), False
+    with silenced(), suppress(UserError):
+        is_own = run is not None and opened(name, {}, stored).fingerprint == run.record.data_fingerprint
+    if is_own:
+        return opened(name, options, stored | no_limit), True
+    require(
+        name != own_name or in_memory is not None,
         f"{name} has changed since the run was trained, so its test split may hold training rows. "
         "Put the pairs to score in a file of their own.",
     )
     if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
         name = str(files["test"][0])
-    if "data.task" not in options and (predictor.run is None or isinstance(predictor.task, Similarity)):
-        with silenced(), suppress(UserError):  # a plain score also serves for another task, if the file poses one
-            kind = _like_the_runs(name, options, stored).task.kind
-            if kind == "ranking" or (predictor.run is None and not isinstance(predictor.task, Classification)):
+    like_the_runs = partial(_like_the_runs, partial(opened, name), stored)
+    has_plain_score = isinstance(predictor.task, Similarity) or not (run or isinstance(predictor.task, Classification))
+    if has_plain_score and "data.task" not in options:
+        with silenced(), suppress(UserError):  # such a score also serves for another task, if the file poses one
+            if (kind := like_the_runs(options).task.kind) == "ranking" or run is None:
                 options["data.task"] = kind
-    return _like_the_runs(name, {"data.task": predictor.task.kind} | options, stored), False
+    return like_the_runs({"data.task": predictor.task.kind} | options), False
 
 
-def _like_the_runs(name: str, options: dict[str, str], stored: Mapping[str, Any]) -> PairDataModule:
+def _is_table(name: str) -> bool:
+    return name not in catalog.data_sets() and not catalog.is_outside(name)
+
+
+def _like_the_runs(opened: Callable[..., PairDataModule], stored: Options, options: Options) -> PairDataModule:
     """Open another file with the run's `--data.labels`, and with its columns and positive label if they fit."""
     labels = {key: stored[key] for key in ["data.labels"] if stored.get(key)}
     for keys in [("data.columns", "data.positive"), ("data.columns",), ("data.positive",)]:
         inherited = {key: stored[key] for key in keys if stored.get(key)}
         with silenced(), suppress(UserError):
-            if len(inherited) == len(keys) and configured_data(name, options, labels | inherited).task:
+            if len(inherited) == len(keys) and opened(options, labels | inherited).task:
                 break
     else:
         inherited = {}
-    return configured_data(name, options, labels | inherited)
+    return opened(options, labels | inherited)

@@ -1,5 +1,7 @@
 """This module opens a model from the Hugging Face Hub, written `hf:NAME`, for prediction."""
 
+from typing import Any
+
 from ..errors import require
 from ..fetching.hub import model_file
 from ..matcher import Matcher
@@ -20,7 +22,8 @@ def hub_matcher(name: str) -> Matcher:
     """
     kind = catalog.hub_matcher_name(name)
     task = RawScore(-1, 1) if kind == "bi-encoder" else _task_of_head(name)
-    return catalog.matcher_class(kind)(Schema(task, WordSplitter.inventory, MAX_SENTENCE, AT_SPACES), encoder=name)
+    cls: Any = catalog.matcher_class(kind)
+    return cls(Schema(task, WordSplitter.inventory, MAX_SENTENCE, AT_SPACES), encoder=name)
 
 
 def _task_of_head(name: str) -> Task:

@@ -200,7 +200,10 @@ class StoredRun:
 
 def _check_finished(run: Run) -> None:
     if run.is_finished:
-        run.read(run.metrics_file)
+        require(
+            not run.record.is_outside,
+            f"{run.path} holds only another system's predictions, and no model. Use it with `compare` or `errors`.",
+        )
         return
     if run.config_file.exists():
         raise UserError(f"{run.path} is unfinished. Go on with: pairzoo train --resume {shlex.quote(str(run.path))}")

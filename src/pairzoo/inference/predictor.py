@@ -192,8 +192,10 @@ class Predictor:
     def explain(self, a: str, b: str) -> "Explanation":
         """Return the prediction and the word alignment for `(a, b)`, in that order. This ignores `symmetric`.
 
+        If the matcher aligns no words, the explanation has the effect of leaving out each word instead.
+
         Raises:
-            UserError: A text cannot be scored, or the matcher aligns no words.
+            UserError: A text cannot be scored.
         """
         from ..explaining.explanation import Explanation
 
@@ -205,11 +207,14 @@ class Predictor:
         )  # the figure shows the trees, even if the matcher ignores them
         with torch.inference_mode():
             output = exact_output(self.matcher, self._batch(dataset, [0]))
-        require(
-            output.alignment is not None,
-            f"{self.title} aligns no words, so there is nothing to draw. isg, mpwim and esim do.",
-        )
-        return Explanation.of(self.title, self.matcher.schema, dataset.parses(0), output, bool(dataset.is_cut[0]))
+
+        def scorer(packed: Sequence[tuple[bytes, bytes]]) -> Tensor:
+            with self._tokenizer_lock:
+                pairs = ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
+            return score(self.matcher, (self._batch(pairs, x) for x in scoring_batches(pairs.lengths))).probabilities
+
+        is_cut = bool(dataset.is_cut[0])
+        return Explanation.of(self.title, self.matcher.schema, dataset.parses(0), output, is_cut, scorer)
 
     def task_at(self, threshold: float | None) -> Task:
         """Return the run's task with another decision threshold, or unchanged if `threshold` is None.

@@ -28,7 +28,7 @@ IN_MEMORY = "<in memory>"
 """The name that a config records for data that was passed as an object, such as a DataFrame or a Dataset."""
 
 _CLASS = "class:"
-_given_classes: "dict[str, type[Matcher]]" = {}
+_given_classes: dict[str, Any] = {}
 
 
 def matchers() -> dict[str, str]:
@@ -43,6 +43,16 @@ def data_sets() -> dict[str, str]:
 
 def is_file(matcher: str) -> bool:
     return matcher.endswith(".py")
+
+
+def is_outside(name: str) -> bool:
+    """Return whether the name of a matcher or a data set stands for the user's own code."""
+    return is_file(name) or name.startswith(_CLASS)
+
+
+def short_name(name: str) -> str:
+    """Return the name without the folder of a `.py` file, or without the module of a class."""
+    return Path(name).stem if is_file(name) else name.rpartition(".")[2]
 
 
 def matcher_name(given: "str | os.PathLike[str] | type[Matcher]") -> str:
@@ -90,14 +100,20 @@ def hub_matcher_name(model: str) -> str:
     return "bi-encoder"
 
 
-def data_name(given: str) -> str:
+def data_name(given: str, is_typed: bool = False) -> str:
     """Check the value of `--data`, and return the data set's name or the absolute path of the user's file or folder.
 
-    A name takes precedence over a path: `sick` is the benchmark, and `./sick` is a folder.
+    A name takes precedence over a path: `sick` is the benchmark, and `./sick` is a folder. A `.py` file is code, so
+    it is accepted only if `is_typed` says that the user named it, and not a config.
     """
     known = data_sets()
-    if given in known or given == IN_MEMORY:
+    if given in known or given == IN_MEMORY or given in _given_classes:
         return given
+    require(
+        not is_outside(given) or (is_typed and is_file(given)),
+        f"The data set {given} is code, and only --data itself may name code. If you trust it, give it with --data, or "
+        "in Python as data=.",
+    )
     path = Path(os.path.abspath(Path(given).expanduser()))  # noqa: PTH100 (a link keeps its own name)
     require(
         os.path.exists(path),  # noqa: PTH110 (which never raises)
@@ -120,9 +136,11 @@ def matcher_class(name: str) -> "type[Matcher]":
 
 
 def data_class(name: str) -> "type[PairDataModule]":
-    """Import and return the class of a built-in data set, or `OwnFiles` for any other name."""
+    """Import and return the class of a built-in data set or of a `.py` file, or `OwnFiles` for any other name."""
     from ..data.module import PairDataModule
 
+    if is_outside(name):
+        return _given_classes.get(name) or _only_subclass(_import_file(Path(name), _DATA), PairDataModule)
     return _only_subclass(_import(_DATA, name if name in data_sets() else _OWN_FILES), PairDataModule)
 
 
@@ -131,12 +149,33 @@ def data_module(name: str, options: Mapping[str, Any], in_memory: Any = None) ->
     if name in data_sets():
         data = data_class(name)(**options)
         data.name = name
-        return data
-    require(
-        name != IN_MEMORY or in_memory is not None,
-        "This config's data was given in memory. Give it again: pairzoo.train(data=…, config=…).",
-    )
-    return data_class(name)(**{"source": name if in_memory is None else in_memory, **options})
+    elif is_outside(name):
+        data = data_class(name)(**options)
+        own = vars(type(data))  # `Benchmark` is public, but a user's texts are not unless their class says so
+        vars(data).update(name=own.get("name", short_name(name)), is_public=own.get("is_public", False))
+    else:
+        require(
+            name != IN_MEMORY or in_memory is not None,
+            "This config's data was given in memory. Give it again: pairzoo.train(data=…, config=…).",
+        )
+        data = data_class(name)(**{"source": name if in_memory is None else in_memory, **options})
+    data.open_extra = _extra_data
+    return data
+
+
+def name_and_content(data: Any) -> tuple[Any, Any]:
+    """Return the value of `--data` for a `data` argument in Python, and the data itself if it is held in memory."""
+    from ..data.module import PairDataModule
+
+    require(not isinstance(data, PairDataModule), "Give the data module's class, and its arguments in options=.")
+    if isinstance(data, type) and issubclass(data, PairDataModule):
+        return _name_of(data, _DATA), None
+    return (data, None) if isinstance(data, str | os.PathLike | None) else (IN_MEMORY, data)
+
+
+def _extra_data(name: str, kind: str) -> "PairDataModule":
+    name = data_name(name)
+    return data_module(name, {} if name in data_sets() else {"task": kind})
 
 
 def encoder_caveats(encoder: str, data: str) -> list[str]:
@@ -151,8 +190,13 @@ def _name_of_class(cls: Any) -> str:
         isinstance(cls, type) and issubclass(cls, Matcher),
         f"model must be a matcher's name, a .py file or a subclass of Matcher, not {_described(cls)}.",
     )
-    name = cls.__module__.removeprefix(f"{_MODELS}.").replace("_", "-")
-    if cls.__module__.startswith(f"{_MODELS}.") and name in _summaries(_MODELS):
+    return _name_of(cls, _MODELS)
+
+
+def _name_of(cls: type, package: str) -> str:
+    """Return the built-in name of a class from this package, or else a name that is known only in this process."""
+    name = cls.__module__.removeprefix(f"{package}.").replace("_", "-")
+    if cls.__module__.startswith(f"{package}.") and name in _summaries(package):
         return name
     name = f"{_CLASS}{cls.__module__}.{cls.__name__}"
     _given_classes[name] = cls
@@ -184,9 +228,9 @@ def _import(package: str, name: str) -> ModuleType:
     return importlib.import_module(f"{package}.{stem}")
 
 
-def _import_file(path: Path) -> ModuleType:
-    """Import a user's file as if it were in `models/`, so that a copy of a built-in matcher runs unchanged."""
-    name = f"{_MODELS}._file_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
+def _import_file(path: Path, package: str = _MODELS) -> ModuleType:
+    """Import a user's file as if it were in this package, so that a copy of a built-in file runs unchanged."""
+    name = f"{package}._file_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
     if name not in sys.modules:
         spec = importlib.util.spec_from_file_location(name, path)
         assert spec is not None and spec.loader is not None

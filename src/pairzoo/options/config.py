@@ -76,6 +76,9 @@ class Config:
     """Every option in a flat dict, with keys such as `trainer.max_epochs`."""
     changes: Options
     """The options that differ from the recipe, apart from runtime options such as the devices."""
+    init: str | None = None
+    """The folder of the run to fine-tune, or `hf:NAME`."""
+    select_by: str | None = None
 
     @property
     def command(self) -> str:
@@ -86,7 +89,7 @@ class Config:
 
     @property
     def model_name(self) -> str:
-        return Path(self.model).stem if catalog.is_file(self.model) else self.model.rpartition(".")[2]
+        return catalog.short_name(self.model)
 
 
 def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
@@ -101,6 +104,10 @@ def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
     parser = option_parser(request, preset)
     values = _parsed(parser, request.file_options, request.options, request.trust_code, from_file)
     values.update(request.model, "model.name").update(request.data, "data.name").update(preset, "preset")
+    values.init, extra = request.init, values.data.extra_train
+    values.data.extra_train = extra and [
+        catalog.data_name(str(x)) for x in ([extra] if isinstance(extra, str) else extra)
+    ]
     require(0 <= values.seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {values.seed}.")
     dumped, defaults = (parser.dump(x, skip_unset=False) for x in (values, parser.get_defaults()))
     options, recipe = (flattened(yaml.safe_load(text)) for text in (dumped, defaults))
@@ -125,6 +132,8 @@ def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
         trainer_options=groups["trainer"],
         optimization=Optimization(**groups["optimizer"]),
         tracking=Tracking(**groups["wandb"]),
+        init=request.init,
+        select_by=values.select_by,
         yaml=dumped,
         options=options,
         changes={
@@ -133,9 +142,11 @@ def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
     )
 
 
-def configured_data(name: str, options: Options, stored: Options | None = None) -> PairDataModule:
+def configured_data(
+    name: str, options: Options, stored: Options | None = None, in_memory: Any = None
+) -> PairDataModule:
     """Build a data module for a command that does not train. See `typed_options` for `options` and `stored`."""
-    return catalog.data_module(name, typed_options(catalog.data_class(name), "data", options, stored or {}))
+    return catalog.data_module(name, typed_options(catalog.data_class(name), "data", options, stored or {}), in_memory)
 
 
 def typed_options(cls: type, group: str, options: Options, stored: Options, trust_code: bool = False) -> Options:
@@ -184,6 +195,8 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     parser = ArgumentParser(prog="pairzoo train", exit_on_error=False, add_help=False, usage="")
     parser.add_argument("--preset", type=str, help="paper or small.")
     parser.add_argument("--seed", type=int, default=0, help="Of the weights, the batches and dropout.")
+    parser.add_argument("--init", type=str | None, help="The run, or hf:NAME, to fine-tune.")
+    parser.add_argument("--select_by", type=str | None, help="The dev metric that chooses the checkpoint.")
     classes: dict[str, tuple[type, set[str | int]]] = {
         "model": (catalog.matcher_class(request.model), {"schema"}),
         "data": (catalog.data_class(request.data), {"source"}),

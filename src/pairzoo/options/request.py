@@ -6,11 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ..errors import UserError, nearest, require
+from ..fetching.hub import PREFIX as HUB_PREFIX
 from ..parsing import DEFAULT_PARSER
 from ..runs import Run
 from ..runs.config import Options, flattened, implied_options, read_config, read_yaml
 from . import catalog
 from .recipes import PRESETS
+
+_READING_OF_WORDS = ("data.parser", "data.max_words", "data.random_syntax")
 
 
 @dataclass
@@ -26,12 +29,15 @@ class Request:
     """The options from the command line, still as strings. They override `file_options`, from the config files."""
     trust_code: bool = False
     """Whether the config files may name any code to import."""
+    init: str | None = None
+    """The folder of the run to fine-tune, or `hf:NAME`."""
 
     @classmethod
     def of(cls, options: Mapping[str, str], config_files: Sequence[Path] = (), trust_code: bool = False) -> "Request":
         """Build a request from command-line options and config files, of which a later one overrides an earlier one.
 
-        `--resume RUN` reads that run's `config.yaml` first, and sets `--out` to its folder.
+        `--resume RUN` reads that run's `config.yaml` first, and sets `--out` to its folder. `--init RUN` takes the
+        options that describe that run's matcher, unless the config files or the command line give others.
         """
         given = {"wandb.enabled" if key == "wandb" else key: value for key, value in options.items()}
         if resumed := given.pop("resume", None):
@@ -48,8 +54,19 @@ class Request:
             values = [source.pop(key, None) for source in (given, stored) for key in keys]
             return next((str(value) for value in values if value is not None), None)
 
-        is_named = "model" in given or "model.name" in given
-        model, data = take("model", "model.name"), take("data", "data.name")
+        is_named, is_data_named = (group in given or f"{group}.name" in given for group in ("model", "data"))
+        init, model, data = take("init"), take("model", "model.name"), take("data", "data.name")
+        data = data and catalog.data_name(data, is_data_named or trust_code)
+        if init:
+            init = init if init.startswith(HUB_PREFIX) else str(Path(init).expanduser().absolute())
+            inherited = inherited_options(init, data)
+            parent_model, parent_data = inherited.pop("model.name"), inherited.pop("data.name", None)
+            require(
+                model is None or catalog.is_outside(parent_model) or catalog.matcher_name(model) == parent_model,
+                f"--init {init} holds the weights of {parent_model}, not of {model}. Leave --model out.",
+            )
+            model, data = model or parent_model, data or (parent_data and catalog.data_name(parent_data, trust_code))
+            stored = inherited | stored
         preset, out = take("preset"), take("out")
         if not model or not data:
             raise UserError("Name a matcher and a data set, as in --model isg --data probe. See `pairzoo list`.")
@@ -58,7 +75,7 @@ class Request:
             f"The config names the code {model}, and a config alone never runs code. "
             f"If you trust that file, add --model {shlex.quote(model)}",
         )
-        model, data = catalog.matcher_name(model), catalog.data_name(data)
+        model = catalog.matcher_name(model)
         if preset is not None and preset not in PRESETS:
             raise UserError(f"There is no preset {preset!r}.{nearest(preset, PRESETS)} Use paper or small.")
         folder = Path(out).expanduser() if out else None
@@ -67,4 +84,20 @@ class Request:
             if (earlier.get("model.name"), earlier.get("data.name")) == (model, data):
                 parser = {"data.parser": DEFAULT_PARSER} if earlier.get("data.parser") == DEFAULT_PARSER else {}
                 stored = implied_options(earlier) | parser | stored
-        return cls(model, data, preset, folder, stored, given, trust_code)
+        return cls(model, data, preset, folder, stored, given, trust_code, init)
+
+
+def inherited_options(init: str, data: str | None) -> Options:
+    """Return the options that a fine-tuned run takes from its parent. On the parent's data, they include the data's."""
+    if init.startswith(HUB_PREFIX):
+        name = init.removeprefix(HUB_PREFIX)
+        return {"model.name": catalog.hub_matcher_name(name), "model.encoder": name}
+    parent = Run(Path(init))
+    require(parent.is_finished, f"{init} is no finished run. Give --init a run's folder, or hf:NAME.")
+    require(
+        not parent.record.is_outside, f"{init} holds only another system's predictions, and no model to start from."
+    )
+    parent.check_config()
+    options = read_config(parent.config_file)
+    of_data = ("data.",) if data in (None, options["data.name"]) else _READING_OF_WORDS
+    return {key: value for key, value in options.items() if key.startswith(("preset", "model.", *of_data))}

@@ -42,9 +42,12 @@ def latex_text(text: str) -> str:
     return "".join(_LATEX.get(char, char) for char in printable(text))
 
 
-def latex_table(header: Sequence[str], rows: Rows) -> str:
-    """Return a LaTeX `tabular`, which needs the booktabs package."""
-    head, *body = (" & ".join(latex_text(cell(value)) for value in row) + r" \\" for row in [header, *rows])
+def latex_table(header: Sequence[str], rows: Rows, bold: Iterable[tuple[int, int]] = ()) -> str:
+    """Return a LaTeX `tabular`, which needs the booktabs package. `bold` names cells of `rows` as (row, column)."""
+    cells = [[latex_text(cell(value)) for value in row] for row in [header, *rows]]
+    for row, column in bold:
+        cells[row + 1][column] = rf"\textbf{{{cells[row + 1][column]}}}"
+    head, *body = (" & ".join(row) + r" \\" for row in cells)
     begin = rf"\begin{{tabular}}{{{'l' * len(header)}}}"
     return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 

@@ -15,7 +15,7 @@ FORMAT = 1
 
 _IN_PROTOCOL = (
     "main_metric best_epoch epochs is_public group_name parser vector_coverage data_fingerprint full_sizes "
-    "dropped cut matcher_fingerprint code_fingerprint"
+    "dropped cut matcher_fingerprint code_fingerprint select_by extra_fingerprint"
 ).split()
 
 
@@ -74,6 +74,14 @@ class RunRecord(Mapping[str, Any]):
     matcher_fingerprint: str = ""
     code_fingerprint: str | None = None
     """A hash of the code. It is None in runs of the first release, which have only `matcher_fingerprint`."""
+    select_by: str | None = None
+    """The metric that chose the checkpoint, if that is not the main metric."""
+    extra_fingerprint: str | None = None
+    """A hash of the pairs of `--data.extra_train`."""
+    parent: dict[str, str | None] | None = None
+    """What the run was fine-tuned from: its `source`, `model`, `data`, and the `fingerprint` of its weights."""
+    is_outside: bool = False
+    """Whether the run holds only another system's test predictions, and so has no checkpoint and no other split."""
     parameters: int
     versions: dict[str, str]
     hardware: dict[str, Any]
@@ -94,7 +102,7 @@ class RunRecord(Mapping[str, Any]):
 
     @property
     def selected_on(self) -> str:
-        return f"dev {self.main_metric}"
+        return f"dev {self.select_by or self.main_metric}"
 
     @property
     def trained_on(self) -> str:
@@ -120,7 +128,7 @@ class RunRecord(Mapping[str, Any]):
         """Raise a `ValueError` if a value has the wrong type, or if one that others depend on is missing."""
         check(vars(self), {x.name: x.type for x in fields(self)})
         check_task(self.task_json)
-        check(self.pairs, {"train": int, "dev": int, "test": int})
+        check(self.pairs, dict.fromkeys(["test"] if self.is_outside else ["train", "dev", "test"], int))
         main = self.main_metric, self.task_json.get("select_on", self.main_metric)
         metrics = dict.fromkeys([*main, *(name for split in self.scores.values() for name in split)], float)
         check(self.scores, dict.fromkeys(self.scores, metrics))

@@ -35,7 +35,9 @@ def closing_report(run: Run, test: Sequence[Pair]) -> str:
 def _examples(run: Run, test: Sequence[Pair]) -> str:
     """Format a few test predictions. They are evenly spaced through the split, not picked for being right."""
     predictions, task = run.predictions(), run.record.task
-    lines = ["Example test predictions:"]
+    threshold = getattr(task, "threshold", None)
+    rule = f" ({task.positive} if its probability reaches the threshold {threshold:.4g})" if task.positive else ""
+    lines = [f"Example test predictions:{rule}"]
     for row in sorted({(len(test) - 1) * step // (_EXAMPLES - 1) for step in range(_EXAMPLES)}):
         pair = test[row]
         lines += [

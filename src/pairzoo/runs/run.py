@@ -99,7 +99,7 @@ class Run:
             rows = [json.loads(line) for line in file.read_bytes().splitlines()]
             if self.is_finished:
                 record = self.record
-                shapes.check_predictions(rows, record.task_json)
+                shapes.check_predictions(rows, record.task_json, record.is_outside)
                 if len(rows) != record.pairs[split]:
                     raise ValueError(f"it has {len(rows)} rows, not {record.pairs[split]}")
         return rows

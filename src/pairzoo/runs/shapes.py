@@ -68,8 +68,10 @@ def check_gold(gold: dict[str, Any]) -> None:
         raise ValueError("its columns differ in length")
 
 
-def check_predictions(rows: list[Any], task: dict[str, Any]) -> None:
+def check_predictions(rows: list[Any], task: dict[str, Any], is_outside: bool = False) -> None:
     shape = {"id": Any, **_PREDICTIONS.get(task["kind"], {})}
+    if is_outside:  # another system may give only labels
+        shape.pop("probabilities", None)
     if "probabilities" in shape:
         shape["probabilities"] = dict.fromkeys(task["labels"], float)
     for row in rows:

@@ -1,8 +1,9 @@
 """Define the task of assigning one of several labels to a pair."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import torch
@@ -10,8 +11,20 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from ..records import Label, Pair, Prediction
-from .metrics import average_precision, f1, max_accuracy, max_f1, resampled_max_f1
+from . import metrics as scored
 from .task import Metrics, Task, no_label
+
+_BEST_THRESHOLD = {
+    "accuracy": scored.max_accuracy,
+    "f1": scored.max_f1,
+    "max_f1": scored.max_f1,
+    "macro_f1": scored.max_macro_f1,
+}
+_OF_SCORES = {
+    "max_f1": scored.resampled_max_f1,
+    "average_precision": scored.resampled_average_precision,
+    "auc": scored.resampled_auc,
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +48,8 @@ class Classification(Task):
     """
     class_weights: tuple[float, ...] | None = None
     """A factor on the loss for each class, in the order of `labels`."""
+    threshold_for: str | None = None
+    """The metric that the threshold is chosen for, if that is not the main metric."""
 
     @property
     def outputs(self) -> int:
@@ -60,7 +75,16 @@ class Classification(Task):
         return no_label(text, self.labels)
 
     def format_prediction(self, prediction: Prediction) -> str:
-        return f"{prediction['label']} ({prediction['probabilities'][prediction['label']]:.2f})"
+        label, probabilities = prediction["label"], prediction.get("probabilities", {})
+        return (
+            f"{label} ({probabilities[label]:.2f})" if label in probabilities else label
+        )  # another system may lack it
+
+    def weighted_by(self, labels: Sequence[Label]) -> Self:
+        """Return the task with each class weighted in inverse proportion to its count, unless it has weights."""
+        counts = Counter(labels)
+        weights = tuple(len(labels) / (self.outputs * max(counts[label], 1)) for label in self.labels)
+        return replace(self, class_weights=self.class_weights or weights)
 
     def targets(self, labels: Sequence[Label]) -> Tensor:
         index: dict[Label, int] = {label: place for place, label in enumerate(self.labels)}
@@ -81,14 +105,17 @@ class Classification(Task):
             return max(probabilities, key=probabilities.__getitem__)
         return self.labels[probabilities[self.positive] >= self.threshold]
 
+    def tuned_for(self, metric: str) -> Self:
+        return replace(self, threshold_for=metric) if self.positive and metric in _BEST_THRESHOLD else self
+
     def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
-        """Return the task with the threshold that maximises the main metric on the validation split.
+        """Return the task with the threshold that maximises the main metric, or `threshold_for`, on these pairs.
 
         The task is returned unchanged unless it has two labels and `tunes_threshold` is set.
         """
         if self.positive is None or not self.tunes_threshold:
             return self
-        best = max_f1 if self.select_on == "max_f1" else max_accuracy
+        best = _BEST_THRESHOLD.get(self.threshold_for or self.select_on, scored.max_accuracy)
         _, threshold = best([pair.label == self.positive for pair in dev], probabilities[:, 1].tolist())
         return replace(self, threshold=threshold)
 
@@ -97,26 +124,33 @@ class Classification(Task):
         return 1 - prediction["probabilities"][label]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
-        """Return `accuracy` and, with two labels, `f1`.
+        """Return `accuracy` and `macro_f1` and, with two labels, `f1`.
 
-        If the predictions of two labels have probabilities, the result also has `max_f1` and `average_precision`.
+        If the predictions of two labels have probabilities, the result also has `max_f1`, `average_precision` and
+        `auc`.
         """
-        gold = np.array([pair.label for pair in pairs])
-        predicted = np.array([row["label"] for row in predictions])
-        metrics = {"accuracy": float((gold == predicted).mean())}
-        if self.positive is not None:
-            metrics["f1"] = f1(gold == self.positive, predicted == self.positive)
-            if all("probabilities" in row for row in predictions):  # other systems may give only labels
-                scores = [row["probabilities"][self.positive] for row in predictions]
-                metrics["max_f1"], _ = max_f1(gold == self.positive, scores)
-                metrics["average_precision"] = average_precision(gold == self.positive, scores)
-        return metrics
+        names = ["accuracy", *(["f1"] if self.positive else [])]
+        if self.positive and all("probabilities" in row for row in predictions):  # other systems may give only labels
+            names += _OF_SCORES
+        once = np.ones((1, len(pairs)))
+        return {name: float(self.resampled(pairs, predictions, once, name)[0]) for name in [*names, "macro_f1"]}
 
-    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-        gold = np.array([pair.label for pair in pairs])
-        if self.main_metric == "max_f1":
-            scores = np.array([row["probabilities"][self.positive] for row in predictions])
-            return resampled_max_f1(gold == self.positive, scores, counts)
-        if self.main_metric == "accuracy":
-            return counts @ (gold == np.array([row["label"] for row in predictions])).astype(float) / len(pairs)
-        return super().resampled(pairs, predictions, counts)
+    def resampled(
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray, metric: str | None = None
+    ) -> np.ndarray:
+        metric = metric or self.main_metric
+        if metric in _OF_SCORES:
+            scores = np.array([row["probabilities"][self.positive] for row in predictions], dtype=float)
+            return _OF_SCORES[metric](np.array([pair.label == self.positive for pair in pairs]), scores, counts)
+        index: dict[Label, int] = {label: place for place, label in enumerate(self.labels)}
+        gold = np.array([index.setdefault(pair.label, len(index)) for pair in pairs])
+        predicted = np.array([index[row["label"]] for row in predictions])
+        if metric == "accuracy":
+            return counts @ (gold == predicted).astype(float) / len(pairs)
+        if metric in ("f1", "macro_f1"):
+            by_class = scored.resampled_class_f1(gold, predicted, len(index), counts)
+            return np.nan_to_num(by_class[:, 1]) if metric == "f1" else np.nanmean(by_class, axis=1)
+        return super().resampled(pairs, predictions, counts, metric)
+
+    def to_json(self) -> dict[str, Any]:
+        return {key: x for key, x in super().to_json().items() if key != "threshold_for" or x}

@@ -52,8 +52,10 @@ class Entailment(Classification):
         once = np.ones((1, len(pairs)))
         return {name: float(x[0]) for name, x in self.resampled_metrics(pairs, predictions, once).items()}
 
-    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-        return self.resampled_metrics(pairs, predictions, counts)["accuracy"]
+    def resampled(
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray, metric: str | None = None
+    ) -> np.ndarray:
+        return self.resampled_metrics(pairs, predictions, counts)[metric or "accuracy"]
 
     def resampled_metrics(
         self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray

@@ -1,4 +1,10 @@
-"""Compute the benchmarks' official metrics from arrays of gold labels and predictions."""
+"""Compute the benchmarks' official metrics from arrays of gold labels and predictions.
+
+The `resampled_` functions score many bootstrap resamples at once. Their `counts` has the shape [resamples, pairs], and
+says how often each resample draws each pair.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,33 +53,32 @@ def max_accuracy(gold: ArrayLike, probabilities: ArrayLike) -> tuple[float, floa
     A pair counts as positive if `probability >= threshold`. The candidates are 0.5 and the midpoints between adjacent
     probabilities. If several are equally good, the one nearest to 0.5 is returned.
     """
+    return _best_threshold(
+        gold, probabilities, lambda positives, negatives, wrong: 1 - wrong / (positives + negatives + wrong)
+    )
+
+
+def max_macro_f1(gold: ArrayLike, probabilities: ArrayLike) -> tuple[float, float]:
+    """Return the best mean of the two classes' F1, and a threshold that achieves it, as `max_accuracy` does."""
+
+    def macro_f1(positives: np.ndarray, negatives: np.ndarray, wrong: np.ndarray) -> np.ndarray:
+        return np.sum([right / np.maximum(2 * right + wrong, 1) for right in (positives, negatives)], axis=0)
+
+    return _best_threshold(gold, probabilities, macro_f1)
+
+
+def _best_threshold(
+    gold: ArrayLike, probabilities: ArrayLike, metric: Callable[..., np.ndarray]
+) -> tuple[float, float]:
+    """Maximise `metric`, which takes the numbers of true positives, of true negatives and of wrong pairs."""
     truth, scores = np.asarray(gold, dtype=bool), np.asarray(probabilities, dtype=float)
     levels = np.unique(scores)
     thresholds = np.r_[0.5, (levels[:-1] + levels[1:]) / 2]
-    right = truth.sum() - np.searchsorted(np.sort(scores[truth]), thresholds)
-    right += np.searchsorted(np.sort(scores[~truth]), thresholds)
-    best = thresholds[right == right.max()]
-    return float(right.max() / len(truth)), float(best[np.abs(best - 0.5).argmin()])
-
-
-def average_precision(gold: ArrayLike, scores: ArrayLike) -> float:
-    """Return the area under the precision-recall curve, or 0 if no pair is positive.
-
-    It is the mean, over the positive pairs, of the precision among all pairs that score at least as high.
-    """
-    truth, values = np.asarray(gold, dtype=bool), -np.asarray(scores, dtype=float)
-    right, chosen = (np.searchsorted(np.sort(x), values[truth], side="right") for x in (values[truth], values))
-    return float((right / chosen).mean()) if truth.any() else 0.0
-
-
-def auc(gold: ArrayLike, scores: ArrayLike) -> float:
-    """Return the area under the ROC curve, or 0.5 if only one class occurs.
-
-    It is the chance that a positive pair scores higher than a negative one, with a tie counting as a half.
-    """
-    truth, values = np.asarray(gold, dtype=bool), np.asarray(scores, dtype=float)
-    below = sum(np.searchsorted(np.sort(values[~truth]), values[truth], side=side).sum() for side in ("left", "right"))
-    return float(below / (2 * truth.sum() * (~truth).sum())) if truth.any() and not truth.all() else 0.5
+    positives = truth.sum() - np.searchsorted(np.sort(scores[truth]), thresholds)
+    negatives = np.searchsorted(np.sort(scores[~truth]), thresholds)
+    values = metric(positives, negatives, len(truth) - positives - negatives)
+    best = thresholds[values == values.max()]
+    return float(values.max()), float(best[np.abs(best - 0.5).argmin()])
 
 
 def matthews(confusion: np.ndarray) -> np.ndarray:
@@ -101,10 +106,7 @@ def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) ->
 
 
 def resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return Pearson's r on each bootstrap resample.
-
-    `counts` has the shape [resamples, pairs], and says how often each resample draws each pair.
-    """
+    """Return Pearson's r on each resample."""
     x, y = x - x.mean(), y - y.mean()
     sums = counts @ np.stack([x, y, x * x, y * y, x * y], 1)
     mean_x, mean_y, xx, yy, xy = sums.T / np.maximum(counts.sum(1), 1)
@@ -113,11 +115,54 @@ def resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.nd
 
 
 def resampled_max_f1(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
-    """Return the best F1 over all thresholds on each bootstrap resample.
-
-    `counts` has the shape [resamples, pairs], and says how often each resample draws each pair.
-    """
-    order = np.argsort(-scores)
-    ends = np.r_[np.diff(scores[order]) != 0, True]  # a threshold cannot separate equal scores
-    chosen, right = (x.cumsum(1, dtype=float)[:, ends] for x in (counts[:, order], counts[:, order] * truth[order]))
+    """Return the best F1 over all thresholds on each resample."""
+    chosen, right = _at_least(scores, counts), _at_least(scores, counts * truth)
     return (2 * right / np.maximum(chosen + right[:, -1:], 1)).max(1)
+
+
+def resampled_average_precision(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the area under the precision-recall curve on each resample, or 0 if no pair is positive.
+
+    It is the mean, over the positive pairs, of the precision among all pairs that score at least as high.
+    """
+    chosen, right = _at_least(scores, counts), _at_least(scores, counts * truth)
+    return (np.diff(right, prepend=0) * right / np.maximum(chosen, 1)).sum(1) / np.maximum(right[:, -1], 1)
+
+
+def resampled_auc(truth: np.ndarray, scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return the area under the ROC curve on each resample, or 0.5 if only one class occurs.
+
+    It is the chance that a positive pair scores higher than a negative one, with a tie counting as a half.
+    """
+    right, wrong = _at_least(scores, counts * truth), _at_least(scores, counts * ~truth)
+    area = (np.diff(wrong, prepend=0) * (right - np.diff(right, prepend=0) / 2)).sum(1)
+    whole = right[:, -1] * wrong[:, -1]
+    return np.where(whole > 0, area / np.maximum(whole, 1), 0.5)
+
+
+def resampled_spearman(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return Spearman's correlation on each resample."""
+
+    def centred_ranks(values: np.ndarray) -> np.ndarray:  # [resamples, pairs]; tied values share their mean rank
+        above = _at_least(values, counts)
+        ranks = above - np.diff(above, prepend=0) / 2 - above[:, -1:] / 2
+        return ranks[:, np.unique(-values, return_inverse=True)[1]]
+
+    u, v = centred_ranks(x), centred_ranks(y)
+    return (counts * u * v).sum(1) / np.sqrt(np.maximum((counts * u * u).sum(1) * (counts * v * v).sum(1), 1e-20))
+
+
+def resampled_class_f1(gold: np.ndarray, predicted: np.ndarray, classes: int, counts: np.ndarray) -> np.ndarray:
+    """Return each class's F1 on each bootstrap resample, [resamples, classes], from arrays of class indices.
+
+    A class that is neither a gold nor a predicted label in a resample gets NaN.
+    """
+    truth, guess = (np.eye(classes, dtype=counts.dtype)[x] for x in (gold, predicted))
+    right, seen = ((counts @ x).astype(float) for x in (truth * guess, truth + guess))
+    return np.where(seen > 0, 2 * right / np.maximum(seen, 1), np.nan)
+
+
+def _at_least(scores: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Return how many drawn pairs score at least as high as each distinct score, from the highest score down."""
+    order = np.argsort(-scores)
+    return counts[:, order].cumsum(1, dtype=float)[:, np.r_[np.diff(scores[order]) != 0, True]]

@@ -69,7 +69,9 @@ class Ranking(Task):
         )
         return [text] if high - low >= 0.005 else []
 
-    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
+    def resampled(
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray, metric: str | None = None
+    ) -> np.ndarray:
         questions = (([pairs[n] for n in rows], [predictions[n] for n in rows]) for rows in self.units(pairs))
-        values = np.array([self.metrics(*question)[self.main_metric] for question in questions])
+        values = np.array([self.metrics(*question)[metric or self.main_metric] for question in questions])
         return counts @ values / len(values)

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from ..records import Pair, Prediction
 from .classification import Classification
-from .metrics import auc, average_precision, max_f1
 from .similarity import Similarity
 from .task import Metrics
 
@@ -38,6 +38,6 @@ class WithoutThreshold(Classification):
     """This task rates how well scores separate two classes, by the metrics that need no threshold."""
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
-        gold, scores = [pair.label == self.positive for pair in pairs], [row["score"] for row in predictions]
-        best, _ = max_f1(gold, scores)
-        return {"max_f1": best, "average_precision": average_precision(gold, scores), "auc": auc(gold, scores)}
+        rows, once = [{"probabilities": {self.positive: row["score"]}} for row in predictions], np.ones((1, len(pairs)))
+        names = ("max_f1", "average_precision", "auc")
+        return {name: float(self.resampled(pairs, rows, once, name)[0]) for name in names}

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from ..errors import UserError
 from ..records import Label, Pair, Prediction
 from .labels import NO_LABEL, as_number
-from .metrics import pearson, resampled_pearson, spearman
+from .metrics import pearson, resampled_pearson, resampled_spearman, spearman
 from .task import Metrics, Task, rows_by_group
 
 
@@ -80,11 +80,16 @@ class Similarity(Task):
         r, rho = np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
         return {"pearson": float(r), "spearman": float(rho), "mse": float(np.square(gold - scores).mean())}
 
-    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-        if self.main_metric != "pearson":
-            return super().resampled(pairs, predictions, counts)
-        gold, scores, parts = self._arrays(pairs, predictions)
-        correlations = [resampled_pearson(gold[rows], scores[rows], counts[:, rows]) for rows in parts]
+    def resampled(
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray, metric: str | None = None
+    ) -> np.ndarray:
+        metric, (gold, scores, parts) = metric or self.main_metric, self._arrays(pairs, predictions)
+        if metric == "mse":
+            return counts @ np.square(gold - scores) / len(pairs)
+        if metric not in ("pearson", "spearman"):
+            return super().resampled(pairs, predictions, counts, metric)
+        correlation = resampled_pearson if metric == "pearson" else resampled_spearman
+        correlations = [correlation(gold[rows], scores[rows], counts[:, rows]) for rows in parts]
         return np.average(correlations, axis=0, weights=[len(rows) for rows in parts])
 
     def _arrays(

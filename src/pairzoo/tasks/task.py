@@ -15,6 +15,8 @@ from .labels import NO_LABEL
 
 Metrics = dict[str, float]
 
+LOWER_IS_BETTER = ("mse",)
+
 KINDS: dict[str, type["Task"]] = {}
 """The task classes by their `kind`, from which `task_from_json` rebuilds a stored task."""
 
@@ -88,8 +90,10 @@ class Task(ABC):
         """Return the row indices of each sampling unit: a whole question in ranking, and otherwise a single pair."""
         return list(rows_by_group(pairs).values()) if self.ranks_groups else [[row] for row in range(len(pairs))]
 
-    def resampled(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-        """Return the main metric on each bootstrap resample.
+    def resampled(
+        self, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray, metric: str | None = None
+    ) -> np.ndarray:
+        """Return a metric, by default the main one, on each bootstrap resample.
 
         `counts` has the shape [resamples, units], and says how often each resample draws each of the `units`. This
         default scores one resample at a time. The built-in tasks override it to score them all at once.
@@ -98,7 +102,7 @@ class Task(ABC):
         for drawn in counts.astype(int):
             rows = [(copy, row) for copy, unit in enumerate(np.arange(len(units)).repeat(drawn)) for row in units[unit]]
             sample = [pairs[row]._replace(group=str(copy)) if self.ranks_groups else pairs[row] for copy, row in rows]
-            scores.append(self.metrics(sample, [predictions[row] for _, row in rows])[self.main_metric])
+            scores.append(self.metrics(sample, [predictions[row] for _, row in rows])[metric or self.main_metric])
         return np.array(scores)
 
     def error(self, label: Label, prediction: Prediction) -> float:
@@ -108,6 +112,10 @@ class Task(ABC):
     def described(self) -> str:
         """Return a short description of the task for messages, such as "similarity from 1 to 5"."""
         return self.kind
+
+    def tuned_for(self, metric: str) -> Self:
+        """Return the task whose `calibrated` serves this metric. By default, there is nothing to tune."""
+        return self
 
     def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
         """Return the task with its decoding tuned on the validation split. By default, there is nothing to tune."""

@@ -16,6 +16,7 @@ from ..output.console import note
 from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..system.folders import replacing
+from ..tasks.task import LOWER_IS_BETTER
 from .ranks import max_across_ranks
 from .signals import STOPPING, Signals
 
@@ -62,6 +63,7 @@ class BestCheckpoint(Callback):
         if trainer.sanity_checking:
             return
         score = trainer.callback_metrics[self.monitor].item()
+        score = -score if self.monitor.rpartition("/")[2] in LOWER_IS_BETTER else score
         if score > self.state["best"]:
             self.state = {"best": score, "waited": 0}
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)

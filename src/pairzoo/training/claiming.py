@@ -53,7 +53,7 @@ def claimed(name: str, config: Config) -> Iterator[Run]:
     here.
     """
     try:
-        run = Run(config.out or _new_version(ROOT / name))
+        run = Run(config.out or new_version(ROOT / name))
         run.path.mkdir(parents=True, exist_ok=True)
         lock = FileLock(run.path / ".lock", timeout=0)
         lock.acquire()
@@ -72,7 +72,8 @@ def claimed(name: str, config: Config) -> Iterator[Run]:
         lock.release()
 
 
-def _new_version(parent: Path) -> Path:
+def new_version(parent: Path) -> Path:
+    """Make the next free folder `version_N` in `parent`, and return it."""
     parent.mkdir(parents=True, exist_ok=True)
     for number in itertools.count():
         try:

@@ -63,6 +63,8 @@ def check_finished(run: Run, inputs: dict[str, str | None]) -> None:
         "parser": record.parser,
         "file of word vectors": encoder.get("fingerprint"),
         "matcher's code": record.code_fingerprint,
+        "extra training data": record.extra_fingerprint,
+        "run that it started from": record.parent and record.parent["fingerprint"],
     }.items():
         require(
             then in (None, inputs[what]),  # the first release stored no fingerprint of the code

@@ -1,100 +1,35 @@
 """Runs one experiment: fits a matcher, selects its checkpoint on the validation split, and scores the test split."""
 
-import json
-import os
 import time
-from collections.abc import Mapping
 from contextlib import ExitStack, nullcontext
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import torch
 from lightning.pytorch import Trainer
 
-from ..errors import UserError
+from ..errors import nearest, require
 from ..matcher import Matcher
 from ..options import catalog
-from ..options.config import Config, resolve
-from ..options.request import Request
+from ..options.config import Config
 from ..output.console import note, other_rank
 from ..runs import Run, identity
 from ..runs.caveats import caveats
-from ..runs.config import flattened
+from ..schema import Schema
 from . import devices, preflight, ranks, results
 from .claiming import ROOT, claimed, earlier_run
 from .earlier import check_finished, check_resumable, encoder_fingerprint
 from .failures import explained_failures
 from .fitting import bare_trainer, fit, quiet_lightning
+from .initial import Parent, fine_tuned
 from .tracking import Tracker, tracked
-
-
-def train(
-    model: str | os.PathLike[str] | type[Matcher] | None = None,
-    data: Any = None,
-    *,
-    preset: str | None = None,
-    seed: int | None = None,
-    out: str | os.PathLike[str] | None = None,
-    config: str | os.PathLike[str] | None = None,
-    resume: str | os.PathLike[str] | None = None,
-    options: Mapping[str, Any] | None = None,
-    trust_code: bool = False,
-) -> Run:
-    """Train and score a matcher, as the command `pairzoo train` does.
-
-    Unlike the command, this function uses at most one GPU unless `trainer.devices` or a launcher asks for more. The
-    reason is that Lightning starts further processes by running the calling script again.
-
-    Args:
-        model: The name of a matcher, the path of a `.py` file that defines one, or a subclass of `Matcher`.
-        data: The name of a benchmark, or the path of your own file or folder. It can also be a DataFrame, a Hugging
-            Face Dataset, a list of dicts, or a dict of those by split.
-        preset: `paper` or `small`. The default is `paper` if there is a CUDA GPU, and `small` otherwise.
-        seed: The seed of the weights, the batch order and dropout. The default is 0.
-        out: The run's folder, instead of `lightning_logs/<model>-<data>/version_N`. An unfinished run in that folder
-            is resumed, and a finished one is returned as it is.
-        config: A YAML file of options, such as a run's `config.yaml`. The other arguments override it.
-        resume: The folder of an interrupted run to continue.
-        options: Any other options, as in `{"trainer.max_epochs": 2}`.
-        trust_code: Whether `config` or the resumed run may import code other than Lightning's and pairzoo's.
-
-    Returns:
-        The finished run.
-
-    Raises:
-        UserError: If an option or the data is invalid, if this machine cannot train, or if training diverges.
-    """
-    in_memory = None if isinstance(data, str | os.PathLike) else data
-    data = data if in_memory is None else catalog.IN_MEMORY
-    model = model if model is None else catalog.matcher_name(model)
-    named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out, "resume": resume}
-    given = flattened(options or {}) | {key: value for key, value in named.items() if value is not None}
-    arguments = {key: _as_argument(key, value) for key, value in given.items()}
-    request = Request.of(arguments, [Path(config)] if config else [], trust_code)
-    return Experiment(resolve(request), in_memory).run()
-
-
-def _as_argument(key: str, value: Any) -> str:
-    def plain(part: Any) -> Any:
-        if isinstance(part, np.floating):
-            return float(str(part))  # `item` would turn float32's 0.1 into 0.10000000149
-        if isinstance(part, np.generic | np.ndarray):
-            return part.tolist()
-        if isinstance(part, os.PathLike):
-            return os.fspath(part)
-        raise UserError(
-            f"The option {key} holds a {type(part).__name__}, which config.yaml cannot store. Give numbers, strings, "
-            'lists or dicts, and an object as {"class_path": "package.Class", "init_args": {...}}.'
-        )
-
-    return os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value, default=plain)
 
 
 class Experiment:
     """One training run, from its resolved options to its finished folder."""
 
     matcher: Matcher
+    parent: Parent | None = None
 
     def __init__(self, config: Config, in_memory: Any = None, every_gpu: bool = False) -> None:
         """Build the data module and choose the devices.
@@ -135,6 +70,8 @@ class Experiment:
             "parser": self.data.parser.identity,
             "file of word vectors": encoder_fingerprint(self.matcher),
             "matcher's code": self.code_fingerprint,
+            "extra training data": self.data.extra.fingerprint,
+            "run that it started from": self.parent["fingerprint"] if self.parent else None,
         }
 
     def _announce(self) -> None:
@@ -158,12 +95,25 @@ class Experiment:
         preflight.check_disks(data)
         data.check_trainable(self.launch_trainer.world_size)  # report bad data before downloading any model
         torch.manual_seed(config.seed)
-        self.matcher = catalog.matcher_class(config.model)(data.schema, **config.model_options)
+        if config.init:
+            self.matcher, self.parent = fine_tuned(config, data, self._schema())
+        else:
+            self.matcher = catalog.matcher_class(config.model)(self._schema(), **config.model_options)
         # Hash the code now, because its files may be edited while the run trains.
         self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)
         self.code_fingerprint = identity.code_fingerprint(self.matcher)
         self.matcher.optimization = config.optimization
         self.matcher.seed = config.seed
+
+    def _schema(self) -> Schema:
+        """Return the data's schema, with a task whose threshold serves `--select_by`."""
+        schema, metric = self.data.schema, self.config.select_by
+        if metric is None:
+            return schema
+        task, pairs = schema.task, self.data.pairs("dev")[:2]
+        known = task.metrics(pairs, task.decode(torch.full([len(pairs), task.outputs], 1 / task.outputs)))
+        require(metric in known, f"--select_by must be one of {', '.join(known)}.{nearest(metric, known)}")
+        return replace(schema, task=task.tuned_for(metric))
 
     def _parse(self) -> None:
         self.data.check_parser(self.matcher.reads_syntax)
@@ -204,7 +154,7 @@ class Experiment:
 
         def finish() -> None:
             self.matcher.to(fitted.trainer.strategy.root_device)
-            record = results.save(run, self.matcher, self.data, self.config, fitted)
+            record = results.save(run, self.matcher, self.data, self.config, fitted, self.parent)
             record.matcher_fingerprint, record.code_fingerprint = self.matcher_fingerprint, self.code_fingerprint
             record.seconds = round(fitted.earlier_seconds + time.monotonic() - self.started, 1)
             record.fit_seconds = round(fit_seconds, 1)
@@ -224,7 +174,7 @@ class Experiment:
     def _describe_data(self) -> None:
         for name, split in self.data.splits().items():
             cut = self.data.datasets[name].is_cut
-            parts = [f"{len(split.pairs):,} pairs", f"{cut.sum():,} cut ({cut.mean():.1%})"]
+            parts = [f"{len(cut):,} pairs", f"{cut.sum():,} cut ({cut.mean():.1%})"]
             parts += [f"{count:,} dropped ({reason})" for reason, count in split.dropped.items()]
             note(f"  {name}: {', '.join(parts)}")
         if lists := self.data.candidate_lists:
@@ -236,5 +186,5 @@ class Experiment:
                 f"  The vectors cover {coverage['all_words']:.1%} of all words and "
                 f"{coverage['distinct_words']:.1%} of the distinct ones. The others get hashed vectors."
             )
-        for caveat in caveats(self.data, self.matcher):
+        for caveat in caveats(self.data, self.matcher, self.parent):
             note(f"  {caveat}")

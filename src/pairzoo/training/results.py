@@ -20,38 +20,44 @@ from ..runs.record import Caveat, RunRecord
 from ..system.folders import write_json, write_json_lines, write_text
 from ..system.hardware import hardware
 from .fitting import Fitted
+from .initial import Parent
 
 
-def save(run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted) -> RunRecord:
+def save(
+    run: Run, matcher: Matcher, data: PairDataModule, config: Config, fitted: Fitted, parent: Parent | None = None
+) -> RunRecord:
     """Score the matcher, and write the run's predictions, schema, test labels and model card.
 
     Returns:
         The record for `metrics.json`. The caller writes that file last, because it marks the run as finished.
     """
     scored, warnings = _score_splits(run, matcher, data)
-    if fitted.trainer.global_step == 0 or matcher.optimization.lr == 0:
+    if (fitted.trainer.global_step == 0 or matcher.optimization.lr == 0) and not (parent and parent["head"] == "kept"):
         text = (
-            "Warning: the matcher's own layers were never trained, so these are the scores of random weights. "
+            "Warning: the matcher's own layers were never trained, and most matchers start from random weights. "
             "Train for at least one step, with --trainer.max_epochs and --optimizer.lr above 0."
         )
         warnings.append(Caveat(text, "warning"))
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
-    write_json(run.gold_file, {"format": FORMAT, **_gold(data.pairs("test"), data.task.ranks_groups)}, None)
+    write_json(run.gold_file, {"format": FORMAT, **gold_columns(data.pairs("test"), data.task.ranks_groups)}, None)
     record = RunRecord(
         model=config.model_name,
         data=data.name,
         preset=config.preset,
         seed=config.seed,
         encoder=matcher.word_encoder.name if matcher.word_encoder else None,
-        pairs={name: len(split.pairs) for name, split in data.splits().items()},
+        pairs={name: len(dataset) for name, dataset in data.datasets.items()},
         **scored,
         partial=bool(data.partial_splits()),
         synthetic=data.synthetic,
-        caveats=caveats(data, matcher) + warnings,
+        caveats=caveats(data, matcher, parent) + warnings,
         changes=config.changes,
         command=config.command,
         task_json=matcher.schema.task.to_json(),
         main_metric=data.task.main_metric,
+        select_by=config.select_by,
+        extra_fingerprint=data.extra.fingerprint,
+        parent=parent,
         best_epoch=fitted.best_epoch,
         epochs=fitted.trainer.current_epoch,
         is_public=data.is_public,
@@ -75,7 +81,7 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
 
     The validation split comes first, because it may set the threshold with which the other splits are decoded.
     """
-    task, warnings = data.task, []
+    task, warnings = matcher.schema.task, []
     scores: dict[str, Any] = {}
     by_group, statistics = {}, {}
     for name in data.scored_splits:
@@ -95,6 +101,8 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
                 "Try another --optimizer.lr, or more data."
             )
             warnings.append(Caveat(text, "warning"))
+        if name == "test":
+            warnings += [Caveat(text, "warning") for text in task.warnings(pairs, predictions)]
     matcher.schema = replace(matcher.schema, task=task)
     return {"scores": scores, "by_group": by_group, "statistics": statistics}, warnings
 
@@ -119,7 +127,7 @@ def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[s
     }
 
 
-def _gold(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:
+def gold_columns(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:
     """Return the content of `gold.json`: each pair's label, group, length in words and Jaccard word overlap.
 
     In a ranking task the group is replaced by a number, because it may be the text of the question.

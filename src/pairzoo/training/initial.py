@@ -1,0 +1,92 @@
+"""Builds the matcher of a run that starts from another run or from a Hub model, as `--init` asks."""
+
+import hashlib
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from ..data.module import PairDataModule
+from ..errors import UserError, require
+from ..fetching import hub
+from ..inference.loading import StoredRun
+from ..matcher import Matcher
+from ..options import catalog
+from ..options.config import Config
+from ..output.console import note
+from ..parsing.relabelled import Relabelled
+from ..runs import Run
+from ..runs.checkpoint import read_checkpoint
+from ..schema import Schema
+from ..tasks import Classification, Task
+from .earlier import encoder_fingerprint
+
+Parent = dict[str, str | None]
+"""What a run records of the model that it started from. `head` is `kept` or `new`."""
+
+
+def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Matcher, Parent]:
+    """Return a matcher with its parent's weights, and a new head unless the two tasks have the same outputs.
+
+    Raises:
+        UserError: If the parent is damaged, or if the options describe a matcher that its weights do not fit.
+    """
+    cls, source = catalog.matcher_class(config.model), str(config.init)
+    if source.startswith(hub.PREFIX):  # the matcher itself loads the model that --model.encoder names
+        require(
+            config.model_options["encoder"] == source.removeprefix(hub.PREFIX), f"{source} needs no --model.encoder."
+        )
+        matcher = cls(schema, **config.model_options)
+        head = "kept" if getattr(matcher, "keeps_head", False) else "new"
+        return matcher, {"source": source, "model": config.model, "data": None, "fingerprint": None, "head": head}
+
+    stored = StoredRun.of(run := Run(Path(source)), allow_changed=False)
+    record, encoder = run.record, stored.encoder or {}
+    if encoder and encoder["fingerprint"] is None:  # a transformer, whose files are inside the run
+        require(
+            config.options.get("model.encoder") == stored.options.get("model.encoder"),
+            f"{source} holds the weights of {record.encoder}. Leave --model.encoder out.",
+        )
+        schema = replace(schema, saved_encoder=str(run.encoder_folder))
+    if schema.inventory != stored.schema.inventory:  # the weights hold a row for each of the parent's tags
+        note("The parser's tags and relations are matched by name to those that the run was trained with.")
+        data.parser = Relabelled(data.parser, stored.schema.inventory)
+        schema = replace(schema, inventory=stored.schema.inventory)
+    matcher = cls(schema, **config.model_options)
+    require(
+        encoder_fingerprint(matcher) == encoder.get("fingerprint"),
+        f"{source} was trained with other word vectors, {record.encoder}. Name them with --model.encoder.",
+    )
+    if schema.saved_encoder and matcher.word_encoder:
+        matcher.word_encoder.name = record.encoder or ""
+
+    keeps_head = _outputs(schema.task) == _outputs(stored.schema.task)
+    weights, own = read_checkpoint(run.best_checkpoint)["state_dict"], matcher.state_dict()
+    body = (
+        own.keys() - (set() if keeps_head else _head(matcher, config)) - {x for x in own if x.endswith("_extra_state")}
+    )
+    if unfit := sorted(name for name in body if name not in weights or weights[name].shape != own[name].shape):
+        raise UserError(
+            f"The weights in {source} do not fit {unfit[0]}. Keep its --model options and --data.max_words."
+        )
+    extra_state = {name: x for name, x in weights.items() if name.endswith("_extra_state")}
+    matcher.load_state_dict({name: weights[name] for name in body} | extra_state, strict=False)
+    if not keeps_head:
+        note(f"  The task is now {schema.task.described()}, so the matcher gets a new head.")
+    with run.best_checkpoint.open("rb") as file:
+        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+    parent: Parent = {"source": source, "model": record.model, "data": record.data, "fingerprint": fingerprint}
+    return matcher, parent | {"data_fingerprint": record.data_fingerprint, "head": "kept" if keeps_head else "new"}
+
+
+def _outputs(task: Task) -> tuple[object, ...]:
+    """Return what decides the meaning of each of a matcher's outputs."""
+    return task.kind, task.outputs, *(getattr(task, name, None) for name in ("labels", "low", "high"))
+
+
+def _head(matcher: Matcher, config: Config) -> set[str]:
+    """Return the names of the weights that depend on the task, found by building the matcher for one more output."""
+    wider = Classification(tuple(f"output {n}" for n in range(matcher.schema.task.outputs + 1)))
+    with torch.random.fork_rng(devices=[]):
+        other = type(matcher)(replace(matcher.schema, task=wider), **config.model_options).state_dict()
+    return {name for name, x in matcher.state_dict().items() if name not in other or other[name].shape != x.shape}
