@@ -21,6 +21,8 @@ def test_a_stored_record_keeps_every_key_and_gains_kinds_for_its_caveats():
     stored, written = run.metrics, json.loads(json.dumps(run.record.to_json()))
     assert written.pop("caveat_kinds") == ["synthetic", *["partial"] * 4, "warning"]
     assert (written["protocol"].pop("main_metric"), written["protocol"].pop("code_fingerprint")) == ("accuracy", None)
+    assert (written.pop("parent"), written.pop("is_outside")) == (None, False)
+    assert [written["protocol"].pop(key) for key in ("select_by", "extra_fingerprint")] == [None, None]
     assert written == stored
     assert RunRecord.from_json(run.record.to_json()) == run.record
     assert run.record["protocol"]["parser"] == run.record.parser

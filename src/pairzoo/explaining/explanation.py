@@ -91,10 +91,10 @@ class Explanation(ExplanationRecord):
             whole_page: Whether to return a complete document. If false, return a fragment to embed, as in a notebook.
         """
         from ..output.drawing import svg
-        from .figures import heat_maps, texts
+        from .figures import heat_maps, trees
 
         panels = [] if self.effects else [svg(panel) for panel in heat_maps(self)]
-        return html_page("explanation.html", it=self, texts=svg(texts(self)), panels=panels, whole_page=whole_page)
+        return html_page("explanation.html", it=self, texts=svg(trees(self)), panels=panels, whole_page=whole_page)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the explanation to a file.

@@ -47,7 +47,7 @@ def overview(explanation: ExplanationRecord) -> Figure:
         return _figure([[_caption(explanation.summary)], [_trees(explanation)], [*maps[:_MAPS_IN_OVERVIEW], alignment]])
 
 
-def texts(explanation: ExplanationRecord) -> Figure:
+def trees(explanation: ExplanationRecord) -> Figure:
     """Return a figure of the two texts, with their parses and the links between them, or with their words' effects."""
     with styled():
         return _figure(_effects(explanation, explanation.effects) if explanation.effects else [[_trees(explanation)]])

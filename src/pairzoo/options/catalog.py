@@ -7,6 +7,7 @@ import inspect
 import os
 import sys
 from collections.abc import Mapping
+from functools import cache
 from importlib import resources
 from pathlib import Path
 from types import ModuleType
@@ -216,6 +217,7 @@ def _summaries(package: str) -> dict[str, str]:
     }
 
 
+@cache
 def _first_docstring_line(source: str) -> str:
     try:
         return (ast.get_docstring(ast.parse(source)) or "").partition("\n")[0]

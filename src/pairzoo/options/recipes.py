@@ -1,5 +1,6 @@
 """Reads recipes. A recipe is a file `experiments/recipes/<matcher>.yaml` with a matcher's training options."""
 
+from functools import cache
 from importlib import resources
 from typing import Any
 
@@ -59,4 +60,9 @@ def _files() -> dict[str, Any]:
 
 def _load(name: str) -> dict[str, Any]:
     file = _files().get(name)
-    return (file and yaml.safe_load(file.read_text(encoding="utf-8"))) or {}
+    return (file and _parsed(file.read_text(encoding="utf-8"))) or {}
+
+
+@cache  # by content, so an edited recipe is read again
+def _parsed(text: str) -> Any:
+    return yaml.safe_load(text)
