@@ -17,6 +17,12 @@ def test_an_untrained_head_is_named_with_the_scores(cli, tiny_bert, pair_files):
     assert "never trained" in report
 
 
+def test_placeholder_test_labels_are_named_with_the_scores(cli, pair_files):
+    written("mine/train.csv", pair_files["similarity"].read_text())
+    written("mine/test.csv", "sentence1,sentence2,score\n" + "".join(f"a {n},b {n},1\n" for n in range(5)))
+    assert "every test pair has the same label" in cli("train", "--model", "overlap", "--data", "mine").out
+
+
 @pytest.mark.parametrize("lr", [0, 0.1])
 def test_german_is_named_with_the_scores_even_without_a_cache(lr, cli, monkeypatch):
     monkeypatch.setenv("PAIRZOO_CACHE", str(written("no-folder", "")))

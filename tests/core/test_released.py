@@ -5,12 +5,13 @@ import inspect
 import re
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 import pairzoo
 
-from support import ROOT, json_lines, run_process
+from support import ROOT, json_lines, run_process, written
 
 STORED = ROOT / "tests/runs"
 # A line for each released module: its name, and then its public names, with the arguments of each function.
@@ -60,6 +61,17 @@ def test_an_unfinished_run_of_format_1_resumes_to_the_answers_that_it_would_have
     again = pairzoo.train(config=run.config_file)
     for rows in (run.predictions(), again.predictions()):
         assert [row["probabilities"] for row in rows] == [pytest.approx(x["probabilities"], abs=1e-5) for x in expected]
+
+
+def test_an_older_run_on_a_users_file_keeps_its_pairs_and_its_command_still_finds_it(cli, pair_files):
+    data = written("mine.csv", pair_files["classification"].read_text() + "a dog,a cat,NA\n")
+    words = ["train", "--model", "overlap", "--data", data, "--trainer.max_epochs", 1, "--out", "run"]
+    cli(*words, "--data.legacy_reading", "true", "--data.parser", "en_core_web_lg")
+    config = pairzoo.Run(Path("run")).config_file
+    config.write_text(re.sub(r" *(legacy_reading|labels|max_dropped|init|folds): .*\n", "", config.read_text()))
+    assert "test, 6 pairs" in cli("evaluate", "run").out
+    assert "finished already" in cli(*words).err
+    assert "line 62" in cli(*words[:-2], code=2).err  # a new run checks its labels
 
 
 def test_runs_of_format_1_compare_as_they_did(cli):

@@ -382,6 +382,11 @@ def test_a_read_only_data_folder_is_left_alone(serve, tmp_path, monkeypatch):
     assert not list((tmp_path / "benchmarks").iterdir())
 
 
+def test_a_download_needs_no_cache(serve, monkeypatch):
+    monkeypatch.setenv("PAIRZOO_CACHE", str(written("no-folder", "")))
+    assert sizes(benchmark("scitail", Download(serve(SCITAIL)))) == [2, 2, 2]
+
+
 def test_twitter_says_how_to_ask_and_shows_its_terms_once(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("PAIRZOO_CACHE", str(tmp_path / "cache"))
     message = cli("data", "twitter", code=2).err

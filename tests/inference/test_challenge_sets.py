@@ -92,8 +92,9 @@ def test_other_runs_and_training_are_refused(cli, made_up, trained):
         assert cli("data", name, "--json").json["splits"]["test"]["pairs"] == len(PAIRS)
 
 
-def test_a_table_of_ids_and_three_way_labels_is_scored_in_any_order(cli, made_up):
-    lines = [f"ex{n},{'entailment' if n == 0 else label}" for n, (_, _, label) in enumerate(PAIRS)]
+@pytest.mark.parametrize("form", ["ex{},{}", '"ex{}";"{}";', "ex{}\t{}"])
+def test_a_table_of_ids_and_three_way_labels_is_scored_in_any_order(form, cli, made_up):
+    lines = [form.format(n, "entailment" if n == 0 else label) for n, (_, _, label) in enumerate(PAIRS)]
     output = written("out.txt", "\n".join(["pairID,gold_label", *lines[::-1]]))
     assert cli("score", "--data", "hans", output, "--json").json == pytest.approx(
         {"accuracy": 29 / 30, "accuracy/subsequence/entailment": 1, "accuracy/subsequence/non-entailment": 19 / 20}

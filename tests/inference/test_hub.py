@@ -16,7 +16,7 @@ from pairzoo.parsing.spacy_parser import SpacyParser
 from pairzoo.parsing.words import WordSplitter
 from pairzoo.tasks import Ranking
 
-from support import run_process, tiny, written
+from support import ROOT, run_process, tiny, written
 
 PAIRS = [("The dog doesn't run.", "A cat sees it"), ("Bread", "the old man " * 200), ("The dog doesn't run.", "Stone!")]
 
@@ -141,6 +141,13 @@ def test_a_matcher_without_syntax_needs_no_pipeline(tiny_bert, monkeypatch, cli)
     words = ["train", "--data", "probe", "--data.limit", 4, "--model.encoder", tiny_bert]
     assert "reads syntax" in cli(*words, "--model", "isg", "--data.parser", "none", code=2).err
     assert "cannot split" in cli(*words, "--model", "cross-encoder", "--data.parser", "blank:zz", code=2).err
+
+
+def test_only_a_built_in_matcher_that_uses_nothing_of_the_pipeline_goes_without(cli, trained):
+    own = written("mine.py", (ROOT / "models/overlap.py").read_text())
+    for model, parser in [("overlap", "blank:en"), ("decatt", "en_core_web_lg"), (own, "en_core_web_lg")]:
+        assert f"parser: {parser}" in cli("train", "--model", model, "--data", "probe", "--print_config").out
+    assert "<svg" in pairzoo.load(trained("decatt")).explain("A dog runs.", "A cat").html()  # it has no trees to draw
 
 
 def test_the_rules_alone_find_the_words_of_the_default_pipeline(real_data):

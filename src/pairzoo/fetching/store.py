@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from ..errors import UserError
 from ..output.console import note, shown_on_any_rank
-from ..system.folders import cache_folder, data_folder, is_writable
+from ..system.folders import cache_folder, cache_root, data_folder, is_writable
 from .archives import ARCHIVE_SUFFIXES, Identify, unpack
 from .download import BadSource, Download, Unavailable, check
 
@@ -45,7 +45,8 @@ class BenchmarkStore:
             return found
         home = self.folder if is_writable(self.folder) else cache_folder("data") / self.name
         # The first process to get the lock fetches the file, and the others then find it.
-        with FileLock(cache_folder("locks") / f"{self.name}.lock"), shown_on_any_rank():
+        lock = cache_folder("locks") / f"{self.name}.lock" if is_writable(cache_root()) else home / ".lock"
+        with FileLock(lock), shown_on_any_rank():
             return self._find(home, wanted) or self._obtain(wanted, home)
 
     def _find(self, folder: Path, wanted: str) -> Path | None:

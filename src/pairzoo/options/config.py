@@ -220,8 +220,10 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     if gpus.uses_cuda(given["trainer.accelerator"]) and gpus.have_bfloat16():
         machine["trainer.precision"] = "bf16-mixed"
     encoder = (recipe | given).get("model.encoder") or parser.get_defaults().get("model.encoder")
-    if not getattr(classes["model"][0], "reads_syntax", True) and encoder != "spacy":
-        machine["data.parser"] = ENGLISH_WORDS  # nothing in the pipeline would be used
+    # A user's own matcher may take the pipeline's vectors in a way that its options do not show.
+    may_use_pipeline = catalog.is_outside(request.model) or encoder == "spacy"
+    if not (may_use_pipeline or catalog.matcher_class(request.model).reads_syntax):
+        machine["data.parser"] = ENGLISH_WORDS
     parser.set_defaults(_TRAINER_DEFAULTS | machine | recipe)
     return parser
 

@@ -52,7 +52,8 @@ def read_predictions(path: Path, split: Split, task: Task) -> list[Prediction]:
 
 def _joined_by_id(lines: list[Line], pairs: Sequence[Pair]) -> list[Line] | None:
     """Return the second column of a table of ids and predictions in the split's order, or None for any other file."""
-    rows = [(number, re.split(r"[,\t]", line, maxsplit=1)) for number, line in lines[len(lines) == len(pairs) + 1 :]]
+    body = lines[1:] if len(lines) == len(pairs) + 1 else lines
+    rows = [(number, re.split(r"[,;\t]", line.rstrip(",;"), maxsplit=1)) for number, line in body]
     by_id = {fields[0].strip('" '): (number, fields[1].strip('" ')) for number, fields in rows if len(fields) == 2}
     is_table = len(rows) == len(by_id) == len(pairs) > 1 and by_id.keys() == {pair.id for pair in pairs}
     return [by_id[pair.id] for pair in pairs] if is_table else None

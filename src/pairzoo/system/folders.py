@@ -52,7 +52,7 @@ def is_writable(folder: Path) -> bool:
     A folder without any write permission bit counts as read-only, even for root, which could ignore the bits.
     """
     existing = nearest_existing(folder)
-    return os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
+    return existing.is_dir() and os.access(existing, os.W_OK) and bool(existing.stat().st_mode & 0o222)
 
 
 @contextmanager

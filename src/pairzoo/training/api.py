@@ -3,19 +3,24 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, overload
 
 from ..matcher import Matcher
 from ..options import catalog
 from ..options.config import resolve
 from ..options.request import Request
 from ..options.values import as_arguments
+from ..runs import Run
 from ..runs.config import flattened
 from .experiment import Experiment
 from .repeats import train_repeatedly
 
 
-def train(
+@overload
+def train(model: Any = None, data: Any = None, *, seeds: None = None, folds: None = None, **more: Any) -> Run: ...
+@overload
+def train(model: Any = None, data: Any = None, **more: Any) -> list[Run]: ...
+def train(  # type: ignore[misc]
     model: str | os.PathLike[str] | type[Matcher] | None = None,
     data: Any = None,
     *,
@@ -30,7 +35,7 @@ def train(
     select_by: str | None = None,
     seeds: Iterable[int] | None = None,
     folds: int | None = None,
-) -> Any:
+) -> Run | list[Run]:
     """Train and score a matcher, as the command `pairzoo train` does.
 
     Unlike the command, this function uses at most one GPU unless `trainer.devices` or a launcher asks for more. The

@@ -101,6 +101,10 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
                 "Try another --optimizer.lr, or more data."
             )
             warnings.append(Caveat(text, "warning"))
+        if name == "test" and len(pairs) > 1 and len({pair.label for pair in pairs}) == 1:
+            warnings.append(
+                Caveat("Warning: every test pair has the same label, so the scores mean little.", "warning")
+            )
         if name == "test":
             warnings += [Caveat(text, "warning") for text in task.warnings(pairs, predictions)]
     matcher.schema = replace(matcher.schema, task=task)
