@@ -80,6 +80,27 @@ def test_a_hub_embedder_is_fine_tuned_as_a_bi_encoder(tiny_bert, pair_files):
     assert (run.record.model, run.record.parent["source"]) == ("bi-encoder", name)
 
 
+def test_pairs_that_an_ancestor_was_trained_on_are_scored_only_with_a_warning(cli, pair_files):
+    def warns(run):
+        return any("may hold these test pairs" in caveat for caveat in run.record.caveats)
+
+    first, second = pair_files["classification"], tiny.pair_file(Path("second.csv"), "classification", questions=20)
+    fold = pairzoo.train("overlap", first, options=UNTRAINED | {"data.folds": 2})
+    child = pairzoo.train(data=second, init=fold, options=UNTRAINED)
+    assert not warns(child) and not warns(pairzoo.train(init=fold, options=UNTRAINED))
+    assert warns(pairzoo.train(data=first, init=child, options=UNTRAINED | {"data.folds": 2, "data.fold": 1}))
+    assert "was trained on rows of classification" in cli("evaluate", child.path, "--data", first).err
+
+
+def test_another_table_in_memory_is_other_data():
+    def rows(word):
+        return [{"a": f"{word} {n}", "b": f"b {n}", "label": n % 2} for n in range(40)]
+
+    parent = pairzoo.train("overlap", rows("one"), options=UNTRAINED | {"data.limit": 10})
+    child = pairzoo.train(data=rows("two"), init=parent, options=UNTRAINED).record
+    assert (child.pairs["train"], child.parent["saw_other_splits"]) == (32, False)
+
+
 def test_extra_pairs_are_added_except_those_that_the_run_is_scored_on(cli, pair_files):
     own = pair_files["similarity"]
     scored = catalog.data_module(str(own), {}).pairs("test")[0]

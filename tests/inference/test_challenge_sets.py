@@ -96,9 +96,11 @@ def test_other_runs_and_training_are_refused(cli, made_up, trained):
 def test_a_table_of_ids_and_three_way_labels_is_scored_in_any_order(form, cli, made_up):
     lines = [form.format(n, "entailment" if n == 0 else label) for n, (_, _, label) in enumerate(PAIRS)]
     output = written("out.txt", "\n".join(["pairID,gold_label", *lines[::-1]]))
-    assert cli("score", "--data", "hans", output, "--json").json == pytest.approx(
+    assert cli("score", "--data", "hans", output, "--json", "--out", "theirs").json == pytest.approx(
         {"accuracy": 29 / 30, "accuracy/subsequence/entailment": 1, "accuracy/subsequence/non-entailment": 19 / 20}
     )
+    assert pairzoo.compare("theirs").scores[0]["mean"] == pytest.approx(29 / 30)
+    assert len(pairzoo.study_errors("theirs").wrong) == 1
 
 
 def test_compare_shows_what_evaluate_kept_and_can_score_the_rest(cli, runs):

@@ -11,6 +11,7 @@ from transformers import AutoModel, AutoModelForSequenceClassification, AutoToke
 
 import pairzoo
 from pairzoo import UserError
+from pairzoo.fetching.hub import model_file
 from pairzoo.options import catalog
 from pairzoo.parsing.spacy_parser import SpacyParser
 from pairzoo.parsing.words import WordSplitter
@@ -44,6 +45,12 @@ def test_a_classifier_keeps_its_head_and_its_label_names(tiny_bert, cli):
         "a,b,label\n" + "".join(f"{a},{b},{x['label'].lower()}\n" for (a, b), x in zip(PAIRS, rows, strict=True)),
     )
     assert cli("evaluate", f"hf:{name}", "--data", gold, "--json").json["accuracy"] == 1
+
+
+def test_the_positive_label_is_found_by_its_name(tiny_bert):
+    name = tiny.classifier(Path("qnli"), tiny_bert, ["entailment", "not_entailment"])
+    (best,) = pairzoo.load(f"hf:{name}").rank(PAIRS[0][0], [PAIRS[0][1]])
+    assert best["score"] == pytest.approx(their_logits(name, PAIRS[:1]).softmax(1)[0, 0].item(), abs=1e-5)
 
 
 @pytest.mark.parametrize(("problem", "activation"), [(None, torch.sigmoid), ("regression", torch.clone)])
@@ -102,6 +109,12 @@ def test_other_models_are_refused_by_name(tiny_bert, trained):
             pairzoo.load(f"hf:{name}")
     with pytest.raises(UserError, match="no embeddings"):
         pairzoo.load(trained("overlap")).encode(["A dog."])
+
+
+def test_a_file_that_the_hub_lacks_is_told_from_a_failure():
+    assert model_file("cross-encoder/ms-marco-MiniLM-L6-v2", "no-such-file.json") is None
+    with pytest.raises(UserError, match="Cannot read config.json"):
+        pairzoo.load("hf:no/such/name")
 
 
 def test_no_parser_is_loaded(tiny_bert):

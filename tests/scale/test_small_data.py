@@ -91,6 +91,18 @@ def test_select_by_chooses_the_checkpoint_and_a_lower_error_is_better(cli, pair_
     assert "must name a row" in cli("compare", "--rename", "isg=ISG", code=2).err
 
 
+def test_a_fold_must_have_both_classes():
+    rows = [{"a": f"a {n}", "b": f"b {n}", "label": int(n < 4)} for n in range(50)]
+    with pytest.raises(UserError, match="would lack a class"):
+        OwnFiles(rows, folds=5).pairs("test")
+
+
+def test_a_fold_of_a_benchmark_is_not_called_its_test_split():
+    run = pairzoo.train("overlap", "probe", options=QUICK | {"data.limit": 8, "data.folds": 2, "data.fold": 1})
+    assert pairzoo.evaluate(run).split == "fold 1 of the training pairs"
+    assert pairzoo.evaluate(run, "probe").pairs == Probe().pairs("test")
+
+
 def test_class_weights_work_on_a_benchmark():
     data = Probe(limit=15, weight_classes=True, parser="none")
     counts = Counter(pair.label for pair in data.pairs("train"))
@@ -160,6 +172,7 @@ def test_a_benchmark_can_come_from_a_file_that_the_user_names(cli):
         ["train", "--resume", "run"],
         ["train", "--init", "run"],
         ["data", "--config", "run/config.yaml"],
+        ["data", "--config", written("slash.yaml", f"data: {file}/")],
         ["sweep", sweep, "--model", "overlap"],
     ):
         assert "code" in cli(*words, code=2).err

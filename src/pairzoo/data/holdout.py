@@ -71,7 +71,7 @@ def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = 
     Pairs stay together by the strictest of the rules of `hold_out` under which they can be divided about evenly.
 
     Raises:
-        UserError: If there are fewer groups or distinct pairs than folds.
+        UserError: If there are fewer groups than folds, or if a fold would lack one of two classes.
     """
     strata = _strata(pairs, task)
     for kept_together, links in _LINKS.items():  # noqa: B007 (the note names the last one tried)
@@ -85,6 +85,10 @@ def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = 
     for lump in order[np.argsort(-content[order].sum(1), kind="stable")]:  # the largest first
         fold[lump] = np.lexsort([filled.sum(1), filled @ content[lump]])[0]  # the fold with the fewest of its labels
         filled[fold[lump]] += content[lump]
+    require(
+        task.positive is None or bool(filled.all()),
+        f"One of {folds} folds would lack a class, and could not be scored. Give fewer folds, or add rare pairs.",
+    )
     note(f"Made {folds} folds by a fixed seed, keeping {kept_together} in one fold.")
     return fold[lumps]
 

@@ -18,7 +18,7 @@ def model_file(name: str, file: str) -> Any:
     Raises:
         UserError: If the model cannot be found, or the file is not JSON.
     """
-    from huggingface_hub import errors, hf_hub_download, try_to_load_from_cache
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     try:
         folder = Path(name).expanduser()
@@ -26,9 +26,10 @@ def model_file(name: str, file: str) -> Any:
             str(folder / file) if folder.is_dir() else try_to_load_from_cache(name, file) or hf_hub_download(name, file)
         )
         return json.loads(Path(path).read_bytes()) if isinstance(path, str) and Path(path).exists() else None
-    except errors.RemoteEntryNotFoundError:
-        return None
     except (OSError, ValueError) as error:
+        # A mirror's 404 lacks the Hub's header that names the cause, so it arrives wrapped in another error.
+        if any(getattr(getattr(x, "response", None), "status_code", None) == 404 for x in (error, error.__cause__)):
+            return None
         raise UserError(
             f"Cannot read {file} of the model {name!r}: {str(error).strip().splitlines()[0]}\n"
             "Check the name on huggingface.co and the network, or give a model's folder."

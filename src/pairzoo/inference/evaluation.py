@@ -117,6 +117,10 @@ def evaluate(
         pairs = data.pairs(split)
         if (full := data.full_size(split)) is not None:
             note(f"Partial data: {split} has {len(pairs):,} pairs, not the full {full:,}.")
+    if whole and name and catalog.data_name(name, is_typed=True) in _also_trained_on(predictor):
+        note(
+            f"Warning: this run, or one that it started from, was trained on rows of {data.name}. They count here too."
+        )
     for reason, count in (whole or data.split(split)).dropped.items():
         note(f"{count:,} rows dropped ({reason}).")
     require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
@@ -133,6 +137,7 @@ def evaluate(
         task, predictions = transferred(own_task, data.task, torch.cat([x for x, _ in scored]), data.is_public)
     if type(own_task) is type(task) is Similarity and not data.is_public:
         task = on_users_scale(own_task, [float(pair.label) for pair in pairs])
+    split = f"fold {data.fold} of the training pairs" if data.folds and split == "test" else split
     return Evaluation(data, split, task, pairs, predictions)
 
 
@@ -150,7 +155,8 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
         name != catalog.IN_MEMORY or in_memory is not None, "This run's data was in memory. Name a file with --data."
     )
     if not _is_table(name):
-        return configured_data(name, options, stored | no_limit if name == own_name else {}), name == own_name
+        official = {"data.limit": None, "data.folds": None, "data.fold": 0} if no_limit else {}
+        return configured_data(name, options, stored | official if name == own_name else {}), name == own_name
     stored, opened, is_own = stored if _is_table(own_name) else {}, partial(configured_data, in_memory=in_memory), False
     with silenced(), suppress(UserError):
         is_own = run is not None and opened(name, {}, stored).fingerprint == run.record.data_fingerprint
@@ -170,6 +176,13 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
             if (kind := like_the_runs(options).task.kind) == "ranking" or run is None:
                 options["data.task"] = kind
     return like_the_runs({"data.task": predictor.task.kind} | options), False
+
+
+def _also_trained_on(predictor: Predictor) -> set[str]:
+    """Return the sources of the run's extra training pairs, and of the data of its ancestors."""
+    parent = (predictor.run.record.parent if predictor.run else None) or {}
+    sources = {*(predictor.options.get("data.extra_train") or []), *(source for source, *_ in parent.get("seen", []))}
+    return sources - {catalog.IN_MEMORY}
 
 
 def _is_table(name: str) -> bool:

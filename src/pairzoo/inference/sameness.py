@@ -21,7 +21,7 @@ def duplicate_rule(predictor: Predictor, label: str | None, threshold: float | N
         UserError: The threshold is outside the range of the scores, or it is None and the task suggests none.
     """
     task = predictor.task
-    if isinstance(task, Classification) and task.positive and label is None:  # the names outrank the labels' order
+    if isinstance(task, Classification) and task.positive and label is None:  # --data.positive may be "different"
         by_name = dict(zip(standard_names(task.labels), task.labels, strict=True))
         label = by_name[positive_label(reversed(by_name))]
     label = predictor.ranking_label(label)

@@ -43,7 +43,7 @@ def data_sets() -> dict[str, str]:
 
 
 def is_file(matcher: str) -> bool:
-    return matcher.endswith(".py")
+    return os.path.normpath(matcher).endswith(".py")  # `mine.py/` opens the same file
 
 
 def is_outside(name: str) -> bool:

@@ -1,13 +1,14 @@
 """Finds the caveats that must be shown with a run's scores, such as synthetic or partial data."""
 
 from collections.abc import Mapping
+from typing import Any
 
 from ..data.module import PairDataModule
 from ..matcher import Matcher
 from .record import Caveat
 
 
-def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, str | None] | None = None) -> list[Caveat]:
+def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | None = None) -> list[Caveat]:
     """Return the caveats that follow from the data and the encoder, and so are known before training."""
     found = [Caveat(f"{data.name} is synthetic: generated from a grammar.", "synthetic")] if data.synthetic else []
     found += [
@@ -25,7 +26,7 @@ def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, str | N
     if parent:
         trained = f", {parent['model']} trained on {parent['data']}" if parent["data"] else ""
         found.append(Caveat(f"Fine-tuned from {parent['source']}{trained}.", "parent"))
-        if parent["data"] == data.name and (data.folds or parent["data_fingerprint"] != data.fingerprint):
+        if parent.get("saw_other_splits"):
             text = f"Warning: {parent['source']} saw other splits of {data.name}, which may hold these test pairs."
             found.append(Caveat(text, "warning"))
     found += [Caveat(text, "warning") for text in data.language_warnings]

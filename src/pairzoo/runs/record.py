@@ -78,8 +78,11 @@ class RunRecord(Mapping[str, Any]):
     """The metric that chose the checkpoint, if that is not the main metric."""
     extra_fingerprint: str | None = None
     """A hash of the pairs of `--data.extra_train`."""
-    parent: dict[str, str | None] | None = None
-    """What the run was fine-tuned from: its `source`, `model`, `data`, and the `fingerprint` of its weights."""
+    parent: dict[str, Any] | None = None
+    """What the run was fine-tuned from: its `source`, `model`, `data`, and the `fingerprint` of its weights.
+
+    `seen` lists the data that it and its own ancestors were trained on, each as [source, fingerprint, fold].
+    """
     is_outside: bool = False
     """Whether the run holds only another system's test predictions, and so has no checkpoint and no other split."""
     parameters: int

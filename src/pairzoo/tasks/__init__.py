@@ -7,6 +7,7 @@ set.
 from typing import Any
 
 from .classification import Classification
+from .entailment import Entailment
 from .ranking import Ranking
 from .similarity import Similarity
 from .task import KINDS, Task
@@ -19,4 +20,5 @@ def task_from_json(stored: dict[str, Any]) -> Task:
     fields: dict[str, Any] = {
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
     }
-    return KINDS[fields.pop("kind")](**fields)
+    cls = KINDS[fields.pop("kind")]
+    return Entailment(**fields) if "reports_correlation" in fields else cls(**fields)

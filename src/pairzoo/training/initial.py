@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -21,7 +22,7 @@ from ..schema import Schema
 from ..tasks import Classification, Task
 from .earlier import encoder_fingerprint
 
-Parent = dict[str, str | None]
+Parent = dict[str, Any]
 """What a run records of the model that it started from. `head` is `kept` or `new`."""
 
 
@@ -76,7 +77,27 @@ def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Ma
     with run.best_checkpoint.open("rb") as file:
         fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
     parent: Parent = {"source": source, "model": record.model, "data": record.data, "fingerprint": fingerprint}
-    return matcher, parent | {"data_fingerprint": record.data_fingerprint, "head": "kept" if keeps_head else "new"}
+    seen = _seen_data(stored)
+    parent |= {"seen": seen, "saw_other_splits": any(_is_split_otherwise(*x, config.data, data) for x in seen)}
+    return matcher, parent | {"head": "kept" if keeps_head else "new"}
+
+
+def _seen_data(stored: StoredRun) -> list[list[Any]]:
+    """Return the source, the fingerprint and the fold of all data that a run and its ancestors were trained on."""
+    options, record = stored.options, stored.run.record
+    own = [options["data.name"], record.data_fingerprint, options["data.fold"] if options.get("data.folds") else None]
+    extra = [[source, None, None] for source in options.get("data.extra_train") or []]
+    return [*(record.parent or {}).get("seen", []), own, *extra]
+
+
+def _is_split_otherwise(
+    seen: str, fingerprint: str | None, fold: int | None, source: str, data: PairDataModule
+) -> bool:
+    """Return whether an ancestor's training pairs came from this run's data, and may include its test pairs."""
+    if fingerprint == data.fingerprint:
+        return fold != (data.fold if data.folds else None)
+    has_official_test = source in catalog.data_sets() and not data.folds
+    return seen == source != catalog.IN_MEMORY and not has_official_test
 
 
 def _outputs(task: Task) -> tuple[object, ...]:
