@@ -78,7 +78,7 @@ def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Ma
         fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
     parent: Parent = {"source": source, "model": record.model, "data": record.data, "fingerprint": fingerprint}
     seen = _seen_data(stored)
-    parent |= {"seen": seen, "saw_other_splits": any(_is_split_otherwise(*x, config.data, data) for x in seen)}
+    parent |= {"seen": seen, "saw_other_splits": any(_is_split_otherwise(x, config.data, data) for x in seen)}
     return matcher, parent | {"head": "kept" if keeps_head else "new"}
 
 
@@ -90,14 +90,13 @@ def _seen_data(stored: StoredRun) -> list[list[Any]]:
     return [*(record.parent or {}).get("seen", []), own, *extra]
 
 
-def _is_split_otherwise(
-    seen: str, fingerprint: str | None, fold: int | None, source: str, data: PairDataModule
-) -> bool:
+def _is_split_otherwise(seen: list[Any], source: str, data: PairDataModule) -> bool:
     """Return whether an ancestor's training pairs came from this run's data, and may include its test pairs."""
+    seen_source, fingerprint, fold = seen
     if fingerprint == data.fingerprint:
         return fold != (data.fold if data.folds else None)
     has_official_test = source in catalog.data_sets() and not data.folds
-    return seen == source != catalog.IN_MEMORY and not has_official_test
+    return seen_source == source != catalog.IN_MEMORY and not has_official_test
 
 
 def _outputs(task: Task) -> tuple[object, ...]:
