@@ -149,6 +149,16 @@ def test_a_constant_score_correlates_at_zero():
     assert Similarity(1, 5, 5).metrics(pairs_of([1.0, 2.0, 5.0]), scored([3, 3, 3]))["pearson"] == 0
 
 
+@pytest.mark.parametrize("per_group", [False, True])
+@pytest.mark.parametrize("metric", ["pearson", "spearman"])
+def test_rounding_errors_do_not_correlate_but_small_scores_do(metric, per_group):
+    gold = np.array([1.0, 5.0, 2.0, 4.0])
+    task, pairs = Similarity(1, 5, 5, per_group), pairs_of(gold, ["x", "x", "y", "y"])
+    for scores, expected in ((2.66 + gold * 1e-7, 0), (gold * 1e-7, 1), (2.66 + gold * 1e-3, 1)):
+        assert task.metrics(pairs, scored(scores))[metric] == pytest.approx(expected)
+        assert task.resampled(pairs, scored(scores), np.ones((1, 4)), metric) == pytest.approx([expected])
+
+
 def test_the_two_point_target_decodes_to_its_score():
     task = Similarity(1, 5, 5)
     targets = task.targets([3.6, 1.0, 5.0])

@@ -23,7 +23,7 @@ MARKUP = "<script>alert(1)</script> $x_1$ & 5% |"
 
 @pytest.fixture(scope="module")
 def runs(tmp_path_factory):
-    """A matcher that learns, with three seeds, and the same with no learning rate, with two."""
+    """A matcher that learns, with three seeds, and one that is given nothing to read, with two."""
     folder = tmp_path_factory.mktemp("compared")
     data = tiny.pair_file(folder / "mine.csv", "similarity", questions=150)
     data.write_text(data.read_text().replace("The ", f"{MARKUP} "))

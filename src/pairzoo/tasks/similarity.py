@@ -14,6 +14,8 @@ from .labels import NO_LABEL, as_number
 from .metrics import pearson, resampled_pearson, resampled_spearman, spearman
 from .task import Metrics, Task, rows_by_group
 
+_ROUNDING = 1e-5  # relative; about a hundred times the precision of a 32-bit float
+
 
 @dataclass(frozen=True)
 class Similarity(Task):
@@ -95,7 +97,15 @@ class Similarity(Task):
     def _arrays(
         self, pairs: Sequence[Pair], predictions: Sequence[Prediction]
     ) -> tuple[np.ndarray, np.ndarray, list[list[int]]]:
-        """Return the gold scores, the predicted scores, and the rows of each part that is correlated separately."""
+        """Return the gold scores, the predicted scores, and the rows of each part that is correlated separately.
+
+        Scores that differ only by rounding are made equal. A correlation ignores scale, and rounding errors can follow
+        the length of the texts, so a matcher that has learned nothing could otherwise get an r near 1 or -1.
+        """
         gold = np.array([pair.label for pair in pairs], dtype=float)
         scores = np.array([row["score"] for row in predictions], dtype=float)
-        return gold, scores, list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]
+        parts = list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]
+        for rows in parts:
+            if np.allclose(scores[rows], scores[rows[0]], rtol=_ROUNDING, atol=0):
+                scores[rows] = scores[rows[0]]
+        return gold, scores, parts
