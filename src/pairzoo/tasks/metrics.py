@@ -157,8 +157,11 @@ def resampled_class_f1(gold: np.ndarray, predicted: np.ndarray, classes: int, co
 
     A class that is neither a gold nor a predicted label in a resample gets NaN.
     """
-    truth, guess = (np.eye(classes, dtype=counts.dtype)[x] for x in (gold, predicted))
-    right, seen = ((counts @ x).astype(float) for x in (truth * guess, truth + guess))
+
+    def by_class(labels: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+        return np.array([np.bincount(labels, row, classes) for row in drawn])
+
+    right, seen = by_class(gold, counts * (gold == predicted)), by_class(gold, counts) + by_class(predicted, counts)
     return np.where(seen > 0, 2 * right / np.maximum(seen, 1), np.nan)
 
 
