@@ -4,7 +4,9 @@ import difflib
 import errno
 import shlex
 import sys
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from numbers import Integral
+from pathlib import Path
 
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 """The error numbers of a full disk, a quota and a limit on the size of files."""
@@ -53,6 +55,19 @@ def require_positive(group: str, **options: int | None) -> None:
     """Raise a `UserError` if an option `--<group>.<name>` is below 1. An option that is None passes."""
     for name, value in options.items():
         require(value is None or value >= 1, f"--{group}.{name} must be 1 or more, not {value}.")
+
+
+def require_count(name: str, value: object, optional: bool = True) -> None:
+    """Raise a `UserError` unless the option `--<name>` is a whole number from 1, or is None and `optional`."""
+    is_count = isinstance(value, Integral) and int(value) >= 1
+    require(is_count or (optional and value is None), f"--{name} must be 1 or more, and a whole number, not {value!r}.")
+
+
+def checked_suffix(file: Path, formats: Collection[str]) -> str:
+    """Return a file's suffix in lower case, or raise a `UserError` if it is none of `formats`."""
+    suffix = file.suffix.lower()
+    require(suffix in formats, f"Cannot tell the format of {file}. End its name with {', '.join(formats)}.")
+    return suffix
 
 
 def require_share(group: str, **options: float) -> None:

@@ -16,7 +16,7 @@ in nothing but their seed or their fold.
 import sys
 from pathlib import Path
 
-from ..errors import require
+from ..errors import checked_suffix, require
 from ..output.console import note
 from ..system.folders import write_text
 from .arguments import split_arguments
@@ -31,8 +31,7 @@ def main(words: list[str]) -> None:
         return
     arguments.allow(["baseline", "metric", "rename", "out"])
     out = Path(arguments.options["out"]).expanduser() if "out" in arguments.options else None
-    suffix = out.suffix.lower() if out else ".md"
-    require(suffix in _SUFFIXES, f"Cannot tell the format of {out}. End its name with {', '.join(_SUFFIXES)}.")
+    suffix = checked_suffix(out, _SUFFIXES) if out else ".md"
 
     names = [text.rpartition("=") for text in arguments.repeated("rename")]
     require(all(old and new for old, _, new in names), "--rename takes a row's name and a new one, as in isg=ISG.")

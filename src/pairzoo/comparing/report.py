@@ -5,15 +5,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from ..errors import nearest, require
+from ..errors import checked_suffix, nearest, require
+from ..inference.loading import PathLike
 from ..output.frames import data_frame
 from ..system.folders import write_text
 from . import page, tables
 from .challenges import score_on_challenge_sets
 from .comparison import Comparison
 from .groups import find_runs, groups_of
-
-PathLike = str | os.PathLike[str]
 
 _FORMATS = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
 
@@ -45,9 +44,7 @@ class Report(Comparison):
     def save(self, path: PathLike) -> None:
         """Write the comparison to a `.md`, `.csv`, `.tex` or `.html` file."""
         file = Path(path).expanduser()
-        suffix = file.suffix.lower()
-        require(suffix in _FORMATS, f"Cannot tell the format of {file}. End its name with {', '.join(_FORMATS)}.")
-        write_text(file, _FORMATS[suffix](self))
+        write_text(file, _FORMATS[checked_suffix(file, _FORMATS)](self))
 
     def __str__(self) -> str:
         return tables.as_markdown(self)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import require
+from ..errors import checked_suffix, require
 from ..output.console import printable, table
 from ..output.frames import data_frame
 from ..output.markup import html_page, markdown_table, markdown_text
@@ -118,9 +118,7 @@ class ErrorStudy:
 
 def format_of(path: str | os.PathLike[str]) -> str:
     """Return the suffix of a file that `ErrorStudy.save` can write, or raise a `UserError`."""
-    suffix = Path(path).suffix.lower()
-    require(suffix in _FORMATS, f"Cannot tell the format of {path}. End its name with {', '.join(_FORMATS)}.")
-    return suffix
+    return checked_suffix(Path(path), _FORMATS)
 
 
 def _grid(rows: Rows) -> tuple[list[str], list[list[Any]]]:

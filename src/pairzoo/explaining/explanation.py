@@ -9,7 +9,7 @@ from typing import Any
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from ..errors import require
+from ..errors import checked_suffix
 from ..matcher import MatcherOutput
 from ..output.markup import html_page
 from ..parsing import Parse
@@ -108,8 +108,7 @@ class Explanation(ExplanationRecord):
         from ..output.drawing import write
 
         file = Path(path).expanduser()
-        suffix = file.suffix.lower()
-        require(suffix in _FORMATS, f"Cannot tell the format of {file}. End its name with {', '.join(_FORMATS)}.")
+        suffix = checked_suffix(file, _FORMATS)
         with replacing(file) as draft:
             if suffix in (".html", ".json"):
                 draft.write_text(self.html() if suffix == ".html" else json.dumps(self.to_json()), encoding="utf-8")

@@ -7,11 +7,10 @@ from ..fetching.hub import model_file
 from ..matcher import Matcher
 from ..options import catalog
 from ..parsing.words import AT_SPACES, WordSplitter
-from ..reading.labels import positive_label
+from ..reading.labels import matching_label
 from ..reading.sentences import MAX_SENTENCE
 from ..schema import Schema
 from ..tasks import Classification, Ranking, Task
-from ..tasks.labels import standard_names
 from ..tasks.scores import RawScore
 
 _LARGEST_SCORE = 32  # of a regression head; a wider range would lose digits, as scores pass through a softmax
@@ -40,6 +39,5 @@ def _task_of_head(name: str) -> Task:
         f"{name} does not choose one of several distinct labels for a pair. Choose a model that does.",
     )
     if len(labels) == 2:  # the positive label must come second, and the matcher reorders the head's outputs
-        by_name = dict(zip(standard_names(labels), labels, strict=True))
-        labels = tuple(sorted(labels, key=by_name[positive_label(reversed(by_name))].__eq__))
+        labels = tuple(sorted(labels, key=matching_label(labels).__eq__))
     return Classification(labels)

@@ -1,12 +1,11 @@
 """This module applies a matcher to lists of texts: it ranks candidates for queries, and finds duplicates."""
 
 import itertools
-from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from ..errors import UserError, require
+from ..errors import UserError, require, require_count
 from ..output.console import note, progress
 from ..records import Prediction
 from .inputs import read_list
@@ -61,7 +60,8 @@ def rank(
         `index` from 0, its `text`, its `score`, and the keys from `Predictor.predict`. A query that cannot be scored
         has no results, and an `error`. A candidate that cannot be scored is left out, and counted in a note.
     """
-    _check_counts(top_k=top_k, shortlist=shortlist)
+    require_count("top_k", top_k, optional=False)
+    require_count("shortlist", shortlist)
     asked = read_list(queries, "The queries", query_column, "--query_column", sheet, encoding)
     offered = read_list(candidates, "The candidates", candidate_column, "--candidate_column", sheet, encoding)
     predictor = _opened(run)
@@ -125,7 +125,7 @@ def dedupe(
     """
     from scipy.cluster.hierarchy import DisjointSet
 
-    _check_counts(shortlist=shortlist)
+    require_count("shortlist", shortlist)
     listed, predictor = read_list(texts, "The texts", column, "--column", sheet, encoding), _opened(run)
     label, threshold = duplicate_rule(predictor, label, threshold)
     scorer, count = ListScorer(predictor, list(listed.indices), batch_size), len(listed.indices)
@@ -176,11 +176,3 @@ def _embeddings(scorer: ListScorer, embedder: PathLike | Predictor | None, what:
 
 def _score(prediction: Prediction, label: str | None) -> float:
     return prediction["score"] if label is None else prediction["probabilities"][label]
-
-
-def _check_counts(**counts: Any) -> None:
-    for name, count in counts.items():
-        require(
-            count is None and name != "top_k" or isinstance(count, Integral) and int(count) >= 1,
-            f"--{name} must be 1 or more, and a whole number, not {count!r}.",
-        )

@@ -4,7 +4,7 @@ import itertools
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral, Real
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from torch import Tensor
 from ..data.batch import PairBatch
 from ..data.dataset import ParsedPairs
 from ..data.sampler import scoring_batches
-from ..errors import UserError, require
+from ..errors import UserError, require, require_count
 from ..matcher import Matcher
 from ..output.console import silenced
 from ..parsing import Parse, Parser
@@ -84,7 +84,7 @@ class Predictor:
         """
         require(self.can_encode, f"{self.title} reads both texts together, so it has no embeddings. A bi-encoder has.")
         require(is_list(texts), 'Give a list of texts, as in encode(["A man plays."]).')
-        _check_batch_size(batch_size)
+        require_count("batch_size", batch_size)
         cleaned = []
         for index, text in enumerate(texts):
             cleaned.append(clean(text) if isinstance(text, str) else "")
@@ -101,7 +101,7 @@ class Predictor:
 
         They are not scaled to unit length if the matcher can `compare` them. `parses` is as in `probabilities`.
         """
-        _check_batch_size(batch_size)
+        require_count("batch_size", batch_size)
         is_cut = self._parsed([(text, text) for text in texts], self.matcher.reads_syntax, parses).is_cut
         encode = getattr(self.matcher, "embed", self.matcher.encode)
         return self._encoded(encode, [parses[text] for text in texts], batch_size), is_cut
@@ -152,7 +152,7 @@ class Predictor:
         else:
             require(columns is None, "columns= is for a DataFrame. Leave it out.")
         require(is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
-        _check_batch_size(batch_size)
+        require_count("batch_size", batch_size)
         task, remaining = self.task_at(threshold), iter(pairs)
         while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
             usable = [texts for texts in block if not isinstance(texts, UserError)]
@@ -256,7 +256,7 @@ class Predictor:
         Unlike `predict`, this does not check or normalise the texts. They must already have passed through `clean`.
         `parses` keeps the parse of each text from one call to the next, so that none is parsed twice.
         """
-        _check_batch_size(batch_size)
+        require_count("batch_size", batch_size)
         if not pairs:
             return torch.zeros(0, self.task.outputs), np.zeros(0, dtype=bool)
         orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
@@ -289,13 +289,6 @@ class Predictor:
     def _batch(self, dataset: ParsedPairs, rows: list[int]) -> PairBatch:
         with self._tokenizer_lock:
             return dataset[rows]
-
-
-def _check_batch_size(batch_size: Any) -> None:
-    require(
-        batch_size is None or isinstance(batch_size, Integral) and int(batch_size) >= 1,
-        f"--batch_size must be 1 or more, and a whole number, not {batch_size!r}.",
-    )
 
 
 def _texts(pair: Any) -> tuple[str, str] | UserError:

@@ -3,7 +3,7 @@
 from numbers import Real
 
 from ..errors import UserError, require
-from ..reading.labels import positive_label
+from ..reading.labels import matching_label
 from ..tasks import Classification, Similarity
 from ..tasks.entailment import ENTAILED
 from ..tasks.labels import standard_names
@@ -22,8 +22,7 @@ def duplicate_rule(predictor: Predictor, label: str | None, threshold: float | N
     """
     task = predictor.task
     if isinstance(task, Classification) and task.positive and label is None:  # --data.positive may be "different"
-        by_name = dict(zip(standard_names(task.labels), task.labels, strict=True))
-        label = by_name[positive_label(reversed(by_name))]
+        label = matching_label(task.labels)
     label = predictor.ranking_label(label)
     low, high = (task.low, task.high) if isinstance(task, Similarity) else (0, 1)
     threshold = _default_threshold(predictor, label) if threshold is None else threshold

@@ -1,9 +1,10 @@
 """Interpret labels as people write them: find the positive class, and turn annotators' votes into labels."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from ..records import Row
+from ..tasks.labels import standard_names
 
 TWITTER_VOTES = re.compile(r"\(([0-6]), ?6\)")
 
@@ -20,6 +21,12 @@ def positive_label(rarest_first: Iterable[str]) -> str:
     Their names decide if possible: "yes" is positive, and "not_duplicate" is not. Otherwise, the rarer one is positive.
     """
     return max(rarest_first, key=lambda label: (label in _POSITIVE) - bool(_NEGATIVE.fullmatch(label)))
+
+
+def matching_label(labels: Sequence[str]) -> str:
+    """Return the one of a model's two labels that says the texts match. If the names do not tell, it is the second."""
+    by_name = dict(zip(standard_names(labels), labels, strict=True))
+    return by_name[positive_label(reversed(by_name))]
 
 
 def by_votes(row: Row, yes: int, disputed: int) -> Row:

@@ -110,10 +110,8 @@ def classification(
         chosen = normalised(positive or positive_label(sorted(labels, key=counts.__getitem__)))
         labels.sort(key=chosen.__eq__)
     is_imbalanced = len(labels) == 2 and min(counts.values()) < _IMBALANCED * counts.total()
-    weights = tuple(counts.total() / (len(labels) * counts[label]) for label in labels)
-    return Classification(
-        tuple(labels), "max_f1" if is_imbalanced else "accuracy", class_weights=weights if weighted else None
-    )
+    task = Classification(tuple(labels), "max_f1" if is_imbalanced else "accuracy")
+    return task.weighted_by(list(counts.elements())) if weighted else task
 
 
 def right_or_wrong(
