@@ -16,6 +16,7 @@ small:
 
 # Set by the time that a run takes on two cores. Dev chose for sts2014, trecqa, twitter and wikiqa: see docs/results.md.
 on_data:
+  paws: {small: {trainer.max_epochs: 2}}
   pit2015: {small: {trainer.max_epochs: 4}}
   quora: {small: {trainer.max_epochs: 3}}
   scitail: {small: {trainer.max_epochs: 4}}
