@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
+from pairzoo.features.featurizer import as_tensors
 from pairzoo.tasks import Classification
 from pairzoo.tasks.scores import RawScore
 
@@ -68,8 +69,8 @@ class BiEncoder(Matcher):
         order = sorted(range(len(texts)), key=lambda row: len(texts[row]))  # similar lengths need little padding
         for start in range(0, len(order), batch_size):
             rows = order[start : start + batch_size]
-            inputs = move_data_to_device(self.encoder.featurizer.tokenised([texts[row] for row in rows]), self.device)
-            embeddings[rows] = self.encoder(inputs).float().cpu()
+            inputs = as_tensors(self.encoder.featurizer.tokenised([texts[row] for row in rows]))
+            embeddings[rows] = self.encoder(move_data_to_device(inputs, self.device)).float().cpu()
         return embeddings
 
     def _embedded(self, batch: PairBatch, side: str) -> Tensor:

@@ -24,4 +24,5 @@ class CrossEncoder(Matcher):
         self.classifier = classifier(self.encoder.pair_width, hidden, schema.task.outputs, dropout)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
-        return MatcherOutput({"match": self.classifier(self.encoder(batch).pair)})
+        pair = self.encoder(batch).pair if self.training else self.encoder.pair_vector(batch)
+        return MatcherOutput({"match": self.classifier(pair)})

@@ -60,7 +60,7 @@ class DecAtt(Matcher):
     def _embed(self, words: Tensor) -> Tensor:
         """Normalise and project the word vectors, and put the NULL word's vector before each text."""
         projected = self.project(F.normalize(words, dim=-1, eps=1e-4))
-        return torch.cat([self.null.to(projected.dtype).expand(len(words), 1, -1), projected], 1)
+        return torch.cat([self.null.to(projected.dtype).expand(words.shape[0], 1, -1), projected], 1)
 
 
 def _feed_forward(inputs: int, hidden: int, dropout: float) -> nn.Sequential:

@@ -4,13 +4,13 @@ from pathlib import Path
 
 from pairzoo.encoder import WordEncoder
 from pairzoo.errors import require
+from pairzoo.features.vector_files import TORCHTEXT_NAME, file_vectors, torchtext_vectors
+from pairzoo.features.vectors import SpacyVectors
 from pairzoo.parsing.words import finds_only_words
 from pairzoo.schema import Schema
 
 from .static import StaticEncoder
 from .transformer import TransformerEncoder
-from .vector_files import TORCHTEXT_NAME, file_vectors, torchtext_vectors
-from .vectors import SpacyVectors
 
 MINILM = "sentence-transformers/all-MiniLM-L6-v2"
 

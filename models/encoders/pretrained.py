@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -53,12 +53,6 @@ class PretrainedEncoder(WordEncoder):
         self.model.config.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
         return super().save(folder)
-
-
-def unknown_piece_share(tokenizer: Any, words: Sequence[str]) -> float:
-    """Return the share of the words' pieces that are the tokenizer's unknown token."""
-    ids = tokenizer(list(words), is_split_into_words=True, add_special_tokens=False, verbose=False).input_ids
-    return ids.count(tokenizer.unk_token_id) / max(len(ids), 1)
 
 
 def load_pretrained(

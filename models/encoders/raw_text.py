@@ -4,62 +4,17 @@ The model's own tokenizer then sees the same text as in transformers, and the sc
 return no vectors for single words, so they need no parser.
 """
 
-from collections.abc import Sequence
-from typing import Any
-
-import torch
 from torch import Tensor
 
-from pairzoo.data.batch import Featurizer
 from pairzoo.errors import require
+from pairzoo.features.word_pieces import JoinedTexts, SeparateTexts
 from pairzoo.fetching.hub import model_file
-from pairzoo.parsing import Parse
 
 from ..layers.pooling import masked_max, masked_mean
-from .pretrained import PretrainedEncoder, unknown_piece_share
+from .pretrained import PretrainedEncoder
 
 _POOLING = "pairzoo_pooling"  # the key in a saved configuration, which stands in for sentence-transformers' files
 _OLD_POOLING_NAMES = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
-
-
-class JoinedTexts(Featurizer):
-    """A featurizer that tokenises the two texts of a pair as one sequence, and truncates the longer one first."""
-
-    joins_texts = True
-
-    def __init__(self, tokenizer: Any, capacity: int) -> None:
-        self.tokenizer, self.capacity = tokenizer, capacity
-
-    def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
-        return self.tokenised(_texts(a), _texts(b))
-
-    def tokenised(self, *texts: list[str]) -> dict[str, Tensor]:
-        """Return the model's inputs for one list of texts, or for two lists that form pairs."""
-        options = {"truncation": True, "max_length": self.capacity, "padding": True, "return_tensors": "np"}
-        return {name: torch.from_numpy(x) for name, x in self.tokenizer(*texts, **options).items()}
-
-    def overflows(self, a: Parse, b: Parse) -> bool:
-        return len(self.tokenizer(*_texts([a, b]), verbose=False).input_ids) > self.capacity
-
-    def unknown_share(self, words: Sequence[str]) -> float:
-        return unknown_piece_share(self.tokenizer, words)
-
-
-class SeparateTexts(JoinedTexts):
-    """A featurizer that tokenises each text alone. A text that several pairs share, as a question is, occurs once."""
-
-    joins_texts = False
-
-    def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
-        features = {}
-        for side, texts in {"a": _texts(a), "b": _texts(b)}.items():
-            places = {text: place for place, text in enumerate(dict.fromkeys(texts))}
-            features[side] = torch.tensor([places[text] for text in texts])
-            features |= {f"{side}.{name}": x for name, x in self.tokenised(list(places)).items()}
-        return features
-
-    def overflows(self, a: Parse, b: Parse) -> bool:
-        return max(map(len, self.tokenizer(_texts([a, b]), verbose=False).input_ids)) > self.capacity
 
 
 class SentenceEncoder(PretrainedEncoder):
@@ -80,8 +35,15 @@ class SentenceEncoder(PretrainedEncoder):
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         """Return the vectors [texts, width] for the result of `featurizer.tokenised`."""
-        pieces, mask = self.model(**inputs).last_hidden_state, inputs["attention_mask"].bool()
-        pooling = getattr(self.model.config, _POOLING)
+        return self.pooled(self.model(**inputs).last_hidden_state, inputs)
+
+    @property
+    def pooling(self) -> str:
+        """How the pieces' vectors become one: `cls`, `mean` or `max`."""
+        return getattr(self.model.config, _POOLING)
+
+    def pooled(self, pieces: Tensor, inputs: dict[str, Tensor]) -> Tensor:
+        mask, pooling = inputs["attention_mask"].bool(), self.pooling
         return pieces[:, 0] if pooling == "cls" else (masked_mean if pooling == "mean" else masked_max)(pieces, mask)
 
 
@@ -109,7 +71,3 @@ def _pooling(name: str) -> str:
         "Choose a model that only pools its transformer, by cls, mean or max.",
     )
     return pooling
-
-
-def _texts(parses: Sequence[Parse]) -> list[str]:
-    return [" ".join(parse.words) for parse in parses]

@@ -17,13 +17,12 @@ In shapes, B is the number of pairs, and T, Ta and Tb are padded text lengths. A
 flattened [B, Ta, Tb] tensor.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 from torch_geometric.nn import MessagePassing
-from torch_geometric.utils import to_dense_batch
 
 from pairzoo.data.batch import PairBatch, Texts
 
@@ -109,16 +108,27 @@ def _links(texts: Texts, loops: bool) -> Links:
     head, dependent, relation = texts.arcs[texts.arc_mask].unbind(1)
     ends = [(head, dependent), (dependent, head)] + ([(head, head), (dependent, dependent)] if loops else [])
     keys, link = torch.cat([(text * length + i) * length + j for i, j in ends]).unique(return_inverse=True)
-    counts = keys.new_zeros(len(keys), max(relation.tolist(), default=0) + 1, dtype=torch.int32)
-    counts.index_put_((link, relation.repeat(len(ends))), counts.new_ones(()), accumulate=True)
+    text, i, j = keys // (length * length), keys // length % length, keys % length
 
-    text, i, j = keys // length**2, keys // length % length, keys % length
-    loop_counts = counts.new_zeros(count * length, counts.shape[1])
-    loop_counts.index_add_(0, text * length + i, counts * (i == j)[:, None])
-    dense_ends, mask = to_dense_batch(torch.stack([i, j], 1), text, batch_size=count)
-    dense_counts, _ = to_dense_batch(counts, text, batch_size=count)
-    is_loop = dense_ends[..., 0] == dense_ends[..., 1]
-    return Links(dense_ends, dense_counts, mask, is_loop, loop_counts.unflatten(0, (count, length)))
+    # Sizes are tensors, and not Python numbers, so that an export computes them for each batch.
+    per_text = keys.new_zeros(count).index_add(0, text, torch.ones_like(text))
+    most: Any = per_text.max().clamp(min=1)
+    relations: Any = F.pad(relation, (1, 0)).max() + 1
+    slot = text * most + torch.arange(keys.shape[0], device=keys.device) - (per_text.cumsum(0) - per_text)[text]
+
+    def counted(rows: Tensor, rows_per_text: Any, amounts: Tensor) -> Tensor:
+        cells = rows * relations + torch.cat([relation] * len(ends))
+        totals = keys.new_zeros(count * rows_per_text * relations, dtype=torch.int32)
+        return totals.index_add(0, cells, amounts.int()).view(count, rows_per_text, relations)
+
+    dense_ends = keys.new_zeros(count * most, 2).index_copy(0, slot, torch.stack([i, j], 1)).view(count, most, 2)
+    return Links(
+        ends=dense_ends,
+        counts=counted(slot[link], most, torch.ones_like(link)),
+        mask=torch.arange(most, device=keys.device) < per_text[:, None],
+        is_loop=dense_ends[..., 0] == dense_ends[..., 1],
+        loop_counts=counted((text * length + i)[link], length, (i == j)[link]),
+    )
 
 
 @torch.no_grad()

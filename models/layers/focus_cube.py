@@ -68,20 +68,19 @@ def _squares(states: Tensor) -> Tensor:
     return torch.stack([onward + backward, onward, backward, states.sum(2).square().sum(-1)], 1)  # [B, 4, T]
 
 
+@torch.jit.script_if_tracing  # so that an export keeps the loop
 def greedy_matching(scores: Tensor, cells: Tensor) -> Tensor:
     """Match words one to one, best score first, and return the chosen word pairs as a mask [B, Ta, Tb].
 
     Each row and each column of `scores` is chosen at most once, and only where `cells` is true. Each round chooses one
     word pair in all B pairs at once.
     """
-    pairs, rows, columns = scores.shape
+    pairs, rows, columns = scores.size(0), scores.size(1), scores.size(2)
     scores = scores.masked_fill(~cells, -torch.inf)
-    pair = torch.arange(pairs, device=scores.device)
-    picked = torch.zeros_like(cells)
-    taken = scores.new_full((), -torch.inf)  # a Python number would be copied to a GPU in every round
+    picks = torch.zeros_like(scores).view(pairs, -1)
     for _ in range(min(rows, columns)):
-        best, cell = scores.flatten(1).max(1)
-        row, column = cell // columns, cell % columns
-        picked[pair, row, column] |= best > -torch.inf  # a short pair runs out of cells early
-        scores[pair, row] = scores[pair, :, column] = taken
-    return picked
+        best, cell = scores.view(pairs, -1).max(1, keepdim=True)
+        picks.scatter_add_(1, cell, (best > -torch.inf).to(picks.dtype))  # a short pair runs out of cells early
+        scores.scatter_(1, (cell // columns)[:, None].expand(pairs, 1, columns), -torch.inf)
+        scores.scatter_(2, (cell % columns)[:, None].expand(pairs, rows, 1), -torch.inf)
+    return picks.view(pairs, rows, columns) > 0

@@ -13,7 +13,7 @@ from pairzoo.data.batch import PairBatch, Texts
 
 def stacked(a: Tensor, b: Tensor) -> Tensor:
     """Pad `a` [B, Ta, ...] and `b` [B, Tb, ...] with zeros to one length, and join them as [2B, max(Ta, Tb), ...]."""
-    length = max(a.shape[1], b.shape[1])
+    length = (a.shape[1] + b.shape[1] + abs(a.shape[1] - b.shape[1])) // 2  # an export would freeze the choice of `max`
     return torch.cat([F.pad(x, (0, 0) * (x.dim() - 2) + (0, length - x.shape[1])) for x in (a, b)])
 
 

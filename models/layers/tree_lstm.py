@@ -4,15 +4,18 @@ In shapes, B is the number of texts and T is their padded length. Equation numbe
 gate, output gate, update, memory cell and hidden state) are the paper's.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from pairzoo.data.batch import PairBatch, Texts
 from pairzoo.errors import UserError
 
 from .sides import stacked_texts
+
+_DOUBLINGS = 16  # a parse has fewer than 2¹⁶ words
 
 
 class Levels(NamedTuple):
@@ -20,7 +23,7 @@ class Levels(NamedTuple):
 
     nodes: Tensor  # [words]: the index of each real word in the flattened [B, T] batch
     parents: Tensor  # [words]: the index of each word's parent within the level above
-    sizes: list[int]  # the number of words at each depth
+    ends: Any  # [depths + 1]: 0, and then where each level ends. It is a NumPy array, so that it stays on the host.
 
 
 class TreeLSTM(nn.Module):
@@ -43,21 +46,32 @@ class TreeLSTM(nn.Module):
 
         If the data loader has not provided `levels`, they are computed here, which makes the host wait for a GPU.
         """
-        nodes, parents, sizes = levels or _levels(texts)
+        nodes, parents, ends = levels or _levels(texts)
         inputs = self.from_word(words.flatten(0, 1).index_select(0, nodes))
-        states: list[Tensor] = []
-        h = c = inputs.new_zeros(0, self.hidden)  # the states of the level below, which is empty at first
-        owner = nodes[:0]
-        for level, parent in zip(reversed(inputs.split(sizes)), reversed(parents.split(sizes)), strict=True):
-            gates, forget = level.split([3 * self.hidden, self.hidden], -1)
-            zeros = torch.zeros_like(forget)
-            i, o, u = (gates + self.from_children(zeros.index_add(0, owner, h))).chunk(3, -1)  # equation 2
-            kept = (forget.index_select(0, owner) + self.from_child(h)).sigmoid() * c  # equation 4
-            c = i.sigmoid() * u.tanh() + zeros.index_add(0, owner, kept)  # equation 7
-            h, owner = o.sigmoid() * c.tanh(), parent  # equation 8
-            states.insert(0, h)
-        by_word = inputs.new_zeros(texts.mask.numel(), self.hidden).index_copy(0, nodes, torch.cat(states))
-        return by_word.unflatten(0, texts.mask.shape), states[0]
+        states, roots = _climb(inputs, parents, ends, self.from_children.weight, self.from_child.weight)
+        by_word = inputs.new_zeros(texts.mask.numel(), self.hidden).index_copy(0, nodes, states)
+        return by_word.unflatten(0, texts.mask.shape), roots
+
+
+@torch.jit.script_if_tracing  # so that an export keeps the loop
+def _climb(
+    inputs: Tensor, parents: Tensor, ends: Tensor, from_children: Tensor, from_child: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Return the states of all words in the order of `Levels`, and those of the roots."""
+    hidden, depth = from_child.size(0), ends.shape[0] - 1
+    states = h = c = inputs[:0, :hidden]  # the states of the level below, which is empty at first
+    owner = parents[:0]
+    for step in range(depth):
+        start, end = int(ends[depth - step - 1]), int(ends[depth - step])
+        gates, forget = inputs[start:end].split([3 * hidden, hidden], 1)
+        zeros = torch.zeros_like(forget)
+        gates = gates + F.linear(zeros.index_add(0, owner, h), from_children)  # equation 2
+        i, o, u = gates.split([hidden, hidden, hidden], 1)
+        kept = (forget.index_select(0, owner) + F.linear(h, from_child)).sigmoid() * c  # equation 4
+        c = i.sigmoid() * u.tanh() + zeros.index_add(0, owner, kept)  # equation 7
+        h, owner = o.sigmoid() * c.tanh(), parents[start:end]  # equation 8
+        states = torch.cat([h, states])
+    return states, h
 
 
 def stacked_levels(batch: PairBatch) -> Levels:
@@ -69,12 +83,12 @@ def _levels(texts: Texts) -> Levels:
     """Order the words by their depth. Raise `UserError` if a parse is not a tree."""
     count, length = texts.mask.shape
     places = torch.arange(count * length, device=texts.mask.device)
-    heads, dependents = (texts.arcs[..., :2] + places[::length, None, None])[texts.arc_mask].unbind(-1)
+    heads, dependents = (texts.arcs[..., :2] + places.view(count, length)[:, :1, None])[texts.arc_mask].unbind(-1)
     parent = places.index_copy(0, dependents, heads)  # a root is its own parent
 
     is_root = parent == places
     depth, ancestor = (~is_root).long(), parent
-    for _ in range(length.bit_length()):  # each round doubles the distance climbed
+    for _ in range(_DOUBLINGS):  # each round doubles the distance climbed
         depth, ancestor = depth + depth[ancestor], ancestor[ancestor]
     roots = (is_root.view(count, length) & texts.mask).sum(1)
     if not (is_root[ancestor].all() & ((roots == 1) & (texts.arc_mask.sum(1) == texts.lengths - 1)).all()):
@@ -84,7 +98,8 @@ def _levels(texts: Texts) -> Levels:
         )
 
     real = places[texts.mask.flatten()]
-    node_depth, order = depth[real].sort(stable=True)
-    nodes, sizes = real[order], node_depth.bincount()
-    place_in_level = places.index_copy(0, nodes, places[: len(nodes)] - (sizes.cumsum(0) - sizes)[node_depth])
-    return Levels(nodes, place_in_level[parent[nodes]], sizes.tolist())
+    order = (depth[real] * places.shape[0] + real).argsort()  # by depth, and then by place
+    node_depth = depth[real][order]
+    nodes, ends = real[order], F.pad(node_depth.unique(return_counts=True)[1].cumsum(0), (1, 0))
+    place_in_level = places.index_copy(0, nodes, places[: nodes.shape[0]] - ends[node_depth])
+    return Levels(nodes, place_in_level[parent[nodes]], ends if torch.jit.is_tracing() else ends.cpu().numpy())

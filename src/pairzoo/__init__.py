@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from .data.benchmark import Benchmark as Benchmark
     from .data.module import PairDataModule as PairDataModule
     from .errors import UserError as UserError
+    from .exporting.api import export as export
     from .fetching import Download as Download
     from .inference.api import evaluate as evaluate
     from .inference.lists import dedupe as dedupe
@@ -52,6 +53,7 @@ _HOMES = {
     "dedupe": "inference.lists",
     "doctor": "training.doctor",
     "evaluate": "inference.api",
+    "export": "exporting.api",
     "load": "inference.loading",
     "rank": "inference.lists",
     "study_errors": "comparing.mistakes",

@@ -18,6 +18,8 @@ MODULES = {
     "experiments.recorded": "comparing.recorded",
     "folders": "system.folders",
     "markup": "output.markup",
+    "models.encoders.vector_files": "features.vector_files",
+    "models.encoders.vectors": "features.vectors",
     "read_only": "system.read_only",
     "recipes": "options.recipes",
     "training.config": "options.config",

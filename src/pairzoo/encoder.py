@@ -34,6 +34,10 @@ class WordEncoder(nn.Module):
     caveats: tuple[str, ...] = ()
     """Sentences that must be shown with a run's scores, such as that some pretrained weights are left out."""
 
+    def pair_vector(self, batch: PairBatch) -> Tensor:
+        """Return `Encoded.pair` alone, for prediction. An encoder may skip the work that only the words need."""
+        return self(batch).pair
+
     def without_context(self, batch: PairBatch) -> tuple[Tensor, Tensor]:
         """Return vectors that depend on each word alone, [B, Ta, any width] and [B, Tb, any width]."""
         encoded = self(batch)

@@ -23,6 +23,7 @@ from .errors import require
 from .optimization import Optimization, divergence
 from .records import Prediction
 from .schema import Schema
+from .system.paths import checkpoint_with_paths, located
 from .tasks import Classification, Ranking
 
 
@@ -217,13 +218,18 @@ class Matcher(LightningModule):
         Raises:
             UserError: If the checkpoint holds no schema and none is given. Open such a run with `pairzoo.load`.
         """
+        weights_only = kwargs.get("weights_only") is not False
+        written = _load(checkpoint_path, "meta", weights_only=weights_only)
+        stored = checkpoint_with_paths(written, located, checkpoint_path)
+        if hasattr(checkpoint_path, "seek"):
+            checkpoint_path.seek(0)
         if "schema" not in kwargs:
-            stored = _load(checkpoint_path, "meta", weights_only=True).get("schema")
-            require(stored is not None, f"{checkpoint_path} holds no schema. Open its run's folder with pairzoo.load.")
-            kwargs["schema"] = Schema.from_json(stored)
-            if hasattr(checkpoint_path, "seek"):
-                checkpoint_path.seek(0)
-        return super().load_from_checkpoint(checkpoint_path, *args, **kwargs)
+            require("schema" in stored, f"{checkpoint_path} holds no schema. Open its run's folder with pairzoo.load.")
+            kwargs["schema"] = Schema.from_json(stored["schema"])
+        paths = {
+            key: x for key, x in stored.get("hyper_parameters", {}).items() if x != written["hyper_parameters"][key]
+        }
+        return super().load_from_checkpoint(checkpoint_path, *args, **paths | kwargs)
 
     def parameter_groups(self) -> list[dict[str, Any]]:
         """Return the optimiser's parameter groups. Override this to give some parameters their own learning rate.

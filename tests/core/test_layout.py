@@ -41,8 +41,8 @@ assert "torch" not in sys.modules
 
 
 # An entry may import only those before it. docs/architecture.md says what each holds.
-ORDER = """_moved errors records system output tasks fetching reading parsing schema data encoder optimization matcher
-runs options explaining inference training comparing sweeping cli testing""".split()
+ORDER = """_moved errors records system output tasks fetching reading parsing schema features data encoder optimization
+matcher runs options explaining inference exporting training comparing sweeping cli testing""".split()
 CORE = ROOT / "src/pairzoo"
 
 

@@ -7,9 +7,9 @@ import pytest
 
 from pairzoo.data.batch import Featurizer
 from pairzoo.data.language import language_warnings
+from pairzoo.features.vector_files import file_vectors
 from pairzoo.models.encoders.static import VectorLookup
 from pairzoo.models.encoders.transformer import TransformerEncoder
-from pairzoo.models.encoders.vector_files import file_vectors
 from pairzoo.options import catalog
 from pairzoo.parsing import DEFAULT_PARSER, Parse
 from pairzoo.parsing.pipeline import pipeline_folder

@@ -10,9 +10,9 @@ import spacy
 from spacy.strings import hash_string
 
 import pairzoo
+from pairzoo.features.vectors import SpacyVectors
 from pairzoo.models.decatt import DecAtt
 from pairzoo.models.encoders.static import StaticEncoder
-from pairzoo.models.encoders.vectors import SpacyVectors
 from pairzoo.training.checkpoints import BestCheckpoint
 
 from support import tiny

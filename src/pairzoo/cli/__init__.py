@@ -17,6 +17,7 @@ _COMMANDS = {
     "predict": "a trained run's answer for each pair of a file",
     "rank": "the best candidates for each query, from two lists of texts",
     "dedupe": "the clusters of duplicates in a list of texts",
+    "export": "write a run as an ONNX model that predicts without torch, or for transformers",
     "errors": "a run's wrong pairs, and its scores by class, length and any column",
     "explain": "the alignment behind a prediction, as a page, a picture or JSON",
     "compare": "tables, intervals and significance from a set of runs",
@@ -26,6 +27,7 @@ _COMMANDS = {
     "doctor": "check that this machine can train: torch, GPUs, parser, W&B and disks",
     "list": "list the matchers, data sets and presets",
 }
+_FULL_INSTALL = "To install all that pairzoo needs, run `pip install .` in its checkout."
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -43,6 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except (UserError, OSError) as error:
         with suppress(OSError):  # stderr may be on the same full disk
             note(f"pairzoo: {_explained(error) if isinstance(error, OSError) else error}")
+        return 2
+    except ModuleNotFoundError as error:  # as in an install for prediction alone
+        note(f"pairzoo: This needs {error.name}, which is not installed. {_FULL_INSTALL}")
         return 2
     except Interrupted as interruption:
         note(str(interruption))

@@ -1,5 +1,6 @@
-"""The options shared by the commands that load a run: evaluate, predict and explain."""
+"""The options shared by the commands that load a run: evaluate, predict, explain, export, rank and dedupe."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import require
@@ -28,8 +29,9 @@ def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
     require(bool(arguments.positional), "Name a run's folder, such as lightning_logs/isg-sick/version_0.")
 
     from ..inference.loading import load
+    from ..runs.export import Export
 
-    tune_for_speed()
+    tune_for_speed(uses_torch=not Export(Path(arguments.positional[0]).expanduser()).exists)
     options: dict[str, Any] = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
     options |= dict.fromkeys(arguments.switches & SWITCHES, True)
     return load(arguments.positional[0], cache_parses=cache_parses, **options)

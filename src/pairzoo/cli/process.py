@@ -6,11 +6,12 @@ import platform
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's parameter numbers for mallopt
 
 
-def tune_for_speed() -> None:
+def tune_for_speed(uses_torch: bool = True) -> None:
     """Flush denormal floats to zero, and make glibc keep freed memory for reuse."""
-    import torch
+    if uses_torch:
+        import torch
 
-    torch.set_flush_denormal(True)  # decayed weights end as denormal floats, which are slow
+        torch.set_flush_denormal(True)  # decayed weights end as denormal floats, which are slow
     if platform.libc_ver()[0] == "glibc":  # otherwise glibc releases each batch's memory and faults it in again
         ctypes.CDLL(None).mallopt(_MMAP_THRESHOLD, 32 * 2**20)
         ctypes.CDLL(None).mallopt(_TRIM_THRESHOLD, 512 * 2**20)

@@ -19,6 +19,7 @@ from ..output.console import note
 from ..records import Pair, Prediction
 from ..runs import Run, RunRecord
 from ..runs.config import Options, differing_options, read_config
+from ..runs.export import refuse_export
 from ..tasks import Task
 from ..tasks.resampling import resample_blocks
 from .ledger import ledger_rows
@@ -180,6 +181,7 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
     """
     runs: dict[Path, Run] = {}
     for path in (Path(path).expanduser() for path in paths):
+        refuse_export(path, "compare scores")
         found = list(_runs_under(path))
         require(bool(found), f"{path} holds no finished run. Give runs' folders, or a folder above them.")
         runs |= {run.path.resolve(): run for run in found}

@@ -13,6 +13,7 @@ from ..fetching import hub
 from ..records import Pair, Prediction
 from ..runs import Run
 from ..runs.config import read_config
+from ..runs.export import refuse_export
 from ..tasks import Task
 from ..tasks.labels import as_number
 from ..training.results import gold_columns
@@ -101,6 +102,7 @@ def _finished(path: str | os.PathLike[str], split: str) -> Run:
         f"{path} has no stored predictions. Keep its scores as a run first, with `pairzoo score --out RUN`.",
     )
     run = Run(Path(path).expanduser())
+    refuse_export(run.path, "study its errors")
     require(
         os.path.exists(run.metrics_file),  # noqa: PTH110 (which never raises)
         f"{run.path} is not a finished run. Give one run's folder, such as lightning_logs/isg-sick/version_0.",

@@ -4,9 +4,7 @@ In the shapes, B is the number of pairs, T the number of words in the longest te
 a text.
 """
 
-import copy
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -15,13 +13,10 @@ import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor
 
+from ..features.featurizer import Featurizer, padded_array, parse_arrays
+from ..features.featurizer import StructureBuilders as StructureBuilders
+from ..features.packed import PackedPairs
 from ..parsing import Parse
-
-StructureBuilders = Mapping[str, Callable[["PairBatch"], Any]]
-"""Functions, by name, that precompute structures from a batch's parses.
-
-The data loader runs them on the CPU, so that the GPU does not have to wait for them. They must be picklable.
-"""
 
 
 @dataclass
@@ -50,54 +45,7 @@ class Texts:
     @classmethod
     def collate(cls, parses: Sequence[Parse]) -> "Texts":
         """Pad the parses to a common length, and stack them."""
-        return cls(
-            mask=padded([np.ones(len(parse), dtype=bool) for parse in parses]),
-            tags=padded([parse.tags for parse in parses]),
-            entities=padded([parse.entities for parse in parses]),
-            arcs=padded([parse.arcs for parse in parses]),
-            arc_mask=padded([np.ones(len(parse.arcs), dtype=bool) for parse in parses]),
-        )
-
-
-class Featurizer:
-    """A featurizer turns words into the tensors that a word encoder reads, by looking them up or tokenising them.
-
-    This base class produces no tensors. A featurizer must be picklable, because the loader's worker processes run it.
-    """
-
-    capacity: float = math.inf
-    """The largest number of word pieces that the featurizer keeps for one pair."""
-    joins_texts = False
-    """Whether the two texts are joined into one sequence. If so, pairs are batched by their combined length."""
-    structure_builders: StructureBuilders = {}
-
-    def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, Tensor]:
-        """Return `PairBatch.features` for a batch with the first texts `a` and the second texts `b`."""
-        return {}
-
-    def overflows(self, a: Parse, b: Parse) -> bool:
-        """Return whether this pair has more word pieces than `capacity`, and is therefore truncated."""
-        return False
-
-    def coverage(self, words: Iterable[str]) -> dict[str, float] | None:
-        """Return the shares of these words that have a pretrained vector, or None if no word can lack one."""
-        return None
-
-    def unknown_share(self, words: Sequence[str]) -> float:
-        """Return the share of these words, or of their pieces, that the encoder does not know."""
-        coverage = self.coverage(words)
-        return 1 - coverage["all_words"] if coverage else 0.0
-
-    def is_same(self, other: "Featurizer") -> bool:
-        """Return whether `other` is this featurizer or a shallow copy of it, and so builds the same batches."""
-        ours, theirs = ({name: id(value) for name, value in vars(x).items()} for x in (self, other))
-        return type(self) is type(other) and ours == theirs
-
-    def with_structures(self, builders: StructureBuilders) -> "Featurizer":
-        """Return a copy whose batches also hold the results of these builders, in `PairBatch.structures`."""
-        featurizer = copy.copy(self)
-        featurizer.structure_builders = builders
-        return featurizer
+        return cls(**{name: torch.from_numpy(x) for name, x in parse_arrays(parses).items()})
 
 
 @dataclass
@@ -142,10 +90,14 @@ class PairBatch:
         batch.structures = {name: build(batch) for name, build in featurizer.structure_builders.items()}
         return batch
 
+    @classmethod
+    def of_rows(cls, pairs: PackedPairs, rows: list[int]) -> "PairBatch":
+        """Build a batch without targets from some of these pairs."""
+        batch = cls.collate(*pairs.sides(rows), pairs.featurizer)
+        batch.rows = torch.tensor(rows)
+        return batch
+
 
 def padded(arrays: Sequence[np.ndarray], fill: int = 0) -> Tensor:
     """Stack arrays into one tensor, after padding their first axis with `fill` to a common length."""
-    stacked = np.full((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]), fill, arrays[0].dtype)
-    for row, array in zip(stacked, arrays, strict=True):
-        row[: len(array)] = array
-    return torch.from_numpy(stacked)
+    return torch.from_numpy(padded_array(arrays, fill))

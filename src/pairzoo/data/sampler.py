@@ -1,7 +1,7 @@
 """Decide which pairs share a batch. Pairs of similar length are batched together, to minimise padding.
 
-Throughout, `lengths` has the shape [pairs, 2]. Its first column is the length that decides a batch's padded size, and
-its second column breaks ties when sorting. `rank` is the index of this process, and `ranks` is the number of processes.
+Throughout, `lengths` is that of `PackedPairs`, `rank` is the index of this process, and `ranks` is the number of
+processes.
 
 Both samplers subclass `DistributedSampler`, so that Lightning does not divide their batches among the processes again.
 """
@@ -13,12 +13,10 @@ from collections.abc import Iterator
 import numpy as np
 from torch.utils.data import DistributedSampler
 
+from ..features.packed import by_length, scoring_batches
 from .candidate_lists import CandidateLists
 
 _BATCHES_PER_POOL = 100  # pairs are sorted within a pool, so larger pools mean less padding and less shuffling
-_WORDS_PER_SCORING_BATCH = 1600  # including padding
-_CELLS_PER_SCORING_BATCH = 160_000  # pairs of words; this is the tighter limit for texts of over 100 words
-_PAIRS_PER_SCORING_BATCH = 128
 
 
 class TrainingBatches(DistributedSampler[list[int]]):
@@ -62,7 +60,7 @@ class TrainingBatches(DistributedSampler[list[int]]):
         random = np.random.default_rng([self.seed, self.epoch])
         examples = self.lists.draw(random) if self.lists else np.arange(len(self.lengths))[:, None]
         pools = _chunks(examples[random.permutation(len(examples))], self.examples_per_batch * _BATCHES_PER_POOL)
-        order = np.concatenate([pool[_by_length(self.lengths[pool].max(1))] for pool in pools])
+        order = np.concatenate([pool[by_length(self.lengths[pool].max(1))] for pool in pools])
         batches = _chunks(order, self.examples_per_batch)
         for index in random.permutation(len(batches))[self.start :]:
             batch = batches[index]  # if it is too small to reach this process, its first example is repeated
@@ -86,34 +84,11 @@ class ScoringBatches(DistributedSampler[list[int]]):
         return iter(self.batches)
 
 
-def scoring_batches(
-    lengths: np.ndarray, rank: int = 0, ranks: int = 1, batch_size: int | None = None
-) -> list[list[int]]:
-    """Sort all pairs by length into batches, and return one process's share as lists of row indices.
-
-    Unless `batch_size` is given, batches of longer texts hold fewer pairs. A process that would get fewer batches than
-    the others repeats the first batch.
-    """
-    batches: list[list[int]] = [[]]
-    longer_text = lengths.min(1)  # the other column is the length of both texts
-    fitting = np.minimum(_WORDS_PER_SCORING_BATCH // lengths[:, 0], _CELLS_PER_SCORING_BATCH // longer_text**2)
-    room = fitting.clip(1, _PAIRS_PER_SCORING_BATCH).tolist()
-    for row in _by_length(lengths).tolist():
-        if len(batches[-1]) >= (batch_size or room[row]):
-            batches.append([])
-        batches[-1].append(row)
-    return (batches + batches[:1] * (-len(batches) % ranks))[rank::ranks]
-
-
 class GlobalSeed:
     """An attribute that is the seed which Lightning's `seed_everything` last set, or 0, until a value is assigned."""
 
     def __get__(self, instance: object, owner: type) -> int:
         return int(os.environ.get("PL_GLOBAL_SEED", 0))
-
-
-def _by_length(lengths: np.ndarray) -> np.ndarray:
-    return np.lexsort((lengths[:, 1], lengths[:, 0]))
 
 
 def _chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:

@@ -108,7 +108,7 @@ def evaluate(
         UserError: The data has no labelled pairs, its task or labels do not fit the run, or it is the run's own file
             and has changed since training.
     """
-    own_task, encoder = predictor.task_at(threshold), predictor.matcher.word_encoder
+    own_task = predictor.task_at(threshold)
     data, is_own = _data(predictor, name, dict(options), in_memory)
     whole = None if is_own else data.unsplit()
     if whole:
@@ -125,16 +125,15 @@ def evaluate(
         note(f"{count:,} rows dropped ({reason}).")
     require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
     transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # raises early on a mismatch
-    for caveat in data.encoder_caveats(
-        (predictor.run.record.encoder if predictor.run else encoder and encoder.name) or ""
-    ):
+    for caveat in data.encoder_caveats(predictor.encoder_name or ""):
         note(caveat)
     blocks = [[(pair.a, pair.b) for pair in pairs[start : start + _BLOCK]] for start in range(0, len(pairs), _BLOCK)]
     scored = [predictor.probabilities(block, batch_size) for block in progress(blocks, desc="Scoring")]
     if cut := sum(int(is_cut.sum()) for _, is_cut in scored):
         note(f"{cut:,} of {len(pairs):,} pairs were cut.")
     with silenced():
-        task, predictions = transferred(own_task, data.task, torch.cat([x for x, _ in scored]), data.is_public)
+        probabilities = torch.cat([torch.as_tensor(x) for x, _ in scored])
+        task, predictions = transferred(own_task, data.task, probabilities, data.is_public)
     if type(own_task) is type(task) is Similarity and not data.is_public:
         task = on_users_scale(own_task, [float(pair.label) for pair in pairs])
     split = f"fold {data.fold} of the training pairs" if data.folds and split == "test" else split
@@ -146,7 +145,7 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
 
     The run's own data must not be scored whole, because it includes the training pairs.
     """
-    config, run = predictor.options, predictor.run
+    config, record = predictor.options, predictor.record
     own_name = config.get("data.name", "")
     require(bool(name or own_name), f"{predictor.title} has no data of its own. Name some with --data.")
     stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
@@ -159,7 +158,7 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
         return configured_data(name, options, stored | official if name == own_name else {}), name == own_name
     stored, opened, is_own = stored if _is_table(own_name) else {}, partial(configured_data, in_memory=in_memory), False
     with silenced(), suppress(UserError):
-        is_own = run is not None and opened(name, {}, stored).fingerprint == run.record.data_fingerprint
+        is_own = record is not None and opened(name, {}, stored).fingerprint == record.data_fingerprint
     if is_own:
         return opened(name, options, stored | no_limit), True
     require(
@@ -170,17 +169,19 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
     if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
         name = str(files["test"][0])
     like_the_runs = partial(_like_the_runs, partial(opened, name), stored)
-    has_plain_score = isinstance(predictor.task, Similarity) or not (run or isinstance(predictor.task, Classification))
+    has_plain_score = isinstance(predictor.task, Similarity) or not (
+        record or isinstance(predictor.task, Classification)
+    )
     if has_plain_score and "data.task" not in options:
         with silenced(), suppress(UserError):  # such a score also serves for another task, if the file poses one
-            if (kind := like_the_runs(options).task.kind) == "ranking" or run is None:
+            if (kind := like_the_runs(options).task.kind) == "ranking" or record is None:
                 options["data.task"] = kind
     return like_the_runs({"data.task": predictor.task.kind} | options), False
 
 
 def _also_trained_on(predictor: Predictor) -> set[str]:
     """Return the sources of the run's extra training pairs, and of the data of its ancestors."""
-    parent = (predictor.run.record.parent if predictor.run else None) or {}
+    parent = (record.parent if (record := predictor.record) else None) or {}
     sources = {*(predictor.options.get("data.extra_train") or []), *(source for source, *_ in parent.get("seen", []))}
     return sources - {catalog.IN_MEMORY}
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
-import torch
 
 from ..output.console import note, progress
 from ..records import Prediction
 from .predictor import Predictor
+from .shortlists import unit_length
 
 _TEXTS_PER_BLOCK = 2000
 
@@ -30,13 +30,14 @@ class ListScorer:
         vectors, is_cut = self._embedded
         if is_cut.any():
             note(f"{is_cut.sum():,} of {len(is_cut):,} texts were cut for embedding.")
-        return torch.nn.functional.normalize(vectors).numpy()
+        return unit_length(vectors)
 
     def predictions(self, pairs: np.ndarray) -> list[Prediction]:
         """Return what `Predictor.predict` does for each of these pairs of rows, [pairs, 2]."""
         if hasattr(self.predictor.matcher, "compare") and len(pairs):
             vectors, cut_texts = self._embedded
-            probabilities, is_cut = self._compared(vectors[pairs[:, 0]], vectors[pairs[:, 1]]), cut_texts[pairs].any(1)
+            probabilities = self.predictor.compared(vectors[pairs[:, 0]], vectors[pairs[:, 1]])
+            is_cut = cut_texts[pairs].any(1)
         else:
             texts = [(self.texts[a], self.texts[b]) for a, b in pairs.tolist()]
             probabilities, is_cut = self.predictor.probabilities(texts, self.batch_size, parses=self._parses)
@@ -45,18 +46,11 @@ class ListScorer:
         return [row | {"cut": True} if cut else row for row, cut in rows]
 
     @cached_property
-    def _embedded(self) -> tuple[torch.Tensor, np.ndarray]:
+    def _embedded(self) -> tuple[np.ndarray, np.ndarray]:
         blocks = []
         with progress(total=len(self.texts), desc="Embedding", unit=" texts") as bar:
             for start in range(0, len(self.texts), _TEXTS_PER_BLOCK):
                 texts = self.texts[start : start + _TEXTS_PER_BLOCK]
                 blocks.append(self.predictor.vectors(texts, self.batch_size, self._parses))
                 bar.update(len(texts))
-        return torch.cat([vectors for vectors, _ in blocks]), np.concatenate([is_cut for _, is_cut in blocks])
-
-    @torch.inference_mode()
-    def _compared(self, u: torch.Tensor, v: torch.Tensor) -> torch.Tensor:
-        matcher = self.predictor.matcher
-        u, v = u.to(matcher.device), v.to(matcher.device)
-        orders = [(u, v), (v, u)] if self.predictor.symmetric else [(u, v)]
-        return torch.stack([matcher.compare(*order).probabilities for order in orders]).mean(0).cpu()  # type: ignore[operator]
+        return np.concatenate([vectors for vectors, _ in blocks]), np.concatenate([is_cut for _, is_cut in blocks])

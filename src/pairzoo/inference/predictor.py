@@ -8,27 +8,26 @@ from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from ..data.batch import PairBatch
-from ..data.dataset import ParsedPairs
-from ..data.sampler import scoring_batches
 from ..errors import UserError, require, require_count
-from ..matcher import Matcher
+from ..features.packed import PackedPairs, scoring_batches
 from ..output.console import silenced
 from ..parsing import Parse, Parser
 from ..reading.sentences import clean
 from ..records import Prediction
-from ..runs import Run
+from ..runs import Run, RunRecord
 from ..runs.config import Options, read_config
 from ..tasks import Classification, Task
 from ..tasks.labels import standard_names
 from .inputs import frame_pairs, is_list
-from .scoring import exact_output, score
 
 if TYPE_CHECKING:
+    from ..data.batch import PairBatch
     from ..explaining.explanation import Explanation
+    from ..matcher import Matcher
+
+Probabilities = Any
+"""An array [pairs, outputs]: a torch tensor, or a NumPy array for an export."""
 
 _TEXTS_PER_BATCH = 64
 _BLOCK = 2000  # the number of pairs that are held in memory at once and sorted into batches of similar length
@@ -41,27 +40,44 @@ _GIVE_PAIRS = (
 class Predictor:
     """A trained matcher that takes raw text. `pairzoo.load` returns one.
 
-    It prints nothing, and several threads can share it.
+    It prints nothing, several threads can share it, and it can be pickled.
 
     Attributes:
-        run: The run that it was loaded from, or None for a model from the Hub.
-        matcher: The torch module.
+        run: The run that it was loaded from, or None for an export or a model from the Hub.
+        matcher: The torch module or, for an export, its ONNX model.
         parser: The parser that is applied to the texts.
         symmetric: Whether predictions average over both orders of the two texts by default.
         task: The run's task, with its labels and its threshold.
     """
 
-    def __init__(self, run: Run | None, matcher: Matcher, parser: Parser, symmetric: bool = False) -> None:
+    def __init__(self, run: Run | None, matcher: "Matcher", parser: Parser, symmetric: bool = False) -> None:
         self.run, self.matcher, self.parser, self.symmetric = run, matcher, parser, symmetric
         self.task = matcher.schema.task
         self._tokenizer_lock = threading.Lock()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_tokenizer_lock"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _tokenizer_lock=threading.Lock())
+
+    @property
+    def record(self) -> RunRecord | None:
+        """The scores and the origin of the trained matcher, or None for a model from the Hub."""
+        return self.run.record if self.run else None
+
+    @property
+    def encoder_name(self) -> str | None:
+        """The name of the pretrained model or the vectors that the matcher was built on, if any."""
+        if record := self.record:
+            return record.encoder
+        return self.matcher.word_encoder.name if self.matcher.word_encoder else None
+
     @property
     def title(self) -> str:
         """A few words that name the model, such as "isg trained on sick"."""
-        if self.run is None:
-            return self.matcher.word_encoder.name if self.matcher.word_encoder else type(self.matcher).__name__
-        record = self.run.record
+        if not (record := self.record):
+            return self.encoder_name or type(self.matcher).__name__
         return f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
 
     @property
@@ -90,13 +106,13 @@ class Predictor:
             cleaned.append(clean(text) if isinstance(text, str) else "")
             require(bool(cleaned[-1]), f"Text {index} is {text!r:.40}, which cannot be embedded. Give a text.")
         distinct = list(dict.fromkeys(cleaned))
-        embeddings = self._encoded(self.matcher.encode, self._words(distinct), batch_size).numpy()
+        embeddings = self._encoded(self.matcher.encode, self._words(distinct), batch_size)
         places = {text: place for place, text in enumerate(distinct)}
         return embeddings[[places[text] for text in cleaned]]
 
     def vectors(
         self, texts: Sequence[str], batch_size: int | None, parses: dict[str, bytes]
-    ) -> tuple[Tensor, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the matcher's own vectors for cleaned texts, and an array that says whether each was truncated.
 
         They are not scaled to unit length if the matcher can `compare` them. `parses` is as in `probabilities`.
@@ -105,6 +121,11 @@ class Predictor:
         is_cut = self._parsed([(text, text) for text in texts], self.matcher.reads_syntax, parses).is_cut
         encode = getattr(self.matcher, "embed", self.matcher.encode)
         return self._encoded(encode, [parses[text] for text in texts], batch_size), is_cut
+
+    def compared(self, u: np.ndarray, v: np.ndarray) -> Probabilities:
+        """Return the probabilities for pairs of `vectors`, if the matcher can `compare` them."""
+        onward = self._compared(u, v)
+        return (onward + self._compared(v, u)) / 2 if self.symmetric else onward
 
     def predict(
         self,
@@ -197,24 +218,20 @@ class Predictor:
         Raises:
             UserError: A text cannot be scored.
         """
+        import torch
+
         from ..explaining.explanation import Explanation
+        from .scoring import exact_output
 
         texts = _texts((a, b))
         if isinstance(texts, UserError):
             raise texts
-        dataset = self._parsed(
-            [texts], with_syntax=True
-        )  # the figure shows the trees, even if the matcher ignores them
+        dataset = self._parsed([texts], with_syntax=True)  # the figure shows trees even if the matcher reads none
         with torch.inference_mode():
             output = exact_output(self.matcher, self._batch(dataset, [0]))
 
-        def scorer(packed: Sequence[tuple[bytes, bytes]]) -> Tensor:
-            with self._tokenizer_lock:
-                pairs = ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
-            return score(self.matcher, (self._batch(pairs, x) for x in scoring_batches(pairs.lengths))).probabilities
-
         is_cut = bool(dataset.is_cut[0])
-        return Explanation.of(self.title, self.matcher.schema, dataset.parses(0), output, is_cut, scorer)
+        return Explanation.of(self.title, self.matcher.schema, dataset.parses(0), output, is_cut, self.of_parses)
 
     def task_at(self, threshold: float | None) -> Task:
         """Return the run's task with another decision threshold, or unchanged if `threshold` is None.
@@ -250,7 +267,7 @@ class Predictor:
         batch_size: int | None = None,
         symmetric: bool | None = None,
         parses: dict[str, bytes] | None = None,
-    ) -> tuple[Tensor, np.ndarray]:
+    ) -> tuple[Probabilities, np.ndarray]:
         """Return the probabilities [pairs, outputs], and an array that says whether each pair was truncated.
 
         Unlike `predict`, this does not check or normalise the texts. They must already have passed through `clean`.
@@ -258,37 +275,64 @@ class Predictor:
         """
         require_count("batch_size", batch_size)
         if not pairs:
-            return torch.zeros(0, self.task.outputs), np.zeros(0, dtype=bool)
+            return self._no_probabilities(), np.zeros(0, dtype=bool)
         orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
         if orders == 2:  # sort each pair, so that (a, b) and (b, a) give identical batches
             pairs = [(min(pair), max(pair)) for pair in pairs] + [(max(pair), min(pair)) for pair in pairs]
         dataset = self._parsed(pairs, self.matcher.reads_syntax, parses)
-        batches = (self._batch(dataset, rows) for rows in scoring_batches(dataset.lengths, batch_size=batch_size))
-        probabilities = score(self.matcher, batches).probabilities
-        return probabilities.unflatten(0, (orders, -1)).mean(0), dataset.is_cut[: len(pairs) // orders]
+        count = len(pairs) // orders
+        return self._scored(dataset, batch_size).reshape(orders, count, -1).mean(0), dataset.is_cut[:count]
+
+    def of_parses(self, packed: Sequence[tuple[bytes, bytes]], batch_size: int | None = None) -> Probabilities:
+        """Return the probabilities for pairs of packed parses, each in its given order."""
+        return self._scored(self._packed(packed), batch_size)
 
     def _parsed(
         self, pairs: Sequence[tuple[str, str]], with_syntax: bool, parses: dict[str, bytes] | None = None
-    ) -> ParsedPairs:
+    ) -> PackedPairs:
         parses = {} if parses is None else parses
         texts = list(dict.fromkeys(text for pair in pairs for text in pair if text not in parses))
         with silenced():
             parses.update(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
+        return self._packed([(parses[a], parses[b]) for a, b in pairs])
+
+    def _packed(self, packed: Sequence[tuple[bytes, bytes]]) -> PackedPairs:
         with self._tokenizer_lock:
-            packed = [(parses[a], parses[b]) for a, b in pairs]
-            return ParsedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
+            return PackedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
 
     def _words(self, texts: Sequence[str]) -> list[bytes]:
         return getattr(self.parser, "words_only", self.parser.parse)(texts)
 
-    def _encoded(self, encode: Any, parses: Sequence[bytes], batch_size: int | None) -> Tensor:
+    def _encoded(self, encode: Any, parses: Sequence[bytes], batch_size: int | None) -> np.ndarray:
         texts = [" ".join(Parse.packed_words(parse)[: self.matcher.schema.max_words]) for parse in parses]
         with self._tokenizer_lock:
-            return encode(texts, batch_size or _TEXTS_PER_BATCH)
+            return np.asarray(encode(texts, batch_size or _TEXTS_PER_BATCH))
 
-    def _batch(self, dataset: ParsedPairs, rows: list[int]) -> PairBatch:
+    # The methods below run torch, which is imported late because `ExportedPredictor` replaces them.
+
+    def _scored(self, pairs: PackedPairs, batch_size: int | None) -> Probabilities:
+        from .scoring import score
+
+        batches = (self._batch(pairs, rows) for rows in scoring_batches(pairs.lengths, batch_size=batch_size))
+        return score(self.matcher, batches).probabilities
+
+    def _batch(self, pairs: PackedPairs, rows: list[int]) -> "PairBatch":
+        from ..data.batch import PairBatch
+
         with self._tokenizer_lock:
-            return dataset[rows]
+            return PairBatch.of_rows(pairs, rows)
+
+    def _compared(self, u: np.ndarray, v: np.ndarray) -> Probabilities:
+        import torch
+
+        with torch.inference_mode():
+            vectors = (torch.from_numpy(x).to(self.matcher.device) for x in (u, v))
+            return self.matcher.compare(*vectors).probabilities.cpu()  # type: ignore[operator]
+
+    def _no_probabilities(self) -> Probabilities:
+        import torch
+
+        return torch.zeros(0, self.task.outputs)
 
 
 def _texts(pair: Any) -> tuple[str, str] | UserError:

@@ -1,18 +1,24 @@
 """This module finds the texts whose embeddings are nearest, so that a matcher need not score every pair."""
 
 import numpy as np
-import torch
 
 _CELLS = 2**23  # the number of cosines that are held in memory at once
 _REACH = 10  # a text with many close neighbours may take this many times its share of the pairs
 
 
+def unit_length(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-12)
+
+
 def nearest(queries: np.ndarray, candidates: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
     """Return the dot products and the rows of each query's `count` nearest candidates, each as [queries, count]."""
-    columns, count = torch.from_numpy(candidates).T, min(count, len(candidates))
-    blocks = torch.from_numpy(queries).split(max(1, _CELLS // len(candidates)))
-    cosines, rows = zip(*((block @ columns).topk(count) for block in blocks), strict=True)
-    return torch.cat(cosines).numpy(), torch.cat(rows).numpy()
+    count, step, cosines, rows = min(count, len(candidates)), max(1, _CELLS // len(candidates)), [], []
+    for start in range(0, len(queries), step):
+        block = queries[start : start + step] @ candidates.T
+        best = np.argpartition(block, -count)[:, -count:]
+        rows.append(np.take_along_axis(best, np.argsort(-np.take_along_axis(block, best, 1), kind="stable"), 1))
+        cosines.append(np.take_along_axis(block, rows[-1], 1))
+    return np.concatenate(cosines), np.concatenate(rows)
 
 
 def closest_pairs(embeddings: np.ndarray, per_text: int) -> np.ndarray:

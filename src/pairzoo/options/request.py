@@ -10,6 +10,7 @@ from ..fetching.hub import PREFIX as HUB_PREFIX
 from ..parsing import DEFAULT_PARSER
 from ..runs import Run
 from ..runs.config import Options, flattened, implied_options, read_config, read_yaml
+from ..runs.export import refuse_export
 from . import catalog
 from .recipes import PRESETS
 
@@ -42,6 +43,7 @@ class Request:
         given = {"wandb.enabled" if key == "wandb" else key: value for key, value in options.items()}
         if resumed := given.pop("resume", None):
             run = Run(Path(resumed).expanduser())
+            refuse_export(run.path, "resume training")
             require(run.config_file.is_file(), f"{resumed} has no config.yaml. Give --resume a run's folder.")
             run.check_config()
             require("out" not in given, "--resume goes on in the run's own folder. Leave --out out.")
@@ -93,6 +95,7 @@ def inherited_options(init: str, data: str | None) -> Options:
         name = init.removeprefix(HUB_PREFIX)
         return {"model.name": catalog.hub_matcher_name(name), "model.encoder": name}
     parent = Run(Path(init))
+    refuse_export(parent.path, "fine-tune")
     require(parent.is_finished, f"{init} is no finished run. Give --init a run's folder, or hf:NAME.")
     require(
         not parent.record.is_outside, f"{init} holds only another system's predictions, and no model to start from."

@@ -53,6 +53,21 @@ def find_pipeline(name: str) -> Path | None:
     return meta_file.with_name(f"{meta['lang']}_{meta['name']}-{meta['version']}")
 
 
+def import_spacy_without_torch() -> None:
+    """Import spaCy, and keep it from importing torch, unless the program has imported one of them already.
+
+    spaCy imports torch whenever that is installed, which costs seconds and hundreds of megabytes. Only pipelines with
+    a transformer use it, and this process can then no longer load those.
+    """
+    if "torch" in sys.modules or "spacy" in sys.modules:
+        return
+    sys.modules["torch"] = None  # type: ignore[assignment]
+    try:
+        importlib.import_module("spacy")
+    finally:
+        del sys.modules["torch"]
+
+
 def _install_default() -> None:
     """Install the default pipeline, which is not on PyPI.
 

@@ -42,9 +42,14 @@ class SpacyParser:
         cached: Whether to use the parse cache. With False, parsing writes nothing to disk.
         max_words: How many words of a text the caller reads, or None for all. The parse of a long text then ends
             early, but it always has more words than this, so that the caller can tell that the text is truncated.
+        finds_entities: Whether the caller reads entity types. Finding them takes about half of the time. Parses for
+            the cache always have them.
     """
 
-    def __init__(self, name: str, cached: bool = True, max_words: int | None = None) -> None:
+    def __init__(
+        self, name: str, cached: bool = True, max_words: int | None = None, finds_entities: bool = True
+    ) -> None:
+        self.finds_entities = finds_entities or cached
         self.folder, self.cached, self.max_words = pipeline_folder(name).absolute(), cached, max_words
         meta_text = (self.folder / "meta.json").read_bytes()
         meta = json.loads(meta_text)
@@ -82,13 +87,14 @@ class SpacyParser:
 
     def parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
         """Parse the texts in this process, without the cache, and return their packed parses by text."""
-        from spacy.training.batchers import minibatch_by_words
-
         parses = {}
         with _pipeline(self.folder, self.fingerprint) as pipeline:
+            from spacy.training.batchers import minibatch_by_words
+
+            skipped = [] if self.finds_entities or not _keeps_words(pipeline) else ["ner"]
             tokenised = ((self._tokenised(pipeline, text), text) for text in texts)
             for batch in minibatch_by_words(tokenised, _WORDS_PER_BATCH, get_length=lambda item: len(item[0])):
-                for document, text in pipeline.pipe(batch, as_tuples=True, batch_size=len(batch)):
+                for document, text in pipeline.pipe(batch, as_tuples=True, batch_size=len(batch), disable=skipped):
                     parses[text] = self._convert(document).pack()
         return parses
 

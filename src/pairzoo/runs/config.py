@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from ..errors import UserError, require
+from ..system.paths import located
 
 Options = dict[str, Any]
 """A flat dict of options, with the command line's names as keys: `model.alpha`, `trainer.max_epochs`."""
@@ -92,4 +93,4 @@ def read_yaml(path: Path) -> dict[str, Any]:
     except (yaml.YAMLError, ValueError) as error:  # an impossible date is a ValueError
         raise UserError(f"The config {path} is not valid YAML. Mend it:\n{error}") from error
     require(isinstance(content, dict), f"The config {path} must map names to values, as in `seed: 1`.")
-    return content
+    return located(content, path.parent)

@@ -45,12 +45,12 @@ def matcher_fingerprint(matcher: Matcher) -> str:
 
 
 def _modules(matcher: Matcher) -> list[ModuleType]:
-    """Return the matcher's module, and every module in `models/` that it uses directly or indirectly."""
+    """Return the matcher's module, and every module in `models/` or `features/` that it uses directly or indirectly."""
     found: dict[str, ModuleType] = {}
     waiting = {type(layer).__module__ for layer in matcher.modules()}
     while waiting:
         name = waiting.pop()
-        if name.startswith("pairzoo.models.") and name not in found:
+        if name.startswith(("pairzoo.models.", "pairzoo.features.")) and name not in found:
             found[name] = sys.modules[name]
             waiting |= {x.__module__ for x in vars(found[name]).values() if inspect.isfunction(x) or inspect.isclass(x)}
     return list(found.values())

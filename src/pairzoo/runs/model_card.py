@@ -5,13 +5,22 @@ from typing import Any
 
 from ..output.markup import markdown_table, markdown_text
 from ..schema import Schema
+from ..system.paths import file_names_only
 from ..tasks import Classification
-from .record import RunRecord
+from .record import RunRecord, with_paths
+
+_USAGE = """```python
+matcher = pairzoo.load("path/to/this/folder")
+matcher.predict([("A man is playing.", "Someone plays.")])
+```"""
 
 
-def model_card(record: Mapping[str, Any], schema: Schema) -> str:
-    """Return Markdown that describes how the matcher was trained, its scores and its limits."""
-    record, task = RunRecord.from_json(record), schema.task
+def model_card(record: Mapping[str, Any], schema: Schema, usage: str | None = None) -> str:
+    """Return Markdown that describes how the matcher was trained, its scores and its limits.
+
+    It names files without their folders, because a card is meant to be shared. `usage` replaces the example.
+    """
+    record, task = RunRecord.from_json(with_paths(dict(record), file_names_only)), schema.task
     facts = {
         "Task": task.described(),
         "Trained on": f"{record.pairs['train']:,} pairs of {record.data}",
@@ -35,8 +44,7 @@ def model_card(record: Mapping[str, Any], schema: Schema) -> str:
         [
             f"# {markdown_text(record.model)} on {markdown_text(record.data)}",
             f"A sentence-pair matcher, trained with pairzoo {record.versions['pairzoo']}.",
-            '```python\nmatcher = pairzoo.load("path/to/this/folder")\n'
-            'matcher.predict([("A man is playing.", "Someone plays.")])\n```',
+            usage or _USAGE,
             markdown_table(["", ""], facts.items()),
             "## Scores",
             markdown_table(["split", "pairs", *record.scores["test"]], scores),

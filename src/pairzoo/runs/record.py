@@ -1,11 +1,15 @@
 """Represents the content of a run's `metrics.json`. No other module knows that file's layout."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+import json
+import shlex
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import UserError
+from ..system.paths import file_names_only
 from .shapes import check, check_task
 
 if TYPE_CHECKING:
@@ -93,7 +97,7 @@ class RunRecord(Mapping[str, Any]):
 
     @cached_property
     def task(self) -> "Task":
-        from ..tasks import task_from_json  # imported late, because it loads torch
+        from ..tasks import task_from_json  # imported late, because it loads NumPy
 
         try:
             return task_from_json(self.task_json)
@@ -159,6 +163,28 @@ class RunRecord(Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self.to_json())
+
+
+def with_paths(stored: Mapping[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
+    """Return the dict of a `metrics.json` with a function of `system.paths` applied to the parts that name files.
+
+    Caveats are for people, so they keep only the files' names.
+    """
+    parts = convert({key: stored[key] for key in ("encoder", "changes", "parent") if key in stored})
+    caveats = stored["caveats"]
+    for path in filter(None, [stored["encoder"], (stored.get("parent") or {}).get("source")]):
+        caveats = [text.replace(path, file_names_only(path)) for text in caveats]
+    return {**stored, **parts, "caveats": caveats, "command": _command_with_paths(stored["command"], convert)}
+
+
+def _command_with_paths(command: str, convert: Callable[[Any], Any]) -> str:
+    words = shlex.split(command)
+    converted = words[:1]
+    for option, word in itertools.pairwise(words):
+        is_list = option == "--data.extra_train" and word.startswith("[")
+        value = convert({option: json.loads(word) if is_list else word})[option]
+        converted.append(json.dumps(value) if is_list else value)
+    return command if converted == words else shlex.join(converted)
 
 
 def processor_key(hardware: Mapping[str, Any]) -> str:

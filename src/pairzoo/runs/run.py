@@ -4,14 +4,18 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from ..errors import UserError, require
-from ..system.folders import write_json
+from ..system.folders import write_json, write_text
+from ..system.paths import located, portable
 from . import shapes
 from .config import read_config
-from .record import FORMAT, RunRecord
+from .record import FORMAT, RunRecord, with_paths
 
 _LAST_OPTION = "wandb.upload_text"
 
@@ -86,9 +90,13 @@ class Run:
                 raise ValueError("it is cut short")
             shapes.check(options, {"model.name": str, "data.name": str, "seed": int, _LAST_OPTION: bool})
 
+    def write_config(self, options: dict[str, Any]) -> None:
+        """Write `config.yaml` from nested options."""
+        write_text(self.config_file, yaml.safe_dump(portable(options, self.path), sort_keys=False, allow_unicode=True))
+
     def finish(self, record: RunRecord) -> None:
         """Write `metrics.json`, which marks the run as finished."""
-        write_json(self.metrics_file, record.to_json())
+        write_json(self.metrics_file, with_paths(record.to_json(), partial(portable, folder=self.path)))
 
     def predictions_file(self, split: str = "test") -> Path:
         return self.path / ("predictions.jsonl" if split == "test" else f"predictions-{split}.jsonl")
@@ -115,8 +123,10 @@ class Run:
             )
             if file == self.metrics_file:
                 RunRecord.from_json(content).check()
+                content = with_paths(content, partial(located, folder=self.path))
             elif file == self.schema_file:
                 shapes.check_schema(content)
+                content |= located({key: content[key] for key in ("parser", "encoder")}, self.path)
             elif file == self.gold_file:
                 shapes.check_gold(content)
         return content
@@ -130,8 +140,7 @@ class Run:
 
     def damaged(self, file: Path, cause: object) -> UserError:
         """Return an error, for the caller to raise, that names the damaged file and the cause."""
-        reason = getattr(cause, "strerror", None) or (f"it lacks {cause}" if isinstance(cause, KeyError) else cause)
         return UserError(
-            f"The run {self.path} is damaged: {file.name}: {str(reason).partition(chr(10))[0][:200]}. "
+            f"The run {self.path} is damaged: {file.name}: {shapes.reason(cause)}. "
             "Copy the whole folder again, or train again."
         )

@@ -50,6 +50,12 @@ def _is(value: Any, shape: Any) -> bool:
     return shape is Any or isinstance(value, get_origin(shape) or shape)
 
 
+def reason(cause: object) -> str:
+    """Return a few words on why a file could not be read, from the error that reading it raised."""
+    text = getattr(cause, "strerror", None) or (f"it lacks {cause}" if isinstance(cause, KeyError) else cause)
+    return str(text).partition("\n")[0][:200]
+
+
 def check_task(task: Any) -> None:
     check(task, {"kind": str}, "'task'")
     check(task, _TASKS.get(task["kind"], {}))

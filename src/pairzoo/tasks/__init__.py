@@ -1,7 +1,7 @@
 """Define the three tasks: classification, similarity and ranking.
 
 A task owns the loss, the decoding and the metrics. A matcher only produces logits, so every matcher runs on every data
-set.
+set. An export decodes with these tasks too, so they import torch only inside the methods that training calls.
 """
 
 from typing import Any

@@ -3,16 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
 from ..records import Label, Pair, Prediction
 from . import metrics as scored
 from .task import Metrics, Task, no_label
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _BEST_THRESHOLD = {
     "accuracy": scored.max_accuracy,
@@ -86,17 +86,21 @@ class Classification(Task):
         weights = tuple(len(labels) / (self.outputs * max(counts[label], 1)) for label in self.labels)
         return replace(self, class_weights=self.class_weights or weights)
 
-    def targets(self, labels: Sequence[Label]) -> Tensor:
+    def targets(self, labels: Sequence[Label]) -> "Tensor":
+        import torch
+
         index: dict[Label, int] = {label: place for place, label in enumerate(self.labels)}
         return torch.tensor([index[label] for label in labels])
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+        from torch.nn import functional as F
+
         losses = F.cross_entropy(logits, targets, reduction="none")
         if self.class_weights:  # cross_entropy's own `weight` would cancel out in a batch of one class
             losses = losses * losses.new_tensor(self.class_weights)[targets]
         return losses.mean()
 
-    def decode(self, probabilities: Tensor) -> list[Prediction]:
+    def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
         rows = [dict(zip(self.labels, row, strict=True)) for row in probabilities.tolist()]
         return [{"label": self._choose(row), "probabilities": row} for row in rows]
 
@@ -108,7 +112,7 @@ class Classification(Task):
     def tuned_for(self, metric: str) -> Self:
         return replace(self, threshold_for=metric) if self.positive and metric in _BEST_THRESHOLD else self
 
-    def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
+    def calibrated(self, dev: Sequence[Pair], probabilities: "Tensor") -> Self:
         """Return the task with the threshold that maximises the main metric, or `threshold_for`, on these pairs.
 
         The task is returned unchanged unless it has two labels and `tunes_threshold` is set.

@@ -2,15 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
 from ..records import Label, Pair, Prediction
 from .metrics import average_precision_and_reciprocal_rank
 from .task import Metrics, Task, rows_by_group
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 @dataclass(frozen=True)
@@ -32,14 +33,18 @@ class Ranking(Task):
     def main_metric(self) -> str:
         return "map"
 
-    def targets(self, labels: Sequence[Label]) -> Tensor:
+    def targets(self, labels: Sequence[Label]) -> "Tensor":
+        import torch
+
         return torch.tensor(labels).long()
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+        from torch.nn import functional as F
+
         return F.cross_entropy(logits, targets)
 
     @staticmethod
-    def list_loss(logits: Tensor, list_size: int) -> Tensor:
+    def list_loss(logits: "Tensor", list_size: int) -> "Tensor":
         """Return the mean cross-entropy of picking the right answer from each list of candidates.
 
         `logits` has the shape [lists * list_size, 2], and each list starts with its right answer. The loss of one list
@@ -48,7 +53,7 @@ class Ranking(Task):
         scores = (logits[:, 1] - logits[:, 0]).view(-1, list_size)
         return -scores.log_softmax(1)[:, 0].mean()
 
-    def decode(self, probabilities: Tensor) -> list[Prediction]:
+    def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
         return [{"score": score} for score in probabilities[:, 1].tolist()]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:

@@ -2,15 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ..records import Pair, Prediction
 from .classification import Classification
 from .similarity import Similarity
 from .task import Metrics
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 
 class Correlations(Similarity):
@@ -29,8 +31,10 @@ class RawScore(Correlations):
     def described(self) -> str:
         return "a score for each pair"
 
-    def logits(self, scores: Tensor) -> Tensor:
+    def logits(self, scores: "Tensor") -> "Tensor":
         """Return the logits [pairs, 2] that `decode` turns back into these scores."""
+        import torch
+
         return torch.stack([self.high - scores, scores - self.low], -1).clamp(min=0).log()
 
 

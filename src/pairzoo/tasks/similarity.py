@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-import torch
-from torch import Tensor
-from torch.nn import functional as F
 
 from ..errors import UserError
 from ..records import Label, Pair, Prediction
 from .labels import NO_LABEL, as_number
 from .metrics import pearson, resampled_pearson, resampled_spearman, spearman
 from .task import Metrics, Task, rows_by_group
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 _ROUNDING = 1e-5  # relative; about a hundred times the precision of a 32-bit float
 
@@ -57,22 +58,26 @@ class Similarity(Task):
             raise UserError(f"the score {text} lies outside the scale of {self.low:g} to {self.high:g}. Mend it.")
         return score
 
-    def targets(self, labels: Sequence[Label]) -> Tensor:
+    def targets(self, labels: Sequence[Label]) -> "Tensor":
         """Return a distribution over the levels for each score, with the shape [pairs, levels].
 
         The two levels around a score share all the probability, such that the expected value is the score. On the
         levels 1 to 5, for example, the score 3.6 puts 0.4 on level 3 and 0.6 on level 4.
         """
+        import torch
+
         position = (torch.tensor(labels, dtype=torch.float64) - self.low) / (self.high - self.low)
         position = position.clamp(0, 1) * (self.levels - 1)
         return (1 - (position[:, None] - torch.arange(self.levels)).abs()).clamp(min=0).float()
 
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
+        from torch.nn import functional as F
+
         return F.kl_div(logits.log_softmax(-1), targets.to(logits.dtype), reduction="batchmean")
 
-    def decode(self, probabilities: Tensor) -> list[Prediction]:
-        levels = torch.linspace(self.low, self.high, self.levels, dtype=torch.float64)
-        scores = (probabilities.cpu().double() @ levels).clamp(self.low, self.high)
+    def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
+        rows = np.reshape(probabilities.tolist(), (-1, self.levels))
+        scores = (rows @ np.linspace(self.low, self.high, self.levels)).clip(self.low, self.high)
         return [{"score": score} for score in scores.tolist()]
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:

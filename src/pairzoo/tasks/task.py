@@ -4,14 +4,16 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
-from torch import Tensor
 
 from ..errors import UserError
 from ..records import Label, Pair, Prediction
 from .labels import NO_LABEL
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 Metrics = dict[str, float]
 
@@ -55,15 +57,15 @@ class Task(ABC):
         """Return the name of the validation metric that selects the best checkpoint. Higher is better."""
 
     @abstractmethod
-    def targets(self, labels: Sequence[Label]) -> Tensor:
+    def targets(self, labels: Sequence[Label]) -> "Tensor":
         """Convert labels to the tensor that `loss` takes."""
 
     @abstractmethod
-    def loss(self, logits: Tensor, targets: Tensor) -> Tensor:
+    def loss(self, logits: "Tensor", targets: "Tensor") -> "Tensor":
         """Return the mean loss over a batch. `logits` has the shape [pairs, outputs]."""
 
     @abstractmethod
-    def decode(self, probabilities: Tensor) -> list[Prediction]:
+    def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
         """Convert probabilities of the shape [pairs, outputs] to one prediction for each pair."""
 
     @abstractmethod
@@ -117,7 +119,7 @@ class Task(ABC):
         """Return the task whose `calibrated` serves this metric. By default, there is nothing to tune."""
         return self
 
-    def calibrated(self, dev: Sequence[Pair], probabilities: Tensor) -> Self:
+    def calibrated(self, dev: Sequence[Pair], probabilities: "Tensor") -> Self:
         """Return the task with its decoding tuned on the validation split. By default, there is nothing to tune."""
         return self
 

@@ -16,6 +16,7 @@ from ..output.console import note
 from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..system.folders import replacing
+from ..system.paths import checkpoint_with_paths, portable
 from ..tasks.task import LOWER_IS_BETTER
 from .ranks import max_across_ranks
 from .signals import STOPPING, Signals
@@ -32,7 +33,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
     def save_checkpoint(self, checkpoint: dict[str, Any], path: Any, storage_options: Any = None) -> None:
         content = io.BytesIO()  # torch's own file writer would report a full disk as an unrelated error
-        torch.save(checkpoint, content)
+        torch.save(checkpoint_with_paths(checkpoint, portable, path), content)
         Path(path).parent.mkdir(parents=True, exist_ok=True)
         with replacing(Path(path)) as draft, draft.open("wb") as file:
             file.write(content.getbuffer())

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import yaml
 from filelock import FileLock, Timeout
 
 from ..errors import UserError, require
 from ..options.config import Config
 from ..runs import Run
 from ..runs.config import differing_options, read_config
-from ..system.folders import write_text
 
 ROOT = Path("lightning_logs")
 
@@ -64,7 +64,7 @@ def claimed(name: str, config: Config) -> Iterator[Run]:
         raise UserError(f"Cannot write the run to {where}: {error.strerror}. Choose a folder with --out.") from error
     try:
         if earlier_run(config) is None:  # checked again under the lock, to rule out a race
-            write_text(run.config_file, config.yaml)
+            run.write_config(yaml.safe_load(config.yaml))
         for draft in [*run.path.glob(".*.part"), *run.path.glob("checkpoints/.*.part")]:  # left by a killed run
             draft.unlink()
         yield run

@@ -10,7 +10,7 @@ import torch
 from ..data.module import PairDataModule
 from ..errors import UserError, require
 from ..fetching import hub
-from ..inference.loading import StoredRun
+from ..inference.stored_run import StoredRun
 from ..matcher import Matcher
 from ..options import catalog
 from ..options.config import Config

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import yaml
-
 from .. import __version__
 from ..data.module import PairDataModule
 from ..errors import require
@@ -14,7 +12,7 @@ from ..records import Prediction
 from ..runs import FORMAT, Run
 from ..runs.config import Options, without_runtime_options
 from ..runs.record import Caveat, RunRecord
-from ..system.folders import write_json, write_json_lines, write_text
+from ..system.folders import write_json, write_json_lines
 from .results import gold_columns
 
 # A config of another run may set these, but they say nothing about this system.
@@ -91,7 +89,7 @@ def keep_predictions(
         "data": {"name": source, **options},
         "wandb": {"upload_text": False},
     }
-    write_text(run.config_file, yaml.safe_dump(config, sort_keys=False))
+    run.write_config(config)
     rows = ({**row, "id": pair.id} for pair, row in zip(pairs, predictions, strict=True))
     write_json_lines(run.predictions_file(), ({key: x for key, x in row.items() if key != "line"} for row in rows))
     write_json(run.gold_file, {"format": FORMAT, **gold_columns(pairs, task.ranks_groups)}, None)

@@ -19,6 +19,7 @@ from ..runs.model_card import model_card
 from ..runs.record import Caveat, RunRecord
 from ..system.folders import write_json, write_json_lines, write_text
 from ..system.hardware import hardware
+from ..system.paths import portable
 from .fitting import Fitted
 from .initial import Parent
 
@@ -123,12 +124,13 @@ def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[s
     The parser and frozen word vectors are too large to copy, so only their names and fingerprints are stored.
     """
     folder = Path(data.parser_name)
-    schema = replace(matcher.schema, parser=str(folder.absolute()) if folder.is_dir() else data.parser_name)
     encoder = matcher.word_encoder
-    return schema.to_json() | {
+    outside = {
+        "parser": str(folder.absolute()) if folder.is_dir() else data.parser_name,
         "parser_fingerprint": data.parser.fingerprint,
         "encoder": encoder.save(run.encoder_folder) if encoder else None,
     }
+    return matcher.schema.to_json() | portable(outside, run.path)
 
 
 def gold_columns(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:

@@ -6,6 +6,7 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
@@ -17,6 +18,7 @@ from ..output.console import note
 from ..records import Prediction
 from ..runs import Run, RunRecord
 from ..system.folders import write_text
+from ..system.paths import portable
 
 _WORST = 50
 _STEP = "trainer/global_step"  # the key under which Lightning logs its step
@@ -82,6 +84,11 @@ def tracked(
             wandb_run.finish(exit_code)
 
 
+class _RunLog(CSVLogger):
+    def log_hyperparams(self, params: Any = None) -> None:
+        super().log_hyperparams(portable(dict(params or {}), Path(self.save_dir)))
+
+
 def _csv_log(run: Run, steps: float) -> CSVLogger:
     """Return the run's CSV logger. A resumed run gives it the earlier rows, because Lightning starts a new file.
 
@@ -92,7 +99,7 @@ def _csv_log(run: Run, steps: float) -> CSVLogger:
         with file.open(newline="", errors="replace") as lines:
             earlier = [row for row in csv.DictReader(lines) if None not in row.values()]  # skip a truncated row
     file.unlink(missing_ok=True)
-    logger = CSVLogger(run.path, name="", version="logs")
+    logger = _RunLog(run.path, name="", version="logs")
     for row in earlier:
         if row.get("step", "").isdecimal() and int(row["step"]) < steps:
             logger.experiment.log_metrics({key: value for key, value in row.items() if value}, int(row["step"]))

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from pairzoo.errors import require
-from pairzoo.parsing.pipeline import pipeline_folder
-from pairzoo.parsing.vocabulary import vector_rows
+from ..errors import require
+from ..parsing.pipeline import pipeline_folder
+from ..parsing.vocabulary import vector_rows
 
 
 class Vectors:

@@ -15,11 +15,10 @@ from typing import IO, Any
 import numpy as np
 from filelock import FileLock
 
-from pairzoo.errors import UserError, nearest, python_command, require
-from pairzoo.output.console import progress
-from pairzoo.reading.text import TextFile
-from pairzoo.system.folders import cache_folder, replacing
-
+from ..errors import UserError, nearest, python_command, require
+from ..output.console import progress
+from ..reading.text import TextFile
+from ..system.folders import cache_folder, replacing
 from .vectors import Vectors
 
 TORCHTEXT_NAME = re.compile(r"(glove|fasttext)\.[\w.]+\.\d+d")
