@@ -14,13 +14,16 @@ from typing import Any
 from pairzoo.errors import UserError
 from pairzoo.output.console import table
 
-from . import graph, limits, lists, matchers, pipeline, service
+from . import exports, graph, limits, lists, matchers, pipeline, service
 from .measuring import matrix_limit, matrix_rate
 
 BENCHMARKS = {
     "mpwim": matchers.mpwim,
     "isg": matchers.isg_over_its_encoder,
     "cross-encoder": matchers.cross_encoder_against_sentence_transformers,
+    "export": exports.throughput,
+    "export-isg": exports.isg_over_its_encoder,
+    "export-latency": exports.latency,
     "ngm": graph.against_dense_ngm,
     "graph-memory": graph.memory,
     "density": graph.time_by_density,
