@@ -4,10 +4,12 @@ import json
 import os
 import re
 import shlex
+import shutil
 from pathlib import Path
 from unittest import mock
 
 import pytest
+from fastapi.testclient import TestClient
 
 from pairzoo.cli import _COMMANDS
 
@@ -21,10 +23,11 @@ def blocks(page):
 
 
 def test_the_how_to_pages_run_as_written(cli):
-    for name in ("own-data", "predict", "lists", "explain", "fine-tune", "small-data"):
+    names = {}
+    for name in ("own-data", "predict", "export", "lists", "explain", "fine-tune", "small-data"):
         for language, code in blocks(ROOT / f"docs/{name}.md"):
             if language == "python":
-                exec(code, {})
+                exec(code, names.setdefault(code, {}))
                 continue
             for command, _, target in (line.partition(" > ") for line in code.splitlines()):
                 program, *words = shlex.split(command, comments=True)
@@ -37,6 +40,10 @@ def test_the_how_to_pages_run_as_written(cli):
     assert [len(json.loads(line)["results"]) for line in Path("ranked.jsonl").read_text().splitlines()] == [2, 2]
     assert {0, 3} <= set(json.loads(Path("clusters.jsonl").read_text().splitlines()[0])["indices"])
     assert "Mary" in Path("why.html").read_text()
+    (service,) = (x for x in names.values() if "app" in x)
+    pairs = [["A man is playing.", "Someone plays."], ["", "Nothing"]]
+    assert TestClient(service["app"]).post("/predict", json=pairs).json() == service["matcher"].predict(pairs)
+    shutil.rmtree("my-export")  # its parser is large
 
 
 @pytest.mark.parametrize("page", ["README.md", "docs/api.md"])

@@ -24,6 +24,7 @@ from pairzoo.inference import onnx_model
 from pairzoo.models.cross_encoder import CrossEncoder
 from pairzoo.models.overlap import Overlap
 from pairzoo.parsing.words import WordSplitter
+from pairzoo.system.paths import located, portable
 from pairzoo.testing.samples import random_pairs
 
 from support import ROOT, json_lines, run_process, tiny, written
@@ -287,3 +288,10 @@ def test_a_run_and_its_export_hold_no_absolute_path_and_find_their_files_after_a
     Path("my project").rename("renamed")
     assert pairzoo.evaluate("renamed/runs/one").metrics == scores
     assert pairzoo.evaluate("renamed/out").metrics == scores
+
+
+def test_a_stored_path_that_was_edited_names_the_new_file(tmp_path):
+    old, new = written(tmp_path / "old.csv", ""), written(tmp_path / "new.csv", "")
+    stored = portable(str(old), tmp_path / "run")
+    assert located(stored, tmp_path / "moved/run") == str(old)
+    assert located(stored.replace("old", "new"), tmp_path / "run") == str(new)

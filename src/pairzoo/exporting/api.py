@@ -129,12 +129,9 @@ def _opened(draft: Path, original: Predictor) -> ExportedPredictor:
 
 def _dev_score(predictor: Predictor, data: Any, options: Mapping[str, Any] | None) -> tuple[str, float]:
     try:
-        result = evaluate(predictor, data, split="dev", options=options)
+        return evaluate(predictor, data, split="dev", options=options).main_score
     except UserError as error:
         raise UserError(f"{error}\n--int8 needs labelled pairs to measure its loss on, which --data names.") from error
-    metrics = result.metrics
-    metric = result.task.main_metric if result.task.main_metric in metrics else next(iter(metrics))
-    return metric, metrics[metric]
 
 
 @contextmanager

@@ -47,6 +47,13 @@ class Evaluation:
         """The metrics by name, as `pairzoo evaluate --json` prints them."""
         return (self.task.flat_metrics if self.data.group_name else self.task.metrics)(self.pairs, self.predictions)
 
+    @property
+    def main_score(self) -> tuple[str, float]:
+        """The name and value of the task's main metric, or of the first metric if this run gives no such score."""
+        scores = self.task.metrics(self.pairs, self.predictions)
+        name = self.task.main_metric if self.task.main_metric in scores else next(iter(scores))
+        return name, scores[name]
+
     def to_pandas(self) -> Any:
         """Return a DataFrame with a row for each pair: its id, texts, group and `gold` label, and the prediction."""
         gold = [{"id": x.id, "a": x.a, "b": x.b, "group": x.group, "gold": x.label} for x in self.pairs]

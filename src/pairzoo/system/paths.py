@@ -1,6 +1,6 @@
 """Keeps absolute paths out of the files of a run or an export, which users share.
 
-In memory a path is absolute. In a file it is relative to that file's run, with a hash of the absolute path, as in
+In memory a path is absolute. In a file it is relative to that file's run, with a hash of both forms, as in
 `run:../../pairs.csv#1a2b3c4d`. The cache remembers which path has that hash, so a run that is moved on the same machine
 still finds its files. On another machine, the relative path finds them if they were moved together with the run.
 """
@@ -26,24 +26,27 @@ def portable(value: Any, folder: Path) -> Any:
     def stored(text: str) -> str:
         if not Path(text).is_absolute():
             return text
-        with suppress(UserError, OSError), replacing(cache_folder("paths") / _hash(text)) as draft:
+        relative = os.path.relpath(text, folder.resolve())
+        with suppress(UserError, OSError), replacing(cache_folder("paths") / _hash(text, relative)) as draft:
             draft.write_bytes(os.fsencode(text))
-        return f"run:{os.path.relpath(text, folder.resolve())}#{_hash(text)}"
+        return f"run:{relative}#{_hash(text, relative)}"
 
     return _mapped(value, stored)
 
 
 def located(value: Any, folder: Path) -> Any:
-    """Reverse `portable`. The original place is preferred, as long as it exists."""
+    """Reverse `portable`. The original place is preferred, as long as it exists and nobody has edited the path."""
 
     def absolute(text: str) -> str:
         if not (match := _STORED.fullmatch(text)):
             return text
-        beside = os.path.normpath(folder.resolve() / match[1])
-        if _hash(beside) != match[2]:
+        relative, key = match.groups()
+        beside = os.path.normpath(folder.resolve() / relative)
+        if _hash(beside, relative) != key:
             with suppress(OSError):
-                original = os.fsdecode((cache_root() / "paths" / match[2]).read_bytes())
-                if os.path.exists(original) or not os.path.exists(beside):  # noqa: PTH110 (which never raises)
+                original = os.fsdecode((cache_root() / "paths" / key).read_bytes())
+                is_better = os.path.exists(original) or not os.path.exists(beside)  # noqa: PTH110 (which never raises)
+                if is_better and _hash(original, relative) == key:
                     return original
         return beside
 
@@ -74,5 +77,5 @@ def _mapped(value: Any, convert: Callable[[str], str]) -> Any:
     return convert(value) if isinstance(value, str) else value
 
 
-def _hash(path: str) -> str:
-    return hashlib.sha256(os.fsencode(path)).hexdigest()[:8]
+def _hash(absolute: str, relative: str) -> str:
+    return hashlib.sha256(os.fsencode(f"{absolute}\0{relative}")).hexdigest()[:8]
