@@ -1,7 +1,7 @@
 """usage: make bench [ARGS="NAME..."], or make bench ARGS="dedupe [RUN [PAIRS]]"
 
 Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory, stream and
-dedupe. The benchmarks on SICK, SciTail and Quora read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
+dedupe. Those on real pairs read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
 
 dedupe takes a run's folder or hf:NAME (default: MiniLM) and, for a quick trial, a number of Quora's test pairs.
 """
@@ -19,6 +19,7 @@ from .measuring import matrix_limit, matrix_rate
 
 BENCHMARKS = {
     "mpwim": matchers.mpwim,
+    "mpwim-ranking": service.mpwim_ranking,
     "isg": matchers.isg_over_its_encoder,
     "cross-encoder": matchers.cross_encoder_against_sentence_transformers,
     "export": exports.throughput,

@@ -19,7 +19,7 @@ from . import peers
 from .measuring import Rows, generated_texts, medians, seconds
 
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_PAIRS = {"sick": 1000, "wikiqa": 500}  # the first test pairs of each, in the order of the file
+_PAIRS = {"sick": 600, "wikiqa": 300}  # the first test pairs of each, in the order of the file
 _PRECISIONS = ("float32", "int8")
 
 # A small process starts the command, because a child's peak memory includes that of its parent.
@@ -39,8 +39,8 @@ def throughput() -> Rows:
         systems |= {name: [predictor.predict] for name, predictor in ours.items()}
         for data in _PAIRS:
             pairs = _test_pairs(data)
-            times = iter(medians(*(partial(x, pairs) for group in systems.values() for x in group), rounds=3))
-            rates = {name: len(pairs) / min(next(times) for _ in group) for name, group in systems.items()}
+            times = medians(*(partial(_fastest(group, pairs), pairs) for group in systems.values()), rounds=3)
+            rates = {name: len(pairs) / time for name, time in zip(systems, times, strict=True)}
             on_torch, on_onnx = rates["sentence-transformers"], max(rates[f"ONNX Runtime, {x}"] for x in _PRECISIONS)
             for name, rate in rates.items():
                 against = f"{rate / on_torch:.2f}× sentence-transformers, {rate / on_onnx:.2f}× ONNX Runtime's best"
@@ -58,7 +58,7 @@ def isg_over_its_encoder() -> Rows:
             packed = [(parses[a], parses[b]) for a, b in pairs]
             for precision in _PRECISIONS:
                 actions = [partial(ours[f"{x}, {precision}"].of_parses, packed) for x in ("isg", "cross-encoder")]
-                isg, bare = medians(*actions)
+                isg, bare = medians(*actions, rounds=3)
                 yield f"{data}, {precision}", f"{isg / bare:.2f}× its encoder, {len(pairs) / isg:.0f} pairs/s"
 
 
@@ -101,6 +101,10 @@ def _predictors(folder: Path, *models: str, parser: str | None = None) -> dict[s
 
 def _test_pairs(data: str) -> peers.Pairs:
     return [(pair.a, pair.b) for pair in catalog.data_module(data, {}).pairs("test")[: _PAIRS[data]]]
+
+
+def _fastest(scorers: list[peers.Scorer], pairs: peers.Pairs) -> peers.Scorer:
+    return scorers[0] if len(scorers) == 1 else min(scorers, key=lambda scorer: seconds(partial(scorer, pairs)))
 
 
 def _one_by_one(scorer: peers.Scorer, pairs: peers.Pairs) -> None:

@@ -1,4 +1,4 @@
-"""These benchmarks measure the latency and memory of a loaded run that predicts from raw text."""
+"""These benchmarks measure the speed and memory of a run that `pairzoo.load` has opened."""
 
 import itertools
 import os
@@ -12,9 +12,10 @@ import numpy as np
 
 import pairzoo
 from pairzoo import Predictor, Run
+from pairzoo.options import catalog
 from pairzoo.output.console import silenced
 
-from .measuring import Rows, generated_texts, seconds
+from .measuring import Rows, generated_texts, medians, seconds
 
 
 def _run(name: str, folder: str) -> Run:
@@ -68,3 +69,18 @@ def stream() -> Rows:
                     for n, _ in enumerate(process.stdout or ())
                 ]
             yield f"{len(sizes):,} rows", f"{time.perf_counter() - started:.0f} s, at most {max(sizes) / 2**10:.0f} MB"
+
+
+def mpwim_ranking() -> Rows:
+    """Time mPWIM on WikiQA's first 100 test questions. The warm-up round parses the texts."""
+    predictor = _loaded("mpwim")
+    with silenced():
+        groups = itertools.groupby(catalog.data_module("wikiqa", {}).pairs("test"), lambda pair: pair.group)
+    questions = [[(pair.a, pair.b) for pair in pairs] for _, pairs in itertools.islice(groups, 100)]
+    pairs, parses = list(itertools.chain(*questions)), dict[str, bytes]()
+    actions = {
+        "all questions, from parses": lambda: predictor.probabilities(pairs, parses=parses),
+        "one question at a time, from parses": lambda: [predictor.probabilities(x, parses=parses) for x in questions],
+    }
+    for name, time_taken in zip(actions, medians(*actions.values(), rounds=3), strict=True):
+        yield name, f"{len(pairs) / time_taken:.0f} pairs/s"

@@ -201,6 +201,16 @@ def test_batches_that_run_side_by_side_keep_their_order_under_several_callers(mo
             assert_same(rows, expected)
 
 
+@pytest.mark.parametrize("symmetric", [False, True])
+def test_pairs_that_are_scored_while_others_are_parsed_keep_their_order(monkeypatch, pair_files, symmetric):
+    exported = pairzoo.load(ROOT / "tests/runs/export-format-1/cross-encoder", symmetric=symmetric)
+    pairs = PAIRS + tiny.pairs_in(pair_files["ranking"])
+    expected = exported.predict(pairs)
+    exported.matcher.reads_syntax = True
+    monkeypatch.setattr("pairzoo.inference.exported._PAIRS_PER_PARSER_CALL", 7)
+    assert_same(exported.predict(pairs), expected)
+
+
 @pytest.mark.parametrize("name", ["isg", "mpwim", "bi-encoder", "cross-encoder"])
 def test_a_predictor_survives_pickling(trained, name):
     original = pairzoo.load(trained(name), symmetric=True)

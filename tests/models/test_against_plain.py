@@ -75,6 +75,17 @@ def test_short_questions_are_not_padded_to_their_answers_and_score_the_same(tiny
     assert_same(model, apart, together[:2], tolerance=1e-5)
 
 
+def test_prediction_reads_a_repeated_question_once_and_short_texts_apart_and_scores_the_same(tiny_vectors):
+    model, shapes = tiny.matcher("mpwim", encoder=tiny_vectors, hidden=4), []
+    (question, _), *others = random_pairs([(3, 1), *((2, n) for n in (90, 5, 80, 4, 6, 3))], seed=0)
+    batch = batch_of(model, [(question, answer) for _, answer in others] + [(others[0][0], question)])
+    expected = model(batch).probabilities
+    model.bilstm.register_forward_pre_hook(lambda _, inputs: shapes.append(tuple(inputs[1].shape)))
+    with torch.inference_mode():
+        torch.testing.assert_close(model(batch).probabilities, expected)
+    assert shapes == [(6, 6), (2, 90)]
+
+
 def test_distances_stay_exact_near_zero():
     a = torch.randn(1, 4, 512, generator=torch.Generator().manual_seed(0))
     b = a + 1e-4

@@ -47,16 +47,20 @@ class PackedPairs:
 
 
 def scoring_batches(
-    lengths: np.ndarray, rank: int = 0, ranks: int = 1, batch_size: int | None = None
+    lengths: np.ndarray,
+    rank: int = 0,
+    ranks: int = 1,
+    batch_size: int | None = None,
+    words: int = _WORDS_PER_SCORING_BATCH,
 ) -> list[list[int]]:
     """Sort all pairs by length into batches, and return one process's share as lists of row indices.
 
-    Unless `batch_size` is given, batches of longer texts hold fewer pairs. A process that would get fewer batches than
-    the others repeats the first batch.
+    Unless `batch_size` is given, a batch holds about `words` words. A process that would get fewer batches than the
+    others repeats the first batch.
     """
     batches: list[list[int]] = [[]]
     longer_text = lengths.min(1)  # the other column is the length of both texts
-    fitting = np.minimum(_WORDS_PER_SCORING_BATCH // lengths[:, 0], _CELLS_PER_SCORING_BATCH // longer_text**2)
+    fitting = np.minimum(words // lengths[:, 0], _CELLS_PER_SCORING_BATCH // longer_text**2)
     room = fitting.clip(1, _PAIRS_PER_SCORING_BATCH).tolist()
     for row in by_length(lengths).tolist():
         if len(batches[-1]) >= (batch_size or room[row]):

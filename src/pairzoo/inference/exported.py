@@ -1,6 +1,7 @@
 """This module predicts with an exported folder, without torch."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -22,6 +23,9 @@ from .onnx_model import OnnxModel
 from .predictor import Predictor
 from .shortlists import unit_length
 from .stored import PathLike, Stored
+
+_WORDS_PER_BATCH = 200  # one thread gains nothing from larger batches, which need more padding
+_PAIRS_PER_PARSER_CALL = 64
 
 
 def model_inputs(a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> dict[str, np.ndarray]:
@@ -112,6 +116,29 @@ class ExportedPredictor(Predictor):
     def explain(self, a: str, b: str) -> NoReturn:
         raise only_predicts(self.folder, "explain a prediction")
 
+    def probabilities(
+        self,
+        pairs: Sequence[tuple[str, str]],
+        batch_size: int | None = None,
+        symmetric: bool | None = None,
+        parses: dict[str, bytes] | None = None,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Do what `Predictor.probabilities` does. The parser uses only one core, so the others score meanwhile."""
+        size = max(_PAIRS_PER_PARSER_CALL, batch_size or 0)
+        if not self.matcher.reads_syntax or len(pairs) <= size:
+            return super().probabilities(pairs, batch_size, symmetric, parses)
+        parses, scored = {} if parses is None else parses, []
+        order = np.argsort([len(a) + len(b) for a, b in pairs], kind="stable")
+        scorer = ThreadPoolExecutor(1)
+        try:
+            for rows in np.split(order, range(size, len(order), size)):
+                self._add_parses(part := [pairs[row] for row in rows], True, parses)
+                scored.append(scorer.submit(super().probabilities, part, batch_size, symmetric, parses))
+            probabilities, is_cut = map(np.concatenate, zip(*(x.result() for x in scored), strict=True))
+        finally:
+            scorer.shutdown(cancel_futures=True)
+        return probabilities[order.argsort()], is_cut[order.argsort()]
+
     def _scored(self, pairs: PackedPairs, batch_size: int | None) -> np.ndarray:
         if isinstance(self.matcher, ExportedBiEncoder):
             places = {text: place for place, text in enumerate(dict.fromkeys(x for two in pairs.packed for x in two))}
@@ -123,7 +150,8 @@ class ExportedPredictor(Predictor):
             with self._tokenizer_lock:
                 return model_inputs(*pairs.sides(rows), pairs.featurizer)
 
-        batches = scoring_batches(pairs.lengths, batch_size=1 if self.matcher.is_int8 else batch_size)
+        size = 1 if self.matcher.is_int8 else batch_size
+        batches = scoring_batches(pairs.lengths, batch_size=size, words=_WORDS_PER_BATCH)
         return self.matcher.model.run(inputs_of, batches)[np.concatenate(batches).argsort()]
 
     def _compared(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:

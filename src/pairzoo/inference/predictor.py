@@ -291,10 +291,13 @@ class Predictor:
         self, pairs: Sequence[tuple[str, str]], with_syntax: bool, parses: dict[str, bytes] | None = None
     ) -> PackedPairs:
         parses = {} if parses is None else parses
-        texts = list(dict.fromkeys(text for pair in pairs for text in pair if text not in parses))
-        with silenced():
-            parses.update(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
+        self._add_parses(pairs, with_syntax, parses)
         return self._packed([(parses[a], parses[b]) for a, b in pairs])
+
+    def _add_parses(self, pairs: Sequence[tuple[str, str]], with_syntax: bool, parses: dict[str, bytes]) -> None:
+        if texts := list(dict.fromkeys(text for pair in pairs for text in pair if text not in parses)):
+            with silenced():
+                parses.update(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
 
     def _packed(self, packed: Sequence[tuple[bytes, bytes]]) -> PackedPairs:
         with self._tokenizer_lock:
