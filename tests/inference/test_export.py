@@ -217,6 +217,15 @@ def test_a_predictor_survives_pickling(trained, name):
     assert pickle.loads(pickle.dumps(original)).predict(PAIRS) == original.predict(PAIRS)
 
 
+def test_a_pickled_predictor_imports_the_file_of_its_matcher_where_that_is_not_imported_yet(pair_files, monkeypatch):
+    file = shutil.copy(ROOT / "models/overlap.py", "mine.py")
+    run = pairzoo.train(file, pair_files["classification"], options={"trainer.max_epochs": 1, "data.parser": "none"})
+    original = pairzoo.load(run, model=file)
+    pickled = pickle.dumps(original)
+    monkeypatch.delitem(sys.modules, type(original.matcher).__module__)
+    assert pickle.loads(pickled).predict(PAIRS) == original.predict(PAIRS)
+
+
 def test_an_exported_predictor_survives_pickling():
     original = pairzoo.load(ROOT / "tests/runs/export-format-1/cross-encoder", symmetric=True)
     assert pickle.loads(pickle.dumps(original)).predict(PAIRS) == original.predict(PAIRS)

@@ -56,10 +56,14 @@ class Predictor:
         self._tokenizer_lock = threading.Lock()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_tokenizer_lock"}
+        from ..options.catalog import DefiningFile
+
+        state = {name: value for name, value in vars(self).items() if name != "_tokenizer_lock"}
+        return {"_file": DefiningFile(type(self.matcher))} | state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _tokenizer_lock=threading.Lock())
+        vars(self).pop("_file", None)
 
     @property
     def record(self) -> RunRecord | None:

@@ -230,6 +230,17 @@ def _import(package: str, name: str) -> ModuleType:
     return importlib.import_module(f"{package}.{stem}")
 
 
+class DefiningFile:
+    """Pickle this before an object of `cls`, so that another process first imports the user's file that defines it."""
+
+    def __init__(self, cls: type) -> None:
+        self.module = sys.modules[cls.__module__]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        package, is_users, _ = self.module.__name__.partition("._file_")
+        return (_import_file, (Path(str(self.module.__file__)), package)) if is_users else (tuple, ())
+
+
 def _import_file(path: Path, package: str = _MODELS) -> ModuleType:
     """Import a user's file as if it were in this package, so that a copy of a built-in file runs unchanged."""
     name = f"{package}._file_{hashlib.sha256(bytes(path) + path.read_bytes()).hexdigest()[:16]}"
