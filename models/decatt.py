@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
-from pairzoo.errors import require_positive, require_share
+from pairzoo.errors import require, require_positive, require_share
 
 from .encoders import word_encoder
 from .layers.attention import soft_alignment
@@ -24,13 +24,22 @@ class DecAtt(Matcher):
 
     reads_syntax = False
 
-    def __init__(self, schema: Schema, encoder: str = "spacy", hidden: int = 200, dropout: float = 0.2) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        encoder: str = "spacy",
+        hidden: int = 200,
+        dropout: float = 0.2,
+        weight_spread: float | None = None,
+    ) -> None:
         """
         Args:
             encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
                 model.
             hidden: The number of units in every layer.
             dropout: The dropout rate before each ReLU layer.
+            weight_spread: The standard deviation from which all matrices and biases start, or null for PyTorch's
+                initialisation, which learns sooner.
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden)
@@ -43,6 +52,11 @@ class DecAtt(Matcher):
         self.compare = _feed_forward(2 * hidden, hidden, dropout)  # G
         self.aggregate = _feed_forward(2 * hidden, hidden, dropout)  # H
         self.output = nn.Linear(hidden, schema.task.outputs)
+        if weight_spread is not None:
+            require(weight_spread > 0, "--model.weight_spread must be more than 0, or null.")
+            for layer in (self.project, self.attend, self.compare, self.aggregate, self.output):
+                for weights in layer.parameters():
+                    nn.init.normal_(weights, std=weight_spread)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         encoded = self.encoder(batch)

@@ -16,7 +16,7 @@ from pairzoo.errors import require, require_positive, require_share
 from .encoders import word_encoder
 from .layers.attention import soft_alignment
 from .layers.bilstm import BiLSTM
-from .layers.pooling import masked_max, masked_mean
+from .layers.pooling import enhanced, masked_max, masked_mean
 from .layers.sides import stacked, stacked_texts, unstacked
 from .layers.tree_lstm import Levels, TreeLSTM, stacked_levels
 
@@ -52,7 +52,7 @@ class ESIM(Matcher):
         self.encoder = word_encoder(encoder, schema)
         self.branches = nn.ModuleDict(
             {
-                name: _Branch(self.encoder.width, hidden, schema.task.outputs, dropout, is_tree=name == "tree")
+                name: Branch(self.encoder.width, hidden, schema.task.outputs, dropout, is_tree=name == "tree")
                 for name, used in [("sequence", use_sequence), ("tree", use_tree)]
                 if used
             }
@@ -66,7 +66,7 @@ class ESIM(Matcher):
         return MatcherOutput({name: logits for name, (logits, _) in results.items()}, alignment=alignment)
 
 
-class _Branch(nn.Module):
+class Branch(nn.Module):
     """One branch of ESIM, which encodes, aligns, composes, pools and classifies with BiLSTMs or with TreeLSTMs."""
 
     def __init__(self, width: int, hidden: int, outputs: int, dropout: float, is_tree: bool) -> None:
@@ -87,9 +87,8 @@ class _Branch(nn.Module):
         states, _ = self._read(self.encode, words, texts, levels)  # [2B, T, S]
         a, b = unstacked(states, batch)
         for_a, for_b, attention = soft_alignment(a @ b.mT, a, b, batch.cells)
-        aligned = stacked(for_a, for_b)
-        enhanced = torch.cat([states, aligned, states - aligned, states * aligned], -1)  # [2B, T, 4S]
-        composed, roots = self._read(self.compose, self.project(enhanced), texts, levels)
+        compared = enhanced(states, stacked(for_a, for_b))  # [2B, T, 4S]
+        composed, roots = self._read(self.compose, self.project(compared), texts, levels)
         pooled = torch.cat([masked_mean(composed, texts.mask), masked_max(composed, texts.mask), *roots], -1)
         return self.classifier(torch.cat(pooled.chunk(2), -1)), attention
 

@@ -20,20 +20,31 @@ class InferSent(Matcher):
 
     reads_syntax = False
 
-    def __init__(self, schema: Schema, encoder: str = "spacy", hidden: int = 2048, classifier: int = 512) -> None:
+    def __init__(
+        self,
+        schema: Schema,
+        encoder: str = "spacy",
+        hidden: int = 2048,
+        classifier: int = 512,
+        linear_classifier: bool = False,
+    ) -> None:
         """
         Args:
             encoder: The source of the word vectors. It is `spacy`, a vector file, a torchtext name or a Hugging Face
                 model.
             hidden: The number of units in each LSTM direction.
-            classifier: The number of units in the classifier's one hidden layer.
+            classifier: The number of units in a hidden layer of the classifier.
+            linear_classifier: Whether the classifier has two hidden layers with no activation, as in the authors' code,
+                instead of one with a tanh.
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden, classifier=classifier)
         self.encoder = word_encoder(encoder, schema)
         self.bilstm = BiLSTM(self.encoder.width, hidden)
         self.classifier = nn.Sequential(
-            nn.Linear(8 * hidden, classifier), nn.Tanh(), nn.Linear(classifier, schema.task.outputs)
+            nn.Linear(8 * hidden, classifier),
+            nn.Linear(classifier, classifier) if linear_classifier else nn.Tanh(),
+            nn.Linear(classifier, schema.task.outputs),
         )
 
     def forward(self, batch: PairBatch) -> MatcherOutput:

@@ -5,6 +5,7 @@ to G₃ are the paper's names for the feed-forward layers. x⁽ⁿ⁾ is the inp
 """
 
 import math
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +16,15 @@ from pairzoo.errors import require_positive, require_share
 
 from .encoders import word_encoder
 from .layers.attention import soft_alignment
-from .layers.pooling import masked_max
+from .layers.pooling import compared, enhanced, masked_max
 from .layers.sides import stacked, unstacked
+
+
+def _joined(a: Tensor, b: Tensor) -> Tensor:
+    return torch.cat([a, b], -1)
+
+
+_PREDICTIONS = {"full": (enhanced, 4), "symmetric": (compared, 4), "simple": (_joined, 2)}  # and the number of parts
 
 
 class RE2(Matcher):
@@ -36,6 +44,8 @@ class RE2(Matcher):
         blocks: int = 2,
         convolutions: int = 2,
         dropout: float = 0.2,
+        project: bool = True,
+        prediction: Literal["full", "symmetric", "simple"] = "full",
     ) -> None:
         """
         Args:
@@ -45,16 +55,20 @@ class RE2(Matcher):
             blocks: The number of rounds of encoding, alignment and fusion.
             convolutions: The number of convolutional layers in each block's encoder.
             dropout: The dropout rate before every layer.
+            project: Whether the words pass through the layer F before they are aligned.
+            prediction: What the classifier reads of the two text vectors. `full` is [a; b; a - b; a ⊙ b], `symmetric`
+                has |a - b| in place of a - b, and `simple` is [a; b].
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden, blocks=blocks, convolutions=convolutions)
         require_share("model", dropout=dropout)
         self.encoder = word_encoder(encoder, schema)
         self.blocks = nn.ModuleList(
-            _Block(self.encoder.width + hidden * bool(n), hidden, convolutions, dropout) for n in range(blocks)
+            _Block(self.encoder.width + hidden * bool(n), hidden, convolutions, dropout, project) for n in range(blocks)
         )
+        self.compare, parts = _PREDICTIONS[prediction]
         self.classifier = nn.Sequential(
-            _dense(4 * hidden, hidden, dropout), nn.Dropout(dropout), nn.Linear(hidden, schema.task.outputs)
+            _dense(parts * hidden, hidden, dropout), nn.Dropout(dropout), nn.Linear(hidden, schema.task.outputs)
         )
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
@@ -66,18 +80,18 @@ class RE2(Matcher):
             residual = output if earlier is None else (output + earlier) / math.sqrt(2)
             inputs, earlier = torch.cat([words, residual], -1), output  # x⁽ⁿ⁾ = [x⁽¹⁾; o⁽ⁿ⁻¹⁾ + o⁽ⁿ⁻²⁾]
         a, b = masked_max(output, mask).chunk(2)
-        return MatcherOutput({"match": self.classifier(torch.cat([a, b, a - b, a * b], -1))}, alignment=attention)
+        return MatcherOutput({"match": self.classifier(self.compare(a, b))}, alignment=attention)
 
 
 class _Block(nn.Module):
     """One round of encoding, alignment and fusion. It returns the fused words and the first text's attention."""
 
-    def __init__(self, width: int, hidden: int, convolutions: int, dropout: float) -> None:
+    def __init__(self, width: int, hidden: int, convolutions: int, dropout: float, project: bool) -> None:
         super().__init__()
         self.convolutions = nn.ModuleList(
             _activated(nn.Conv1d(hidden if n else width, hidden, 3, padding=1), dropout) for n in range(convolutions)
         )
-        self.project = _dense(width + hidden, hidden, dropout)  # F
+        self.project = _dense(width + hidden, hidden, dropout) if project else nn.Identity()  # F
         self.temperature = nn.Parameter(torch.tensor(hidden**-0.5))
         self.views = nn.ModuleList(_dense(2 * (width + hidden), hidden, dropout) for _ in range(3))  # G₁ to G₃
         self.fuse = _dense(3 * hidden, hidden, dropout)  # G

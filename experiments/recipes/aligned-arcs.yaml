@@ -1,3 +1,4 @@
+listed: {family: alignment and syntax, reads: "words, tags, trees", parameters: 0.2 M / 0.2 M}
 # No paper has this matcher, so the two presets are the same.
 all:
   optimizer.lr: 2.0e-3

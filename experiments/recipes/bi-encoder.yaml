@@ -1,3 +1,4 @@
+listed: {family: transformer, reads: "each text alone", parameters: 108.9 M / 22.6 M}
 all:
   data.parser: none
   optimizer.weight_decay: 0.01

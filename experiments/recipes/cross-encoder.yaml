@@ -1,3 +1,4 @@
+listed: {family: transformer, reads: "words", parameters: 109.1 M / 22.7 M}
 # ISG extends this recipe, so that the two differ in the graph alone.
 all:
   data.batch_size: 32
@@ -24,7 +25,6 @@ on_data:
     small:
       trainer.max_epochs: 4
   # Set by the time that a run takes on two cores, not tuned.
-  paws: {small: {trainer.max_epochs: 2}}
   pit2015: {small: {trainer.max_epochs: 2}}
   quora: {small: {trainer.max_epochs: 1}}
   scitail: {small: {trainer.max_epochs: 2}}

@@ -1,7 +1,6 @@
-all:
-  trainer.gradient_clip_val: 5.0
-paper:
-  data.batch_size: 4
+listed: {family: alignment, reads: "words", parameters: 0.4 M / 0.4 M}
+paper:  # as in the two public replications
+  model.weight_spread: 0.01
   optimizer.name: adagrad
   optimizer.lr: 0.05
   optimizer.schedule: constant
@@ -9,4 +8,5 @@ paper:
   trainer.patience: 10
 small:
   model.dropout: 0.1
+  trainer.gradient_clip_val: 5.0
   trainer.max_epochs: 10

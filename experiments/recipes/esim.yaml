@@ -1,10 +1,13 @@
+listed: {family: alignment, reads: "words", parameters: 4.3 M / 1.0 M}
 all:
   trainer.gradient_clip_val: 10.0
 paper:
   optimizer.lr: 4.0e-4
-  optimizer.schedule: constant
+  optimizer.schedule: plateau
+  optimizer.decay: 0.5
+  optimizer.decay_epochs: 1
   trainer.max_epochs: 20
-  trainer.patience: 5
+  trainer.patience: 8
 small:
   model.hidden: 128
   model.dropout: 0.1

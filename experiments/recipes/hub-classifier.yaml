@@ -1,3 +1,4 @@
+listed: {family: transformer, reads: "words", parameters: 22.7 M / 22.7 M}
 # No paper has this matcher. These are the usual settings for fine-tuning a transformer, and are not tuned.
 all:
   data.parser: none

@@ -1,3 +1,4 @@
+listed: {family: word interaction, reads: "words, trees", parameters: 8.6 M / 8.6 M}
 # The authors sum the loss over a batch of 16 and we average it, so their gradient clip of 50 and their
 # weight decay of 1e-5 are divided by 16.
 all:

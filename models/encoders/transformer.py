@@ -37,14 +37,15 @@ class TransformerEncoder(PretrainedEncoder):
         allow_first_piece_only(self.model)
 
     def forward(self, batch: PairBatch) -> Encoded:
-        pieces = self._pieces(batch)
+        pieces = self.pieces(batch)
         return Encoded(*_as_words(pieces, batch), pair=pieces[:, 0])
 
     def pair_vector(self, batch: PairBatch) -> Tensor:
         with first_piece_only():
-            return self._pieces(batch)[:, 0]
+            return self.pieces(batch)[:, 0]
 
-    def _pieces(self, batch: PairBatch) -> Tensor:
+    def pieces(self, batch: PairBatch) -> Tensor:
+        """Return the last layer's vector of each word piece, [B, pieces, width]."""
         inputs = ["input_ids", "attention_mask", *(["token_type_ids"] if self.reads_segments else [])]
         return self.model(**{name: batch.features[name] for name in inputs}).last_hidden_state
 

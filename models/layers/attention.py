@@ -1,10 +1,15 @@
-"""This module computes the soft alignment of two texts that DecAtt, ESIM and RE2 use.
+"""This module computes attention over padded texts, and the soft alignment of two texts.
 
 In shapes, B is the number of pairs, and Ta and Tb are the padded lengths of the two texts.
 """
 
 import torch
 from torch import Tensor
+
+
+def masked_softmax(scores: Tensor, mask: Tensor) -> Tensor:
+    """Return a softmax over the last axis, which gives no weight to the places where `mask` is false."""
+    return scores.masked_fill(~mask, torch.finfo(scores.dtype).min).softmax(-1) * mask
 
 
 def soft_alignment(scores: Tensor, a: Tensor, b: Tensor, cells: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -1,4 +1,4 @@
-"""This module holds bidirectional LSTMs for padded batches of B texts with T words each."""
+"""This module holds one-way and bidirectional LSTMs for padded batches of B texts with T words each."""
 
 from collections.abc import Sequence
 
@@ -6,25 +6,32 @@ import torch
 from torch import Tensor, nn
 
 
+class LSTM(nn.Module):
+    """A one-way LSTM that maps words [B, T, width] to states [B, T, hidden], with zeros on padding."""
+
+    def __init__(self, width: int, hidden: int) -> None:
+        super().__init__()
+        self.onward = nn.LSTM(width, hidden, batch_first=True)
+
+    def forward(self, words: Tensor, mask: Tensor) -> Tensor:
+        return _states(self.onward, words) * mask[..., None]
+
+
 class BiLSTM(nn.Module):
-    """A bidirectional LSTM that is built from two one-way LSTMs.
+    """A bidirectional LSTM that is built from two one-way LSTMs, or from two of another `kind`, such as `nn.GRU`.
 
     The backward LSTM reads each text with its real words reversed, so the padding comes last in both directions. This
     gives the same states as a packed sequence, and is much faster on a CPU.
     """
 
-    def __init__(self, width: int, hidden: int) -> None:
+    def __init__(self, width: int, hidden: int, kind: type[nn.LSTM | nn.GRU] = nn.LSTM) -> None:
         super().__init__()
-        self.onward = nn.LSTM(width, hidden, batch_first=True)
-        self.backward = nn.LSTM(width, hidden, batch_first=True)
+        self.onward = kind(width, hidden, batch_first=True)
+        self.backward = kind(width, hidden, batch_first=True)
 
     def forward(self, words: Tensor, mask: Tensor) -> Tensor:
         """Map words [B, T, width] to states [B, T, 2 * hidden], with the forward half first and zeros on padding."""
-        words = words.to(next(self.parameters()).dtype)
-        # Under bf16 autocast, cuDNN would run the LSTM in fp16 with no loss scaler, and oneDNN would need AVX-512.
-        with torch.autocast(words.device.type, enabled=False):
-            onward, _ = self.onward(words)
-            backward, _ = self.backward(_reversed(words, mask))
+        onward, backward = _states(self.onward, words), _states(self.backward, _reversed(words, mask))
         return torch.cat([onward, _reversed(backward, mask)], -1) * mask[..., None]
 
 
@@ -43,6 +50,12 @@ class ShortcutBiLSTM(nn.Module):
         for layer in self.layers:
             outputs.append(layer(torch.cat(outputs, -1), mask))
         return outputs[-1]
+
+
+def _states(reader: nn.Module, words: Tensor) -> Tensor:
+    # Under bf16 autocast, cuDNN would run the LSTM in fp16 with no loss scaler, and oneDNN would need AVX-512.
+    with torch.autocast(words.device.type, enabled=False):
+        return reader(words.to(next(reader.parameters()).dtype))[0]
 
 
 def _reversed(states: Tensor, mask: Tensor) -> Tensor:

@@ -14,8 +14,7 @@ from pairzoo.data.batch import PairBatch, Texts
 from pairzoo.errors import UserError
 
 from .sides import stacked_texts
-
-_DOUBLINGS = 16  # a parse has fewer than 2¹⁶ words
+from .trees import DOUBLINGS
 
 
 class Levels(NamedTuple):
@@ -46,7 +45,7 @@ class TreeLSTM(nn.Module):
 
         If the data loader has not provided `levels`, they are computed here, which makes the host wait for a GPU.
         """
-        nodes, parents, ends = levels or _levels(texts)
+        nodes, parents, ends = levels or levels_of(texts)
         inputs = self.from_word(words.flatten(0, 1).index_select(0, nodes))
         states, roots = _climb(inputs, parents, ends, self.from_children.weight, self.from_child.weight)
         by_word = inputs.new_zeros(texts.mask.numel(), self.hidden).index_copy(0, nodes, states)
@@ -76,10 +75,10 @@ def _climb(
 
 def stacked_levels(batch: PairBatch) -> Levels:
     """Return the levels of `stacked_texts(batch)`. A matcher lists this function in its `structure_builders`."""
-    return _levels(stacked_texts(batch))
+    return levels_of(stacked_texts(batch))
 
 
-def _levels(texts: Texts) -> Levels:
+def levels_of(texts: Texts) -> Levels:
     """Order the words by their depth. Raise `UserError` if a parse is not a tree."""
     count, length = texts.mask.shape
     places = torch.arange(count * length, device=texts.mask.device)
@@ -88,7 +87,7 @@ def _levels(texts: Texts) -> Levels:
 
     is_root = parent == places
     depth, ancestor = (~is_root).long(), parent
-    for _ in range(_DOUBLINGS):  # each round doubles the distance climbed
+    for _ in range(DOUBLINGS):  # each round doubles the distance climbed
         depth, ancestor = depth + depth[ancestor], ancestor[ancestor]
     roots = (is_root.view(count, length) & texts.mask).sum(1)
     if not (is_root[ancestor].all() & ((roots == 1) & (texts.arc_mask.sum(1) == texts.lengths - 1)).all()):

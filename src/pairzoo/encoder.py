@@ -52,7 +52,8 @@ class WordEncoder(nn.Module):
         Eval mode also covers models whose dropout is a function call and not a layer. It is set before each pass
         because Lightning switches modes itself.
         """
-        self.register_forward_pre_hook(_to_eval_mode)
+        for module in (self, *self.children()):  # a matcher may call the model inside by itself
+            module.register_forward_pre_hook(_to_eval_mode)
 
     @property
     def fingerprint(self) -> str | None:

@@ -68,6 +68,10 @@ class Matcher(LightningModule):
 
     reads_syntax = True
     """Set this to False if the matcher uses no tags or arcs. Prediction then skips the parser."""
+    reads_spelling = False
+    """Set this to True to get the characters of each word in `batch.features`."""
+    stand_ins: tuple[str, ...] = ()
+    """Sentences that say what takes the place of an input that the paper had. They are shown with a run's scores."""
     seed: Any = GlobalSeed()
     """The seed of dropout."""
     structure_builders: StructureBuilders = {}
@@ -95,6 +99,7 @@ class Matcher(LightningModule):
     def featurizer(self) -> Featurizer:
         """The `Featurizer` that the loader runs on each batch: the word encoder's, with any `structure_builders`."""
         featurizer = Featurizer() if self.word_encoder is None else self.word_encoder.featurizer
+        featurizer = featurizer.with_spelling() if self.reads_spelling else featurizer
         return featurizer.with_structures(self.structure_builders) if self.structure_builders else featurizer
 
     @property

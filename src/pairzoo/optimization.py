@@ -6,7 +6,7 @@ from typing import Any, Literal
 from lightning.pytorch import Trainer
 from torch import optim
 
-from .errors import UserError, require
+from .errors import UserError, require, require_positive
 
 
 @dataclass
@@ -14,8 +14,7 @@ class Optimization:
     """The `--optimizer.*` options. With your own Trainer, assign one to `matcher.optimization` before training.
 
     Args:
-        name: The optimiser: adamw, rmsprop, adagrad or sgd. RMSProp uses He and Lin's decay of 0.95 and momentum of
-            0.05.
+        name: The optimiser: adamw, rmsprop, adagrad, adadelta or sgd. RMSProp uses He and Lin's decay of 0.95.
         lr: The learning rate of all parameters outside a pretrained encoder.
         encoder_lr: The learning rate of a pretrained encoder, or 0 to freeze it.
         freeze_word_pieces: Whether to freeze a pretrained encoder's token embeddings. They are half of a small
@@ -23,27 +22,44 @@ class Optimization:
         encoder_dropout: Whether a pretrained encoder trains with its own dropout. Dropout lowers the cosine
             similarity of two words during training only, which misleads a matcher that compares them.
         weight_decay: Decoupled weight decay for AdamW, and an L2 penalty for the others.
-        schedule: The learning-rate schedule: linear, plateau or constant. `linear` warms up and then decays to zero.
-            `plateau` multiplies the rate by 0.3 after two epochs without a better validation score.
+        schedule: The learning-rate schedule: linear, plateau, exponential or constant. `linear` warms up and then
+            decays to zero. `plateau` and `exponential` multiply the rate by `decay`.
         warmup: The fraction of all steps over which a linear schedule warms up.
+        momentum: RMSProp's momentum.
+        decay: The factor by which a plateau or an exponential schedule multiplies the rate.
+        decay_epochs: The number of epochs after which it does so. A plateau schedule counts only successive epochs
+            without a better validation score.
+        decay_steps: The number of steps after which an exponential schedule does so, in place of `decay_epochs`.
+        warmup_steps: With `decay_steps`, the number of steps over which the rate first rises.
+        min_lr: The rate below which a plateau or an exponential schedule does not take `lr`.
 
     Raises:
-        UserError: If a learning rate or the weight decay is negative, or if `warmup` is not in [0, 1).
+        UserError: If a value is out of its range, such as a negative learning rate.
     """
 
-    name: Literal["adamw", "rmsprop", "adagrad", "sgd"] = "adamw"
+    name: Literal["adamw", "rmsprop", "adagrad", "adadelta", "sgd"] = "adamw"
     lr: float = 1e-3
     encoder_lr: float = 3e-5
     freeze_word_pieces: bool = False
     encoder_dropout: bool = True
     weight_decay: float = 0.0
-    schedule: Literal["linear", "plateau", "constant"] = "linear"
+    schedule: Literal["linear", "plateau", "exponential", "constant"] = "linear"
     warmup: float = 0.1
+    momentum: float = 0.05
+    decay: float = 0.3
+    decay_epochs: int = 2
+    decay_steps: int | None = None
+    warmup_steps: int = 0
+    min_lr: float = 0.0
 
     def __post_init__(self) -> None:
-        for option in ("lr", "encoder_lr", "weight_decay"):
+        for option in ("lr", "encoder_lr", "weight_decay", "momentum", "warmup_steps", "min_lr"):
             require(getattr(self, option) >= 0, f"--optimizer.{option} must be 0 or more.")
         require(0 <= self.warmup < 1, "--optimizer.warmup is a share of the steps: give 0 or more, under 1.")
+        require(0 < self.decay < 1, "--optimizer.decay is a factor on the rate: give a number between 0 and 1.")
+        require_positive("optimizer", decay_epochs=self.decay_epochs)
+        require(self.decay_steps is None or self.decay_steps > 0, "--optimizer.decay_steps must be 1 or more, or null.")
+        require(not self.warmup_steps or bool(self.decay_steps), "--optimizer.warmup_steps needs decay_steps.")
 
     def configure(self, groups: list[dict[str, Any]], trainer: Trainer, main_metric: str) -> dict[str, Any]:
         """Build the optimiser and its scheduler, in the form that Lightning's `configure_optimizers` returns.
@@ -61,9 +77,16 @@ class Optimization:
         if self.schedule == "constant":
             return {"optimizer": optimizer}
         if self.schedule == "plateau":
-            plateau = optim.lr_scheduler.ReduceLROnPlateau(optimizer, mode="max", factor=0.3, patience=1)
+            floors = [self._floor * group["lr"] for group in optimizer.param_groups]
+            plateau = optim.lr_scheduler.ReduceLROnPlateau(
+                optimizer, mode="max", factor=self.decay, patience=self.decay_epochs - 1, min_lr=floors
+            )
             schedule = {"scheduler": plateau, "monitor": f"dev/{main_metric}", "strict": False}
             return {"optimizer": optimizer, "lr_scheduler": schedule}
+        if self.schedule == "exponential":
+            exponential = optim.lr_scheduler.LambdaLR(optimizer, lambda count: self._exponential_factor(count))
+            interval = "step" if self.decay_steps else "epoch"
+            return {"optimizer": optimizer, "lr_scheduler": {"scheduler": exponential, "interval": interval}}
         steps = trainer.estimated_stepping_batches
         require(
             0 <= steps < float("inf"),
@@ -74,14 +97,26 @@ class Optimization:
 
     def _optimizer(self, groups: list[dict[str, Any]], trainer: Trainer) -> optim.Optimizer:
         if self.name == "rmsprop":
-            return optim.RMSprop(groups, lr=self.lr, alpha=0.95, momentum=0.05, weight_decay=self.weight_decay)
+            return optim.RMSprop(groups, lr=self.lr, alpha=0.95, momentum=self.momentum, weight_decay=self.weight_decay)
         if self.name == "adagrad":  # with the initial accumulator value of Parikh et al.
             return optim.Adagrad(groups, lr=self.lr, weight_decay=self.weight_decay, initial_accumulator_value=0.1)
+        if self.name == "adadelta":
+            return optim.Adadelta(groups, lr=self.lr, weight_decay=self.weight_decay)
         if self.name == "sgd":
             return optim.SGD(groups, lr=self.lr, weight_decay=self.weight_decay)
         # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser.
         fused = not (trainer.gradient_clip_val and "mixed" in str(trainer.precision))
         return optim.AdamW(groups, lr=self.lr, weight_decay=self.weight_decay, fused=fused)
+
+    @property
+    def _floor(self) -> float:
+        return min(self.min_lr / self.lr, 1) if self.lr else 0
+
+    def _exponential_factor(self, count: int) -> float:
+        """Return the factor on the rate after `count` steps or, without `decay_steps`, after `count` epochs."""
+        if count < self.warmup_steps:
+            return (count + 1) / self.warmup_steps
+        return max(self.decay ** ((count - self.warmup_steps) // (self.decay_steps or self.decay_epochs)), self._floor)
 
     def _linear_factor(self, step: int, steps: int) -> float:
         rising = int(self.warmup * steps)

@@ -25,6 +25,9 @@ from support import tiny
 
 TASK = Classification(("changed", "same"))
 PAIRS_PER_STEP, ENOUGH = 16, 0.85
+READ_NO_WHOLE_TREE = {"cafe", "csran", "diin", "dgem", "sembert"}  # they read tags, or a few relations by rule
+# Syntax-BERT needs a transformer. HIM's binary trees follow the word order, which the task shuffles.
+CANNOT_TAKE_PART = {"syntax-bert", "him"}
 
 
 def example(random):
@@ -40,7 +43,9 @@ def example(random):
 def syntax_readers():
     """Each distinct recipe that reads syntax. Without their sequence branches, esim-seq-tree is esim-tree."""
     distinct = {}
-    for name, preset in itertools.product(tiny.MATCHERS, recipes.PRESETS):
+    for name, preset in itertools.product(
+        sorted(set(tiny.MATCHERS) - READ_NO_WHOLE_TREE - CANNOT_TAKE_PART), recipes.PRESETS
+    ):
         cls, recipe = catalog.matcher_class(name), recipes.options(name, "", preset)
         switch = inspect.signature(cls).parameters.get("use_tree")
         if cls.reads_syntax and (switch is None or recipe.get("model.use_tree", switch.default)):

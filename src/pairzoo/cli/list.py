@@ -1,8 +1,10 @@
 """usage: pairzoo list
 
-List the matchers, data sets and presets.
+List the matchers by family, the data sets and the presets. A matcher's parameters are those of the presets paper and
+small, without frozen word vectors.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from ..errors import require
@@ -17,5 +19,12 @@ def main(words: Sequence[str]) -> None:
     if "help" in arguments.switches:
         print(__doc__)
         return
-    sections = {"matcher": catalog.matchers(), "data set": catalog.data_sets(), "preset": recipes.PRESETS}
-    print("\n\n".join(table([kind, "description"], entries.items()) for kind, entries in sections.items()))
+    families = defaultdict(list)
+    for name, description in catalog.matchers().items():
+        facts = recipes.listed(name)
+        families[facts.get("family") or "other"].append(
+            [name, facts.get("reads"), facts.get("parameters"), description]
+        )
+    tables = [table([f"matcher: {x}", "reads", "parameters", "description"], families[x]) for x in sorted(families)]
+    sections = {"data set": catalog.data_sets(), "preset": recipes.PRESETS}
+    print("\n\n".join(tables + [table([kind, "description"], entries.items()) for kind, entries in sections.items()]))

@@ -13,9 +13,10 @@ import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor
 
-from ..features.featurizer import Featurizer, padded_array, parse_arrays
+from ..features.featurizer import Featurizer, as_tensors, padded_array, parse_arrays
 from ..features.featurizer import StructureBuilders as StructureBuilders
 from ..features.packed import PackedPairs
+from ..features.spelling import spelling_arrays
 from ..parsing import Parse
 
 
@@ -87,6 +88,8 @@ class PairBatch:
     def collate(cls, a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> "PairBatch":
         """Build a batch without targets from the parses of the first texts `a` and the second texts `b`."""
         batch = cls(Texts.collate(a), Texts.collate(b), featurizer(a, b), rows=torch.arange(len(a)))
+        if featurizer.spells:
+            batch.features |= as_tensors(spelling_arrays(a, b))
         batch.structures = {name: build(batch) for name, build in featurizer.structure_builders.items()}
         return batch
 

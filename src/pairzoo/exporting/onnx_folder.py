@@ -35,6 +35,7 @@ def write_onnx(predictor: Predictor, export: Export, destination: Path) -> dict[
         "encoder": {"name": name, "fingerprint": None} if name else None,
         "featurizer": featurizer,
         "reads_syntax": matcher.reads_syntax,
+        "reads_spelling": matcher.reads_spelling,
         "reads_entities": bool(inputs & {"a.entities", "b.entities"}),
         "embeds": embeds,
         "width": matcher.word_encoder.width if matcher.word_encoder else None,

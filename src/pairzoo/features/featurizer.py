@@ -30,6 +30,8 @@ class Featurizer:
     joins_texts = False
     """Whether the two texts are joined into one sequence. If so, pairs are batched by their combined length."""
     structure_builders: StructureBuilders = {}
+    spells = False
+    """Whether a batch's features also hold the `spelling_arrays` of its words."""
 
     def __call__(self, a: Sequence[Parse], b: Sequence[Parse]) -> dict[str, "Tensor"]:
         """Return `PairBatch.features` for a batch with the first texts `a` and the second texts `b`."""
@@ -61,6 +63,12 @@ class Featurizer:
         """Return a copy whose batches also hold the results of these builders, in `PairBatch.structures`."""
         featurizer = copy.copy(self)
         featurizer.structure_builders = builders
+        return featurizer
+
+    def with_spelling(self) -> "Featurizer":
+        """Return a copy that `spells`."""
+        featurizer = copy.copy(self)
+        featurizer.spells = True
         return featurizer
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from ..features.featurizer import Featurizer, parse_arrays
 from ..features.packed import PackedPairs, scoring_batches
+from ..features.spelling import spelling_arrays
 from ..features.stored import PIPELINE, load_featurizer
 from ..output.console import silenced
 from ..parsing import Parse
@@ -31,6 +32,8 @@ _PAIRS_PER_PARSER_CALL = 64
 def model_inputs(a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer) -> dict[str, np.ndarray]:
     """Return the arrays of a `PairBatch` under the names that an export gives them, such as `a.tags`."""
     parts = {"a": parse_arrays(a), "b": parse_arrays(b), "features": featurizer.arrays(a, b)}
+    if featurizer.spells:
+        parts["features"] |= spelling_arrays(a, b)
     return {f"{part}.{name}": x for part, arrays in parts.items() for name, x in arrays.items()}
 
 
@@ -46,6 +49,7 @@ class ExportedMatcher:
     def __init__(self, export: Export, manifest: Mapping[str, Any], schema: Schema) -> None:
         self.schema, self.reads_syntax, self.is_int8 = schema, manifest["reads_syntax"], manifest["int8"]
         self.featurizer: Any = load_featurizer(manifest["featurizer"], export.path)
+        self.featurizer.spells = manifest.get("reads_spelling", False)
         self.model = OnnxModel(export.model_file)
 
 

@@ -11,6 +11,7 @@ _USUAL_TRAINER_OPTIONS = (
     "accelerator accumulate_grad_batches checkpoint_minutes devices gradient_clip_val keep_last max_epochs "
     "num_nodes patience precision"
 ).split()
+_RARE_OPTIMIZER_OPTIONS = "decay decay_epochs decay_steps min_lr momentum warmup_steps".split()
 _OWN_DESCRIPTIONS = {  # where pairzoo's defaults differ from Lightning's
     "trainer.accelerator": "cuda if there is a CUDA GPU, and otherwise cpu.",
     "trainer.devices": "How many devices, or which. Unless given, the launcher's number, or else all GPUs.",
@@ -21,13 +22,14 @@ _OWN_DESCRIPTIONS = {  # where pairzoo's defaults differ from Lightning's
 def option_help(request: Request, everything: bool) -> str:
     """Return the help text: each option with its value in this recipe and the first sentence of its description.
 
-    With `everything`, the text also has Lightning's rarely used options, and every type and full description.
+    With `everything`, the text also has the rarely used options, and every type and full description.
     """
     parser, lines = option_parser(request), []
     defaults = parser.get_defaults()
     for action in sorted(parser._actions, key=lambda action: action.dest.startswith("wandb.")):
         group, _, name = action.dest.partition(".")
         is_rare = group == "trainer" and name not in _USUAL_TRAINER_OPTIONS
+        is_rare |= group == "optimizer" and name in _RARE_OPTIMIZER_OPTIONS
         if (
             not name
             or action.dest in ("model.name", "data.name")

@@ -41,6 +41,11 @@ def published_as(name: str) -> str | None:
     return _load(name).get("published_as")
 
 
+def listed(name: str) -> dict[str, str | None]:
+    """Return what `pairzoo list` says of a matcher: any of its `family`, what it `reads`, and its `parameters`."""
+    return {key: value for ancestor in lineage(name) for key, value in _load(ancestor).get("listed", {}).items()}
+
+
 def lineage(name: str) -> list[str]:
     """Return the names of the recipes that this one extends, the most distant first, followed by its own name."""
     parent = _load(name).get("extends")

@@ -9,7 +9,7 @@ from .record import Caveat
 
 
 def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | None = None) -> list[Caveat]:
-    """Return the caveats that follow from the data and the encoder, and so are known before training."""
+    """Return the caveats that follow from the data and the matcher, and so are known before training."""
     found = [Caveat(f"{data.name} is synthetic: generated from a grammar.", "synthetic")] if data.synthetic else []
     found += [
         Caveat(f"Partial data: {name} has {len(data.pairs(name)):,} pairs, not the full {size:,}.", "partial")
@@ -31,5 +31,6 @@ def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | 
             found.append(Caveat(text, "warning"))
     found += [Caveat(text, "warning") for text in data.language_warnings]
     found += [Caveat(text, "warning") for text in (matcher.word_encoder.caveats if matcher.word_encoder else ())]
+    found += map(Caveat, matcher.stand_ins)
     encoder = matcher.word_encoder.name if matcher.word_encoder else ""
     return found + [Caveat(text, "seen") for text in data.encoder_caveats(encoder)]

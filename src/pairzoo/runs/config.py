@@ -31,7 +31,20 @@ _RUNTIME_OPTIONS = (
 # A config written by a run lists every option, so any that it lacks was added to pairzoo later. Such a run behaved as
 # if the option had the value given here, whatever the recipe says now. A hand-written config lists only a few
 # options, and takes the rest from the recipe. The keys in `_WRITTEN_BY_A_RUN` tell the two kinds apart.
-_ADDED_OPTIONS: dict[str, Options] = {"isg": {"model.diagonal": True}}
+_ADDED_OPTIONS: dict[str, Options] = {
+    "isg": {"model.diagonal": True},
+    "decatt": {"model.weight_spread": None},
+    "infersent": {"model.linear_classifier": False},
+    "re2": {"model.project": True, "model.prediction": "full"},
+}
+_ADDED_FOR_ALL: Options = {
+    "optimizer.momentum": 0.05,
+    "optimizer.decay": 0.3,
+    "optimizer.decay_epochs": 2,
+    "optimizer.decay_steps": None,
+    "optimizer.warmup_steps": 0,
+    "optimizer.min_lr": 0.0,
+}
 _ADDED_FOR_OWN_FILES: Options = {"data.legacy_reading": True}
 _WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 
@@ -77,9 +90,8 @@ def implied_options(stored: Options) -> Options:
     """Return the options that were added after a run wrote these, with the values that the run behaved as having."""
     if not stored.keys() >= _WRITTEN_BY_A_RUN:
         return {}
-    added = _ADDED_OPTIONS.get(str(stored["model.name"]), {}) | (
-        _ADDED_FOR_OWN_FILES if "data.columns" in stored else {}
-    )
+    added = _ADDED_FOR_ALL | _ADDED_OPTIONS.get(str(stored["model.name"]), {})
+    added |= _ADDED_FOR_OWN_FILES if "data.columns" in stored else {}
     return {key: value for key, value in added.items() if key not in stored}
 
 
