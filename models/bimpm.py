@@ -86,8 +86,8 @@ class MultiPerspective(nn.Module):
         matches = [
             _cosines(words, final[:, None], full),
             each.masked_fill(padding[:, None], _BELOW_ANY_COSINE).amax(-1).mT,
-            # The paper divides by the sum of the cosines, kept positive. That scale would not change a cosine.
-            _cosines(words, cosines @ others, attentive),
+            # The paper divides by the sum of the cosines, which may be 0. Only its sign matters to a cosine.
+            _cosines(words, cosines @ others, attentive) * torch.where(cosines.sum(-1, keepdim=True) < 0, -1, 1),
             _cosines(words, others.gather(1, closest[..., None].expand_as(words)), best),
         ]
         return torch.cat(matches, -1)

@@ -78,10 +78,12 @@ class GraphBuilder:
 
     def __init__(self, inventory: Inventory) -> None:
         self.predicates = Predicates(inventory)
+        # In spaCy's English scheme, which has `prep`, `nmod` is a noun before its head.
+        prepositions = "prep agent" if "prep" in inventory.relations else "obl obl:agent obl:tmod nmod"
         self.label_of = (
             SUBJECT * among(inventory.relations, "nsubj nsubjpass nsubj:pass csubj csubjpass expl".split())
             + OBJECT * among(inventory.relations, "dobj obj iobj dative attr acomp oprd ccomp xcomp".split())
-            + PREPOSITION * among(inventory.relations, "prep agent obl nmod".split())
+            + PREPOSITION * among(inventory.relations, prepositions.split())
         )
 
     def __call__(self, batch: PairBatch) -> PhraseGraph:

@@ -67,8 +67,9 @@ class WDMatch(Matcher):
         return MatcherOutput({"match": logits}, {"wasserstein": loss}, statistics={"distance": distances.detach()})
 
     def parameter_groups(self) -> list[dict[str, Any]]:
-        """Give the critic a group that maximises the loss. Adam's steps hardly depend on the weight of that loss."""
+        """Give the critic a group that maximises the loss. Its gradients are as small as λ, so Adam's ε shrinks too."""
         critic = {"params": list(self.critic.parameters()), "lr": _CRITIC_LR, "weight_decay": 0, "maximize": True}
+        critic["eps"] = 1e-8 * self.weight
         return [{"params": list(self.classifier.parameters())}, super().parameter_groups()[1], critic]
 
     @torch.no_grad()

@@ -3,6 +3,7 @@ paper:  # the authors' code of 2017
   data.batch_size: 60
   optimizer.schedule: constant
   trainer.max_epochs: 10
+  trainer.patience: null
 small:
   model.hidden: 64
   model.character_hidden: 20

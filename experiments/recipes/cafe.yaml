@@ -7,6 +7,7 @@ paper:  # the authors' released command for SNLI
   optimizer.decay: 0.96
   optimizer.decay_steps: 1280
   trainer.max_epochs: 30
+  trainer.patience: null
 small:
   model.hidden: 100
   model.character_hidden: 16

@@ -1,6 +1,5 @@
 listed: {family: alignment, reads: "words", parameters: 0.4 M / 0.4 M}
 paper:  # as in the two public replications
-  model.weight_spread: 0.01
   optimizer.name: adagrad
   optimizer.lr: 0.05
   optimizer.schedule: constant
@@ -10,3 +9,8 @@ small:
   model.dropout: 0.1
   trainer.gradient_clip_val: 5.0
   trainer.max_epochs: 10
+
+# From weights this small, the first gradients are tiny, so they suit only the large data sets.
+on_data:
+  quora: {paper: {model.weight_spread: 0.01}}
+  snli: {paper: {model.weight_spread: 0.01}}

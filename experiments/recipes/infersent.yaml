@@ -9,6 +9,7 @@ paper:
   optimizer.decay_epochs: 1
   trainer.gradient_clip_val: 5.0
   trainer.max_epochs: 20
+  trainer.patience: null
 small:
   model.hidden: 256
   trainer.gradient_clip_val: 5.0

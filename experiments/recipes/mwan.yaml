@@ -7,6 +7,7 @@ paper:  # fastNLP's settings
   optimizer.decay: 0.5
   optimizer.decay_epochs: 10
   trainer.max_epochs: 50
+  trainer.patience: null
 small:
   model.hidden: 50
   model.gru_layers: 1

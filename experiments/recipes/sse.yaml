@@ -4,6 +4,7 @@ paper:
   optimizer.schedule: exponential
   optimizer.decay: 0.5
   trainer.max_epochs: 6
+  trainer.patience: null
 small:
   model.hidden: 64
   model.classifier: 400

@@ -50,13 +50,21 @@ class Trees:
 
 
 class Predicates:
-    """A function that marks each verb that is no auxiliary, with a mask [B, T]."""
+    """A function that marks each verb that is no auxiliary, with a mask [B, T].
+
+    If the parser has other tags than the Penn Treebank's or the universal ones, it marks the words that have a subject
+    or an object.
+    """
 
     def __init__(self, inventory: Inventory) -> None:
         self.is_verb = torch.tensor([tag.startswith(("VB", "VERB", "AUX")) for tag in inventory.tags])
         self.is_auxiliary = among(inventory.relations, ("aux", "auxpass", "aux:pass", "cop"))
+        self.is_argument = among(inventory.relations, ("nsubj", "nsubjpass", "nsubj:pass", "dobj", "obj"))
+        self.knows_verbs = bool({"VB", "VBD", "VBZ", "VERB"} & set(inventory.tags))
 
     def __call__(self, texts: Texts, trees: Trees) -> Tensor:
+        if not self.knows_verbs:
+            return (trees.children() & self.is_argument[trees.relations][:, None]).sum(-1) > 0
         return self.is_verb[texts.tags] & ~self.is_auxiliary[trees.relations] & texts.mask
 
 

@@ -82,7 +82,7 @@ def test_bimpms_four_ways_of_matching():
     for u in a[0]:
         c = F.cosine_similarity(u[None], real)
         highest = torch.stack([f(u, v, 1) for v in real]).amax(0)
-        mean = c @ real / c.sum().clamp(min=1e-6)
+        mean = c @ real / c.sum()
         slow.append(torch.cat([f(u, real[-1], 0), highest, f(u, mean, 2), f(u, real[c.argmax()], 3)]))
     assert_same(layer(a, b, b[:, 2], mask)[0], torch.stack(slow), layer)
 
@@ -150,12 +150,13 @@ def test_the_binary_tree_lstm_equals_recursion_over_the_binarised_parse():
     torch.testing.assert_close(fast_roots, torch.stack(roots))
 
 
-def test_dgem_cuts_a_text_into_its_tuple():
+@pytest.mark.parametrize("tags", [ENGLISH.tags, ("", "NN", "VVFIN", "X")])
+def test_dgem_cuts_a_text_into_its_tuple(tags):
     texts = [
         english("Plants/NN/2/nsubj can/VB/2/aux use/VB the/X/4/det light/NN/2/dobj in/X/2/prep leaves/NN/5/pobj"),
         english("light/NN of/X/0/prep day/NN/1/pobj"),
     ]
-    graph = dgem.GraphBuilder(ENGLISH)(collated([(text, text) for text in texts]))
+    graph = dgem.GraphBuilder(replace(ENGLISH, tags=tags))(collated([(text, text) for text in texts]))
     found = []
     for text, members, sources, labels in zip(texts, *graph, strict=True):
         phrases = [" ".join(itertools.compress(text.words, row)) for row in members] * 2

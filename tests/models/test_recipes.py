@@ -1,12 +1,14 @@
 """The recipes give the sizes and the schedules that they claim, and older runs keep their own."""
 
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 import torch
 import yaml
 
+import pairzoo
 from pairzoo.optimization import Optimization
 from pairzoo.options import catalog, recipes
 from pairzoo.parsing import DEFAULT_PARSER
@@ -101,3 +103,15 @@ def test_a_config_from_before_an_option_existed_keeps_its_meaning(cli, name, dat
 
 def test_a_run_says_what_stands_in_for_its_papers_input(trained):
     assert any("binarised dependency trees" in caveat for caveat in trained("him").record.caveats)
+
+
+def test_a_matcher_that_reads_trees_refuses_a_cycle_when_it_predicts(pair_files, tiny_vectors):
+    pairs = tiny.pairs_in(pair_files["classification"])
+    parses = tiny.conllu(Path("parses.conllu"), [text for pair in pairs for text in pair])
+    options = {"data.parses": parses, "model.encoder": tiny_vectors, "trainer.max_epochs": 1}
+    run = pairzoo.train("dgem", pair_files["classification"], options=options)
+    heads = [("a", 2), ("b", 1), ("c", 0)]
+    lines = [f"{n}\t{word}\t_\tX\t_\t_\t{head}\tdep\t_\t_\n" for n, (word, head) in enumerate(heads, 1)]
+    cycle = written("cycle.conllu", "".join(["# text = a b c\n", *lines, "\n"]))
+    with pytest.raises(pairzoo.UserError, match="tree|cycle"):
+        pairzoo.load(run, parses=cycle).predict([("a b c", "a b c")])

@@ -18,6 +18,7 @@ from torch.utils.data import DataLoader
 from ..errors import require, require_positive
 from ..parsing import DEFAULT_PARSER, Parse, Parser
 from ..parsing.conllu import Arcs, ConlluParser
+from ..parsing.parse import require_trees
 from ..parsing.pipeline import find_pipeline
 from ..parsing.random_syntax import RandomSyntax
 from ..parsing.spacy_parser import SpacyParser
@@ -190,7 +191,7 @@ class PairDataModule(Splits, LightningDataModule):
         texts = self.texts()
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
         if needs_trees and self.parses:  # spaCy's parses are always trees
-            self._check_trees(parses)
+            require_trees(parses, self.parses)
         judge = DEFAULT_PARSER if self.parser_name == ENGLISH_WORDS else self.parser_name  # knows the language's words
         pipeline = None if self.parses else find_pipeline(judge)
         self.language_warnings = language_warnings(list(parses.values()), pipeline, featurizer)
@@ -282,14 +283,6 @@ class PairDataModule(Splits, LightningDataModule):
             self.batch_size >= least,
             f"--data.batch_size {self.batch_size} is the total over all devices{each}, so it must be {least} or more.",
         )
-
-    def _check_trees(self, parses: dict[str, bytes]) -> None:
-        for text, packed in parses.items():
-            require(
-                Parse.unpack(packed).is_tree(),
-                f"This matcher has a TreeLSTM, but {self.parses} gives this text a graph that is no tree:\n  {text}\n"
-                "Read the file's trees with --data.arcs tree, or use a matcher that reads graphs, such as isg.",
-            )
 
     def _lengths(self, name: str) -> np.ndarray:
         return self.datasets[name].lengths

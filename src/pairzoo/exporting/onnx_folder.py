@@ -35,6 +35,7 @@ def write_onnx(predictor: Predictor, export: Export, destination: Path) -> dict[
         "encoder": {"name": name, "fingerprint": None} if name else None,
         "featurizer": featurizer,
         "reads_syntax": matcher.reads_syntax,
+        "needs_trees": matcher.needs_trees,
         "reads_spelling": matcher.reads_spelling,
         "reads_entities": bool(inputs & {"a.entities", "b.entities"}),
         "embeds": embeds,

@@ -48,6 +48,7 @@ class ExportedMatcher:
 
     def __init__(self, export: Export, manifest: Mapping[str, Any], schema: Schema) -> None:
         self.schema, self.reads_syntax, self.is_int8 = schema, manifest["reads_syntax"], manifest["int8"]
+        self.needs_trees = manifest.get("needs_trees", False)
         self.featurizer: Any = load_featurizer(manifest["featurizer"], export.path)
         self.featurizer.spells = manifest.get("reads_spelling", False)
         self.model = OnnxModel(export.model_file)

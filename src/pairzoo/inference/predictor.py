@@ -13,6 +13,7 @@ from ..errors import UserError, require, require_count
 from ..features.packed import PackedPairs, scoring_batches
 from ..output.console import silenced
 from ..parsing import Parse, Parser
+from ..parsing.parse import require_trees
 from ..reading.sentences import clean
 from ..records import Prediction
 from ..runs import Run, RunRecord
@@ -302,6 +303,8 @@ class Predictor:
         if texts := list(dict.fromkeys(text for pair in pairs for text in pair if text not in parses)):
             with silenced():
                 parses.update(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
+            if with_syntax and self.parser.fingerprint.startswith("conllu-") and self.matcher.needs_trees:
+                require_trees({text: parses[text] for text in texts}, "--parses")
 
     def _packed(self, packed: Sequence[tuple[bytes, bytes]]) -> PackedPairs:
         with self._tokenizer_lock:

@@ -1,12 +1,14 @@
 """Define a parsed text, and the interface that every parser implements."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..errors import require
 
 Ids = NDArray[np.int64]
 
@@ -134,3 +136,13 @@ class Parser(Protocol):
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
         """Return the packed parse of each text, in order. The texts must be distinct."""
+
+
+def require_trees(parses: Mapping[str, bytes], source: object) -> None:
+    """Raise a `UserError` that names `source` and the text, if any text's packed parse is not a tree."""
+    for text, packed in parses.items():
+        require(
+            Parse.unpack(packed).is_tree(),
+            f"This matcher reads trees, but {source} gives this text a graph that is no tree:\n  {text}\n"
+            "Read the file's trees with --data.arcs tree, or use a matcher that reads graphs, such as isg.",
+        )
