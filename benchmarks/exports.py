@@ -19,7 +19,7 @@ from . import peers
 from .measuring import Rows, generated_texts, medians, seconds
 
 _ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_PAIRS = {"sick": 600, "wikiqa": 300}  # the first test pairs of each, in the order of the file
+_PAIRS = {"sick": 320, "wikiqa": 160}  # the first test pairs of each, in the order of the file
 _PRECISIONS = ("float32", "int8")
 
 # A small process starts the command, because a child's peak memory includes that of its parent.

@@ -1,3 +1,4 @@
+import pickle
 import sqlite3
 import subprocess
 import sys
@@ -28,6 +29,16 @@ def test_a_text_is_parsed_once(monkeypatch):
     first = SpacyParser(DEFAULT_PARSER).parse(texts)
     monkeypatch.setattr(SpacyParser, "parse_afresh", lambda *_: pytest.fail("parsed again"))
     assert SpacyParser(DEFAULT_PARSER).parse(texts[::-1]) == first[::-1]
+
+
+def test_a_parser_loads_its_pipeline_once_and_pickles_without_it(monkeypatch):
+    parser = SpacyParser(DEFAULT_PARSER, cached=False)
+    first, copy = parser.parse(["Owls hoot."]), pickle.dumps(parser)
+    assert len(copy) < 10_000
+    assert pickle.loads(copy).parse(["Owls hoot."]) == first
+    # With three exports in use, the shared cache would have forgotten this pipeline by now.
+    monkeypatch.setattr("pairzoo.parsing.spacy_parser._loaded", lambda *_: pytest.fail("loaded again"))
+    assert parser.parse(["Owls hoot."]) == first
 
 
 def test_several_processes_parse_as_one_does(monkeypatch):

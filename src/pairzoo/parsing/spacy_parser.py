@@ -46,6 +46,8 @@ class SpacyParser:
             the cache always have them.
     """
 
+    _pipeline: Any = None
+
     def __init__(
         self, name: str, cached: bool = True, max_words: int | None = None, finds_entities: bool = True
     ) -> None:
@@ -73,6 +75,9 @@ class SpacyParser:
         self.fingerprint = f"{meta['lang']}_{meta['name']}-{meta['version']}-{digest}"
         self.identity = f"{self.fingerprint}-spacy{importlib.metadata.version('spacy').rpartition('.')[0]}"
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_pipeline": None}
+
     @property
     def cache(self) -> ParseCache:
         return ParseCache(cache_folder("parses") / f"{self.identity}-v{_CACHE_FORMAT}.sqlite")
@@ -88,7 +93,7 @@ class SpacyParser:
     def parse_afresh(self, texts: Sequence[str]) -> dict[str, bytes]:
         """Parse the texts in this process, without the cache, and return their packed parses by text."""
         parses = {}
-        with _pipeline(self.folder, self.fingerprint) as pipeline:
+        with self._lent_pipeline() as pipeline:
             from spacy.training.batchers import minibatch_by_words
 
             skipped = [] if self.finds_entities or not _keeps_words(pipeline) else ["ner"]
@@ -103,11 +108,20 @@ class SpacyParser:
 
         This runs only the tokeniser, which is many times faster, unless another component may merge or split tokens.
         """
-        with _pipeline(self.folder, self.fingerprint) as pipeline:
+        with self._lent_pipeline() as pipeline:
             if _keeps_words(pipeline):
                 return [Parse.of_words([word.text for word in self._tokenised(pipeline, x)]).pack() for x in texts]
         parses = self.parse_afresh(texts)
         return [Parse.of_words(Parse.packed_words(parses[text])).pack() for text in texts]
+
+    @contextmanager
+    def _lent_pipeline(self) -> Iterator[Any]:
+        """Lend the pipeline to one thread. Its documents must not be used afterwards."""
+        with _LOCK:
+            if self._pipeline is None:  # keep it, because `_loaded` forgets it when a program uses several others
+                self._pipeline = _loaded(self.folder, self.fingerprint)
+            with self._pipeline.memory_zone():  # otherwise spaCy's vocabulary grows with every new word
+                yield self._pipeline
 
     def _tokenised(self, pipeline: Any, text: str) -> Any:
         may_end_early = len(text) > WHOLE_CHARACTERS and _keeps_words(pipeline)
@@ -205,15 +219,6 @@ def _end_with_parent(parent: int) -> None:
 
 def _keeps_words(pipeline: Any) -> bool:
     return {pipeline.get_pipe_meta(name).factory for name in pipeline.pipe_names} <= _KEEP_WORDS
-
-
-@contextmanager
-def _pipeline(folder: Path, fingerprint: str) -> Iterator[Any]:
-    """Lend the pipeline to one thread. Its documents must not be used afterwards."""
-    with _LOCK:
-        pipeline = _loaded(folder, fingerprint)
-        with pipeline.memory_zone():  # otherwise spaCy's vocabulary grows with every new word
-            yield pipeline
 
 
 @lru_cache(maxsize=2)

@@ -3,7 +3,7 @@
 import importlib.metadata
 import threading
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import cache
 from typing import Any
 
 from ..errors import UserError
@@ -63,7 +63,7 @@ def beginning(tokenise: Callable[[str], Any], text: str, max_words: int | None) 
     return tokenise(text)
 
 
-@lru_cache(maxsize=2)
+@cache
 def _blank(language: str) -> Any:
     import spacy
 
