@@ -1,7 +1,9 @@
 """usage: make bench [ARGS="NAME..."], or make bench ARGS="dedupe [RUN [PAIRS]]"
 
-Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory, stream and
-dedupe. Those on real pairs read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
+Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory, stream,
+dedupe and zoo. Those on real pairs read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
+
+zoo rewrites experiments/speeds.csv. Run `make results` afterwards, to update its table.
 
 dedupe takes a run's folder or hf:NAME (default: MiniLM) and, for a quick trial, a number of Quora's test pairs.
 """
@@ -14,7 +16,7 @@ from typing import Any
 from pairzoo.errors import UserError
 from pairzoo.output.console import table
 
-from . import exports, graph, limits, lists, matchers, pipeline, service
+from . import exports, graph, limits, lists, matchers, pipeline, service, zoo
 from .measuring import matrix_limit, matrix_rate
 
 BENCHMARKS = {
@@ -35,7 +37,12 @@ BENCHMARKS = {
     "latency": service.latency,
     "limits": limits.within_the_limits,
 }
-ON_REQUEST = {"service-memory": service.memory, "stream": service.stream, "dedupe": lists.dedupe}  # minutes each
+ON_REQUEST = {  # minutes each
+    "service-memory": service.memory,
+    "stream": service.stream,
+    "dedupe": lists.dedupe,
+    "zoo": zoo.every_matcher,
+}
 
 
 def main(names: list[str]) -> int:

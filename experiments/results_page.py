@@ -1,6 +1,6 @@
 """usage: python -m pairzoo.experiments.results_page [--shared] [RUN_OR_FOLDER]...
 
-Record the given runs, and rewrite the tables in README.md and docs/results.md, and the figure there.
+Record the given runs, and rewrite the tables in README.md and docs/results.md, and the figures there.
 Run this from the checkout's root.
 
   --shared    the runs shared their machine with other work, so the tables leave out their times
@@ -19,6 +19,7 @@ from pairzoo.comparing.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.output.markup import markdown_table
 
+from . import zoo_results
 from .syntax_results import draw_gains, hans_table, syntax_table
 
 METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
@@ -76,7 +77,7 @@ def _headline(recorded: Recorded) -> str:
 
 
 def _scores(recorded: Recorded, data: str) -> str:
-    main, *others = METRICS[data]
+    (main, *others), is_timed = METRICS[data], data == zoo_results.DATA
     lines = [
         [
             system.name,
@@ -86,11 +87,12 @@ def _scores(recorded: Recorded, data: str) -> str:
             f"{mean(system.values(main, 'dev')):.3f}",
             len(system.commands),
             f"{int(system.rows[0]['train_pairs']):,}{_partial(system)}",
-            _minutes(system),
+            *(zoo_results.cost_cells(system) if is_timed else [_minutes(system)]),
         ]
         for system in sorted(recorded.systems(data).values(), key=lambda system: -mean(system.values(main, "dev")))
     ]
-    return markdown_table(["matcher", main, "published", *others, "dev", "seeds", "train pairs", "minutes"], lines)
+    costs = zoo_results.COST_COLUMNS if is_timed else ["minutes"]
+    return markdown_table(["matcher", main, "published", *others, "dev", "seeds", "train pairs", *costs], lines)
 
 
 def _differences(recorded: Recorded, names: list[tuple[str, str]]) -> str:
@@ -135,6 +137,7 @@ def main(words: list[str]) -> None:
     for page in map(Path, ["README.md", "docs/results.md"]):
         page.write_text(updated(page.read_text(encoding="utf-8"), recorded), encoding="utf-8")
     draw_gains(recorded, Path("docs/images/syntax.png"))
+    zoo_results.draw_accuracy_against_speed(recorded, Path("docs/images/scitail.png"))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,71 @@
+"""Adds each matcher's size and speed to its SciTail score, in the table and in a figure.
+
+`speeds.csv` holds the speeds. `make bench ARGS=zoo` measures them all on one idle machine, so unlike the times of the
+recorded runs, they can be compared with each other.
+"""
+
+import csv
+from collections.abc import Mapping
+from importlib import resources
+from pathlib import Path
+from statistics import mean
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from pairzoo.comparing.groups import RunGroup
+from pairzoo.comparing.recorded import Recorded
+from pairzoo.options import recipes
+from pairzoo.output.drawing import ACCENT, INK, styled, write
+from pairzoo.output.markup import csv_table
+from pairzoo.system.folders import write_text
+
+DATA = "scitail"
+COST_COLUMNS = ("parameters", "training minutes", "pairs/s")
+
+_FILE = Path(str(resources.files("pairzoo.experiments"))) / "speeds.csv"
+
+
+class Speed(NamedTuple):
+    """A matcher's number of parameters, and its pairs per second in training and in prediction."""
+
+    parameters: int
+    training: float
+    prediction: float
+
+
+def store_speeds(speeds: Mapping[str, Speed]) -> None:
+    rows = ([name, x.parameters, f"{x.training:.1f}", f"{x.prediction:.1f}"] for name, x in sorted(speeds.items()))
+    write_text(_FILE, csv_table(["model", *Speed._fields], rows))
+
+
+def stored_speeds() -> dict[str, Speed]:
+    _, *rows = csv.reader(_FILE.read_text("utf-8").splitlines())
+    return {name: Speed(int(size), float(training), float(prediction)) for name, size, training, prediction in rows}
+
+
+def cost_cells(system: RunGroup) -> list[str]:
+    """Return a system's cells under `COST_COLUMNS`. They are empty unless it is a timed matcher's `small` recipe."""
+    if (speed := stored_speeds().get(system.name)) is None:
+        return [""] * len(COST_COLUMNS)
+    epochs = recipes.options(system.name, DATA, "small")["trainer.max_epochs"]
+    minutes = epochs * int(system.rows[0]["train_pairs"]) / speed.training / 60
+    return [f"{speed.parameters:,}", f"{minutes:.1f}", f"{speed.prediction:,.0f}"]
+
+
+def draw_accuracy_against_speed(recorded: Recorded, file: Path) -> None:
+    """Draw each matcher's test accuracy against its prediction speed, in colour if it reads a parse tree."""
+    systems = recorded.systems(DATA)
+    with styled():
+        figure = Figure((8, 5.5), layout="constrained")
+        ax = figure.subplots()
+        for name, speed in stored_speeds().items():
+            if name in systems:
+                place = speed.prediction, mean(systems[name].values("accuracy"))
+                reads = recipes.listed(name).get("reads") or ""
+                ax.plot(*place, "o", color=ACCENT if "tree" in reads or "arcs" in reads else INK, ms=4)
+                ax.annotate(name, place, (5, 0), textcoords="offset points", va="center", size=8)
+        ax.set(xscale="log", xlabel="predicted pairs/s, from parsed texts", ylabel="test accuracy on SciTail")
+        ax.xaxis.set_major_formatter("{x:,.0f}")
+        ax.spines[["top", "right"]].set_visible(False)
+        write(figure, file, "png")
