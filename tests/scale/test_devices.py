@@ -64,7 +64,7 @@ def trainer_of(model="isg", every_gpu=True, **options):
         ({}, range(8)),
         ({"trainer__devices": 2}, range(2)),
         ({"trainer__devices": "[1,3]"}, [1, 3]),
-        ({"model": "decatt"}, range(4)),  # its batch has four pairs
+        ({"data__batch_size": 4}, range(4)),  # a batch of four pairs
         ({"data__ranking_negatives": 7}, range(4)),  # and this one four lists
         ({"every_gpu": False}, [0]),
         ({"every_gpu": False, "trainer__devices": "auto"}, range(8)),
