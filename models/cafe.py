@@ -13,6 +13,7 @@ from pairzoo.errors import require_positive, require_share
 from .encoders import word_encoder
 from .layers.bilstm import LSTM
 from .layers.factorised_alignment import COMPARISONS, FactorisationMachine, FactorisedAlignment, WordHighway
+from .layers.initial_weights import xavier_initialise
 from .layers.pooling import enhanced, masked_max, masked_mean
 from .layers.sides import stacked
 
@@ -56,6 +57,7 @@ class CAFE(Matcher):
             *(nn.Dropout(dropout), nn.Linear(classifier, classifier), nn.ReLU()),
             nn.Linear(classifier, schema.task.outputs),
         )
+        xavier_initialise(self.classifier)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         encoded, mask = self.encoder(batch), stacked(batch.a.mask, batch.b.mask)

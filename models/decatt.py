@@ -13,6 +13,7 @@ from pairzoo.errors import require, require_positive, require_share
 
 from .encoders import word_encoder
 from .layers.attention import soft_alignment
+from .layers.initial_weights import xavier_initialise
 
 
 class DecAtt(Matcher):
@@ -31,6 +32,7 @@ class DecAtt(Matcher):
         hidden: int = 200,
         dropout: float = 0.2,
         weight_spread: float | None = None,
+        xavier_attention: bool = False,
     ) -> None:
         """
         Args:
@@ -40,6 +42,7 @@ class DecAtt(Matcher):
             dropout: The dropout rate before each ReLU layer.
             weight_spread: The standard deviation from which all matrices and biases start, or null for PyTorch's
                 initialisation, which learns sooner.
+            xavier_attention: Whether `attend` starts from Xavier weights, which make the first alignments less uniform.
         """
         super().__init__(schema)
         require_positive("model", hidden=hidden)
@@ -52,6 +55,8 @@ class DecAtt(Matcher):
         self.compare = _feed_forward(2 * hidden, hidden, dropout)  # G
         self.aggregate = _feed_forward(2 * hidden, hidden, dropout)  # H
         self.output = nn.Linear(hidden, schema.task.outputs)
+        if xavier_attention:
+            xavier_initialise(self.attend)
         if weight_spread is not None:
             require(weight_spread > 0, "--model.weight_spread must be more than 0, or null.")
             for layer in (self.project, self.attend, self.compare, self.aggregate, self.output):

@@ -13,4 +13,5 @@ small:
 # From weights this small, the first gradients are tiny, so they suit only the large data sets.
 on_data:
   quora: {paper: {model.weight_spread: 0.01}}
+  scitail: {small: {model.xavier_attention: true}}  # chosen on dev
   snli: {paper: {model.weight_spread: 0.01}}

@@ -11,6 +11,7 @@ from pairzoo import PairBatch
 from .attention import masked_softmax, soft_alignment
 from .characters import CharacterLSTM
 from .highway import Highway
+from .initial_weights import xavier_initialise
 from .sides import stacked, unstacked
 
 COMPARISONS = 6
@@ -26,6 +27,7 @@ class WordHighway(nn.Module):
         self.tags = nn.Embedding(tags, _TAG_WIDTH)
         nn.init.xavier_uniform_(self.tags.weight)
         self.highway = Highway(width + self.characters.width + _TAG_WIDTH, hidden)
+        xavier_initialise(self.highway)
 
     def forward(self, words: Tensor, batch: PairBatch) -> Tensor:
         tags = self.tags(stacked(batch.a.tags, batch.b.tags))
@@ -58,6 +60,7 @@ class FactorisedAlignment(nn.Module):
         super().__init__()
         self.own_scale = width**-0.5 if scale_own_scores else 1
         self.to_other, self.to_own = (nn.Sequential(nn.Linear(width, width, bias=False), nn.ReLU()) for _ in range(2))
+        xavier_initialise(self.to_other, self.to_own)
         self.machines = nn.ModuleList(FactorisationMachine(n * width, factors) for n in (2, 1, 1) * 2)
 
     def forward(self, x: Tensor, mask: Tensor, batch: PairBatch) -> tuple[Tensor, Tensor, Tensor, Tensor]:

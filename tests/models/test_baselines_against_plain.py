@@ -259,3 +259,12 @@ def test_wd_matchs_critic_widens_the_distance_and_its_encoder_narrows_it(tiny_be
     (before := model(batch).losses["wasserstein"]).backward()
     optimizer.step()
     assert (model(batch).losses["wasserstein"] - before).sign() == change
+
+
+@pytest.mark.parametrize("name", ["cafe", "csran"])
+def test_the_alignment_starts_from_xavier_weights_and_the_machines_from_zero(name, tiny_vectors):
+    matcher = tiny.matcher(name, encoder=str(tiny_vectors))
+    block = matcher.align if name == "cafe" else matcher.blocks[0]
+    for layer in (matcher.words.highway.transform, block.to_other[0], block.to_own[0]):
+        assert layer.weight.std().item() == pytest.approx((2 / sum(layer.weight.shape)) ** 0.5, rel=0.1)
+    assert not any(machine.linear.weight.any() for machine in block.machines)

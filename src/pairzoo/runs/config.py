@@ -33,7 +33,7 @@ _RUNTIME_OPTIONS = (
 # options, and takes the rest from the recipe. The keys in `_WRITTEN_BY_A_RUN` tell the two kinds apart.
 _ADDED_OPTIONS: dict[str, Options] = {
     "isg": {"model.diagonal": True},
-    "decatt": {"model.weight_spread": None},
+    "decatt": {"model.weight_spread": None, "model.xavier_attention": False},
     "infersent": {"model.linear_classifier": False},
     "re2": {"model.project": True, "model.prediction": "full"},
 }
