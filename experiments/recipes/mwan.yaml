@@ -15,3 +15,6 @@ small:
   trainer.gradient_clip_val: 5.0
   optimizer.lr: 2.0e-3
   trainer.max_epochs: 4
+
+on_data:
+  sick: {small: {trainer.max_epochs: 12}}  # it learns slowly, and after four epochs it is still behind `overlap` on dev
