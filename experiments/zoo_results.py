@@ -56,15 +56,20 @@ def cost_cells(system: RunGroup) -> list[str]:
 def draw_accuracy_against_speed(recorded: Recorded, file: Path) -> None:
     """Draw each matcher's test accuracy against its prediction speed, in colour if it reads a parse tree."""
     systems = recorded.systems(DATA)
+    places = {
+        name: (speed.prediction, mean(systems[name].values("accuracy")))
+        for name, speed in stored_speeds().items()
+        if name in systems
+    }
     with styled():
         figure = Figure((8, 5.5), layout="constrained")
         ax = figure.subplots()
-        for name, speed in stored_speeds().items():
-            if name in systems:
-                place = speed.prediction, mean(systems[name].values("accuracy"))
-                reads = recipes.listed(name).get("reads") or ""
-                ax.plot(*place, "o", color=ACCENT if "tree" in reads or "arcs" in reads else INK, ms=4)
-                ax.annotate(name, place, (5, 0), textcoords="offset points", va="center", size=8)
+        for name, (x, y) in places.items():
+            reads = recipes.listed(name).get("reads") or ""
+            ax.plot(x, y, "o", color=ACCENT if "tree" in reads or "arcs" in reads else INK, ms=4)
+            is_crowded = any(x < other < 1.3 * x and abs(y - height) < 0.005 for other, height in places.values())
+            offset, side = (-5, "right") if is_crowded else (5, "left")
+            ax.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center", size=8)
         ax.set(xscale="log", xlabel="predicted pairs/s, from parsed texts", ylabel="test accuracy on SciTail")
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.spines[["top", "right"]].set_visible(False)
