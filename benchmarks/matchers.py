@@ -5,7 +5,6 @@ import tempfile
 import time
 from collections.abc import Sequence
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -13,13 +12,12 @@ from lightning.pytorch import Callback
 from torch.utils.flop_counter import FlopCounterMode
 
 import pairzoo
-from pairzoo import Matcher, PairBatch, Run
+from pairzoo import Matcher, PairBatch
 from pairzoo.inference.scoring import score
 from pairzoo.options import catalog
 from pairzoo.output.console import silenced
-from pairzoo.training.fitting import fit
 
-from .measuring import Rows, matrix_limit, matrix_rate, medians, prepared
+from .measuring import Rows, fit_with, matrix_limit, matrix_rate, medians, prepared
 
 _WARM_UP = 10
 
@@ -43,9 +41,7 @@ def mpwim() -> Rows:
     """Time one epoch of mPWIM on SICK through the real trainer and loader, and then prediction from parsed texts."""
     experiment, clock = prepared("mpwim", "sick", "paper", trainer__max_epochs=1), _Clock()
     matcher, data = experiment.matcher, experiment.data
-    experiment.config.trainer_options["callbacks"] = [clock]
-    with tempfile.TemporaryDirectory() as folder, silenced():
-        fit(matcher, data, experiment.config, Run(Path(folder)))
+    fit_with(clock, experiment)
     (scoring,) = medians(lambda: score(matcher, data.scoring_loader("test")), rounds=2)
     for what, rate, batches in [
         ("training", clock.pairs_per_second, list(itertools.islice(data.train_dataloader(), 20))),

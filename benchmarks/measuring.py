@@ -1,19 +1,24 @@
 """This module holds the timers, memory measurements and inputs that the benchmarks share."""
 
 import itertools
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
+from lightning.pytorch import Callback
 
+from pairzoo import Run
 from pairzoo.cli.process import tune_for_speed
 from pairzoo.options.config import resolve
 from pairzoo.options.request import Request
 from pairzoo.output.console import silenced
 from pairzoo.training.experiment import Experiment
+from pairzoo.training.fitting import fit
 
 Rows = Iterator[tuple[str, str]]
 
@@ -71,6 +76,13 @@ def prepared(model: str, data: str, preset: str = "small", **options: object) ->
         experiment = Experiment(resolve(Request.of(given)))
         experiment.prepare()
     return experiment
+
+
+def fit_with(callback: Callback, experiment: Experiment) -> None:
+    """Fit a prepared experiment through the real trainer and loader, and discard its checkpoints."""
+    experiment.config.trainer_options["callbacks"] = [callback]
+    with tempfile.TemporaryDirectory() as folder, silenced():
+        fit(experiment.matcher, experiment.data, experiment.config, Run(Path(folder)))
 
 
 def generated_texts(count: int, new_words: bool = False) -> Iterator[str]:

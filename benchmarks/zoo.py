@@ -1,21 +1,16 @@
 """This benchmark times every matcher on SciTail, and stores the speeds for the table in docs/results.md."""
 
-import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 from lightning.pytorch import Callback
 
-from pairzoo import Run
 from pairzoo.experiments.zoo_results import DATA, Speed, store_speeds
 from pairzoo.inference.scoring import score
 from pairzoo.options import catalog, recipes
-from pairzoo.output.console import silenced
 from pairzoo.runs.identity import parameters
-from pairzoo.training.fitting import fit
 
-from .measuring import Rows, medians, prepared
+from .measuring import Rows, fit_with, medians, prepared
 
 _PAIRS = 256
 _NOT_IN_THE_ZOO = "hub-classifier"  # it wraps a model that someone else has trained
@@ -44,8 +39,6 @@ def _speed(name: str) -> Speed:
     """Time the second of two epochs through the real trainer and loader, and then prediction from parsed texts."""
     experiment = prepared(name, DATA, data__limit=_PAIRS, trainer__max_epochs=2, trainer__check_val_every_n_epoch=2)
     matcher, data, clock = experiment.matcher, experiment.data, _LastEpoch()
-    experiment.config.trainer_options["callbacks"] = [clock]
-    with tempfile.TemporaryDirectory() as folder, silenced():
-        fit(matcher, data, experiment.config, Run(Path(folder)))
+    fit_with(clock, experiment)
     (scoring,) = medians(lambda: score(matcher, data.scoring_loader("test")), rounds=2)
     return Speed(parameters(matcher), _PAIRS / clock.seconds, _PAIRS / scoring)

@@ -83,18 +83,22 @@ def test_the_authors_schedules():
 
 
 @pytest.mark.parametrize(
-    ("name", "data", "earlier"),
+    ("name", "data", "preset", "earlier"),
     [
-        ("re2", "scitail", {"model.project": True}),
-        ("re2", "quora", {"model.prediction": "full", "optimizer.decay_steps": None, "optimizer.min_lr": 0}),
-        ("infersent", "snli", {"model.linear_classifier": False, "optimizer.decay": 0.3, "optimizer.decay_epochs": 2}),
-        ("decatt", "snli", {"model.weight_spread": None}),
-        ("decatt", "scitail", {"model.xavier_attention": False}),
-        ("pwim", "wikiqa", {"optimizer.momentum": 0.05}),
+        ("re2", "scitail", "paper", {"model.project": True}),
+        ("re2", "quora", "paper", {"model.prediction": "full", "optimizer.decay_steps": None, "optimizer.min_lr": 0}),
+        (
+            "infersent",
+            "snli",
+            "paper",
+            {"model.linear_classifier": False, "optimizer.decay": 0.3, "optimizer.decay_epochs": 2},
+        ),
+        ("decatt", "snli", "paper", {"model.weight_spread": None}),
+        ("decatt", "scitail", "small", {"model.xavier_attention": False}),
+        ("pwim", "wikiqa", "paper", {"optimizer.momentum": 0.05}),
     ],
 )
-def test_a_config_from_before_an_option_existed_keeps_its_meaning(cli, name, data, earlier):
-    preset = "small" if "model.xavier_attention" in earlier else "paper"
+def test_a_config_from_before_an_option_existed_keeps_its_meaning(cli, name, data, preset, earlier):
     config = yaml.safe_load(cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out)
     for key, value in earlier.items():
         group, option = key.split(".")
