@@ -1,5 +1,6 @@
 """Matchers and data modules are standard Lightning modules: they work under a plain `Trainer`."""
 
+import itertools
 import json
 import os
 import sys
@@ -38,9 +39,9 @@ def fitted(model, data, *callbacks, **options):
     return trainer, best
 
 
-@pytest.mark.parametrize("kind", tiny.KINDS)
-@pytest.mark.parametrize("name", tiny.MATCHERS)
+@pytest.mark.parametrize(("name", "kind"), list(zip(tiny.MATCHERS, itertools.cycle(tiny.KINDS))))
 def test_every_matcher_fits_loads_validates_tests_and_predicts(name, kind, pair_files, tiny_bert, tiny_vectors):
+    """The tasks take turns here, because test_zoo.py trains every matcher on all three."""
     data = catalog.data_module(str(pair_files[kind]), {})
     options = tiny.options(name, tiny_bert, tiny_vectors)
     model = tiny.matcher(name, data.task, inventory=data.schema.inventory, **options).train()

@@ -1,5 +1,6 @@
 """Every matcher is enrolled here by existing."""
 
+import itertools
 import re
 
 import pytest
@@ -59,14 +60,17 @@ def test_mpwims_skips_have_the_right_gradients_under_bfloat16_when_the_second_te
         assert (mixed - exact).norm() < 0.5 * exact.norm()
 
 
-@pytest.mark.parametrize("name", catalog.matchers())
-@pytest.mark.parametrize("preset", recipes.PRESETS)
-def test_its_recipes_name_real_options(name, preset, cli):
-    for data in ["probe", *recipes.data_with_recipes(name)]:
-        assert (
-            f"preset: {preset}"
-            in cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out
-        )
+def test_the_recipes_name_real_options(cli):
+    """Each value is checked once. Only the options under `model.` differ from one matcher to the next."""
+    checked = set()
+    for name, preset in itertools.product(catalog.matchers(), recipes.PRESETS):
+        for data in ["probe", *sorted(recipes.data_with_recipes(name))]:
+            options = recipes.options(name, data, preset).items()
+            values = {(key.startswith("model.") and name, key, repr(value)) for key, value in options}
+            if values - checked:
+                printed = cli("train", "--model", name, "--data", data, "--preset", preset, "--print_config").out
+                assert f"preset: {preset}" in printed
+                checked |= values
 
 
 @pytest.mark.parametrize("preset", recipes.PRESETS)

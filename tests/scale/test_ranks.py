@@ -70,12 +70,12 @@ def test_two_nodes_resume_after_sigterm(pair_files):
     assert only_run().predictions() == Run(Path("unbroken")).predictions()
 
 
-_EVERY_MATCHER = """
+_MATCHERS_AND_ABLATIONS = """
 import itertools, sys
 import pairzoo
 from support import tiny
 data, bert, vectors = sys.argv[1:]
-runs = [(name, {}) for name in tiny.MATCHERS]
+runs = [(name, {}) for name in ("isg", "mpwim", "aligned-arcs", "wd-match")]
 switches = itertools.product([True, False], repeat=3)
 runs += [("isg", dict(zip(["use_semantics", "use_tags", "use_relations"], x))) for x in switches]
 runs += [("isg", {"gamma": 9.0}), ("isg", {"readout": "flatten", "loops": True})]
@@ -86,14 +86,15 @@ for name, options in runs:
 """
 
 
-def test_under_torchrun_no_matcher_or_ablation_trips_over_unused_parameters(tiny_bert, tiny_vectors):
+def test_under_torchrun_no_main_matcher_or_ablation_trips_over_unused_parameters(tiny_bert, tiny_vectors):
+    """`check_matcher` looks for unused parameters in all the other matchers, without starting processes."""
     for split in ("train", "dev", "test"):  # one-word texts have no arcs
         written(
             f"mine/{split}.csv",
             "a,b,label\ndog,cat,0\ndog,dog,1\ncat,cat,1\ndog runs,a cat,0\nThe dog runs,A dog runs,1\n",
         )
     torchrun = ["-m", "torch.distributed.run", "--nproc_per_node", 2, "--master_addr", "127.0.0.1"]
-    command = [*torchrun, "--master_port", os.environ["MASTER_PORT"], written("all.py", _EVERY_MATCHER)]
+    command = [*torchrun, "--master_port", os.environ["MASTER_PORT"], written("all.py", _MATCHERS_AND_ABLATIONS)]
     run_process(
         sys.executable, *command, "mine", tiny_bert, tiny_vectors, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}
     )

@@ -53,7 +53,6 @@ def test_a_signal_in_mid_epoch(name, code, cli, train):
     assert not RUN.last_checkpoint.exists()
 
 
-@pytest.mark.parametrize("steps", [[0], [5], [6], [11, 12, 13], [23]])
 @pytest.mark.parametrize(
     "options",
     [
@@ -63,10 +62,10 @@ def test_a_signal_in_mid_epoch(name, code, cli, train):
         "--data.batch_size 4 --trainer.accumulate_grad_batches 2",
     ],
 )
-def test_the_same_command_resumes_from_any_step(steps, options, cli, train, monkeypatch):
+def test_the_same_command_resumes_from_any_step(options, cli, train, monkeypatch):
     words = [*train, *EVERY_STEP, *options.split(), "--trainer.keep_last", "true"]
     cli(*words, "--out", "unbroken")
-    for step in steps:
+    for step in (0, 5, 6, 11, 12, 13, 23):  # the first and the last, and those around the ends of epochs
         crash(cli, monkeypatch, step, *words, "--out", "run")
     cli(*words, "--out", "run")
     assert_same_as_unbroken()

@@ -54,7 +54,7 @@ def lineage(name: str) -> list[str]:
 
 def descriptions() -> dict[str, str]:
     """Return the description of each variant: a recipe that gives a new name to a matcher with different options."""
-    recipes = {name: _load(name) for name in _files()}
+    recipes = {name: _read(file) for name, file in _files().items()}
     return {name: recipe["description"] for name, recipe in recipes.items() if "description" in recipe}
 
 
@@ -65,7 +65,11 @@ def _files() -> dict[str, Any]:
 
 def _load(name: str) -> dict[str, Any]:
     file = _files().get(name)
-    return (file and _parsed(file.read_text(encoding="utf-8"))) or {}
+    return _read(file) if file else {}
+
+
+def _read(file: Any) -> dict[str, Any]:
+    return _parsed(file.read_text(encoding="utf-8")) or {}
 
 
 @cache  # by content, so an edited recipe is read again

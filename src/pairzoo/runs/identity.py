@@ -9,6 +9,7 @@ import platform
 import sys
 import textwrap
 from collections.abc import Iterable
+from functools import cache
 from itertools import takewhile
 from types import ModuleType
 from typing import Any
@@ -29,11 +30,7 @@ def code_fingerprint(matcher: Matcher) -> str:
     task = matcher.schema.task
     losses = [getattr(task, name) for name in ("targets", "loss", "list_loss") if hasattr(task, name)]
     codes = [*_modules(matcher), *_given_classes(matcher), Matcher, *losses]
-    trees = [ast.parse(textwrap.dedent(_source(code))) for code in codes]
-    for node in (node for tree in trees for node in ast.walk(tree)):
-        if isinstance(body := getattr(node, "body", None), list):
-            body[:] = [line for line in body if not _is_import_or_docstring(line)]
-    return _hash(map(ast.unparse, trees))
+    return _hash(_statements(_source(code)) for code in codes)
 
 
 def matcher_fingerprint(matcher: Matcher) -> str:
@@ -41,7 +38,22 @@ def matcher_fingerprint(matcher: Matcher) -> str:
 
     Unlike `code_fingerprint`, it includes docstrings and imports, and leaves out `Matcher` and the task's loss.
     """
-    return _hash(ast.unparse(ast.parse(_source(module))) for module in _modules(matcher))
+    return _hash(_reformatted(_source(module)) for module in _modules(matcher))
+
+
+@cache  # by content, so edited code gets a new hash
+def _statements(source: str) -> str:
+    """Return the source in a standard format, without its comments, imports and docstrings."""
+    tree = ast.parse(textwrap.dedent(source))
+    for node in ast.walk(tree):
+        if isinstance(body := getattr(node, "body", None), list):
+            body[:] = [line for line in body if not _is_import_or_docstring(line)]
+    return ast.unparse(tree)
+
+
+@cache
+def _reformatted(source: str) -> str:
+    return ast.unparse(ast.parse(source))
 
 
 def _modules(matcher: Matcher) -> list[ModuleType]:
