@@ -37,7 +37,7 @@ METRICS = {  # for each data set, the main metric, which selects the checkpoint,
 }
 _HEADLINE = ("isg", "cross-encoder", "mpwim")
 _STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
-_BERT = "encoder=bert-base-uncased"
+_BERT, _MINILM = "encoder=bert-base-uncased", "encoder=all-MiniLM-L6-v2"
 _QUESTIONS = {  # for each question, the pairs of systems to compare on every data set that has both
     "graph": [("isg", "cross-encoder")],
     "bert": [(f"isg, {_BERT}", f"cross-encoder, {_BERT}"), (f"isg, {_BERT}", "isg")],
@@ -45,7 +45,8 @@ _QUESTIONS = {  # for each question, the pairs of systems to compare on every da
     "trees": [("isg", "isg, random_syntax=true")],
     "variants": [("mpwim-seq", "pwim"), ("mpwim", "mpwim-seq")],
     "matchers": [("isg", "mpwim")],
-    "inputs": [("isg", "mpwim, encoder=all-MiniLM-L6-v2"), ("isg, encoder=spacy", "mpwim")],
+    "inputs": [("isg", f"mpwim, {_MINILM}"), ("isg, encoder=spacy", "mpwim")],
+    "arcs": [(f"aligned-arcs, {_MINILM}, max_epochs={epochs}", "cross-encoder") for epochs in (2, 4)],
     "baselines": [("isg", "isg-gcn"), *(("mpwim", name) for name in _STATIC_BASELINES)],
 }
 _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)

@@ -10,7 +10,16 @@ from pairzoo.comparing.statistics import Estimate, estimate
 from pairzoo.output.drawing import ACCENT, FAINT, INK, styled, write
 from pairzoo.output.markup import markdown_table
 
-_WITHOUT_SYNTAX = {"isg": "cross-encoder", "mpwim": "mpwim-seq", "aligned-arcs": "aligned-arcs, tree=false"}
+_WITHOUT_SYNTAX = {  # None stands for a matcher that has no version without syntax
+    "isg": "cross-encoder",
+    "mpwim": "mpwim-seq",
+    "aligned-arcs": "aligned-arcs, tree=false",
+    "sembert": "cross-encoder",
+    "syntax-bert": "cross-encoder",
+    "him": "esim",
+    "dgem": None,
+    "diin": None,
+}
 _CHALLENGE_SETS = ("hans", "med", "breaking-nli", "glue-ax")
 _SETS = [("paws", None), ("sick", None), ("snli", None), *(("snli", name) for name in _CHALLENGE_SETS)]
 _CONTROLS = ("gain over no syntax", "gain over random trees")
@@ -33,10 +42,8 @@ def gains(recorded: Recorded) -> list[Gains]:
     for data, challenge in _SETS:
         systems = recorded.systems(data, challenge)
         for name in (name for name in _WITHOUT_SYNTAX if name in systems):
-            own, controls = (
-                systems[name],
-                [systems.get(x) for x in (_WITHOUT_SYNTAX[name], f"{name}, random_syntax=true")],
-            )
+            own = systems[name]
+            controls = [systems.get(x) if x else None for x in (_WITHOUT_SYNTAX[name], f"{name}, random_syntax=true")]
             if any(controls):
                 differences = [estimate(own.resampled, x.resampled) if x else None for x in controls]
                 seeds = min(len(group.commands) for group in [own, *controls] if group)

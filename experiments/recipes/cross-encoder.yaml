@@ -25,7 +25,6 @@ on_data:
     small:
       trainer.max_epochs: 4
   # Set by the time that a run takes on two cores, not tuned.
-  paws: {small: {trainer.max_epochs: 2}}
   pit2015: {small: {trainer.max_epochs: 2}}
   quora: {small: {trainer.max_epochs: 1}}
   scitail: {small: {trainer.max_epochs: 2}}
