@@ -15,7 +15,7 @@ from .layers.attention import soft_alignment
 from .layers.bilstm import BiLSTM
 from .layers.factorised_alignment import COMPARISONS, FactorisedAlignment, WordHighway
 from .layers.highway import Highway
-from .layers.initial_weights import xavier_initialise
+from .layers.initial_weights import initialise_lstms_as_tensorflow, xavier_initialise
 from .layers.pooling import enhanced
 from .layers.sides import stacked, unstacked
 
@@ -63,6 +63,7 @@ class CSRAN(Matcher):
             nn.Linear(classifier, schema.task.outputs),
         )
         xavier_initialise(self.classifier)
+        initialise_lstms_as_tensorflow(self.stack, self.aggregate)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         encoded, mask = self.encoder(batch), stacked(batch.a.mask, batch.b.mask)
