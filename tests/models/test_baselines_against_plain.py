@@ -16,6 +16,7 @@ from pairzoo.models.csran import co_stack_affinity
 from pairzoo.models.diin import DenseBlock
 from pairzoo.models.layers.binary_tree_lstm import BinaryTreeLSTM, binarised
 from pairzoo.models.layers.factorised_alignment import FactorisationMachine
+from pairzoo.models.layers.initial_weights import initialise_lstms_as_tensorflow
 from pairzoo.models.mwan import MultiwayScores
 from pairzoo.parsing import Inventory, Parse
 from pairzoo.testing.samples import batch_of, random_pairs
@@ -268,3 +269,12 @@ def test_the_alignment_starts_from_xavier_weights_and_the_machines_from_zero(nam
     for layer in (matcher.words.highway.transform, block.to_other[0], block.to_own[0]):
         assert layer.weight.std().item() == pytest.approx((2 / sum(layer.weight.shape)) ** 0.5, rel=0.1)
     assert not any(machine.linear.weight.any() for machine in block.machines)
+
+
+def test_a_cell_that_starts_as_in_tensorflow_keeps_most_of_its_memory_when_it_reads_zeros():
+    lstm = torch.nn.LSTM(30, 20)
+    initialise_lstms_as_tensorflow(lstm)
+    _, (_, memory) = lstm(torch.zeros(1, 30), (torch.zeros(1, 20), torch.ones(1, 20)))
+    torch.testing.assert_close(memory, torch.ones(1, 20).sigmoid())
+    kernel = torch.cat([lstm.weight_ih_l0, lstm.weight_hh_l0], 1)
+    assert kernel.std().item() == pytest.approx((2 / sum(kernel.shape)) ** 0.5, rel=0.05)
