@@ -29,7 +29,8 @@ class ConvolvingLinear(nn.Linear):
     """A linear layer that computes its product as a 1×1 convolution, which torch runs with oneDNN instead of MKL."""
 
     def forward(self, input: Tensor) -> Tensor:
-        if input.device.type != "cpu" or input.numel() < _FEWEST_ROWS * self.in_features:
+        # An export traces the plain product, which fits every shape and can be quantised.
+        if torch.jit.is_tracing() or input.device.type != "cpu" or input.numel() < _FEWEST_ROWS * self.in_features:
             return super().forward(input)
         # On one thread, as under torchrun, torch uses oneDNN only for a batch of 16 images or more.
         images = 16 if torch.get_num_threads() == 1 and input.numel() % (16 * self.in_features) == 0 else 1

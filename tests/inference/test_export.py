@@ -12,6 +12,7 @@ from importlib import metadata
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -65,6 +66,16 @@ def test_every_matcher_exports_and_agrees_on_other_lengths(name, tiny_bert, tiny
     packed = [(a.pack(), b.pack()) for a, b in random_pairs([(1, 9), (40, 2), (6, 6), (3, 25), (1, 1)], seed=1)]
     for batch_size in (None, 2):
         np.testing.assert_allclose(exported.of_parses(packed, batch_size), original.of_parses(packed), atol=1e-5)
+
+
+def test_an_export_does_not_depend_on_the_processor_that_made_it(tiny_bert, tiny_vectors, monkeypatch):
+    monkeypatch.setattr("pairzoo.exporting.onnx_folder.TEXT_PAIRS", [("a", "dog")])
+    operators = []
+    for is_slow in (False, True):
+        monkeypatch.setattr("pairzoo.models.encoders.cpu_layers._mkl_is_slow", lambda is_slow=is_slow: is_slow)
+        pairzoo.export(untrained("cross-encoder", tiny_bert, tiny_vectors), f"out-{is_slow}")
+        operators.append([node.op_type for node in onnx.load(f"out-{is_slow}/model.onnx").graph.node])
+    assert operators[0] == operators[1]
 
 
 @pytest.mark.parametrize("kind", tiny.KINDS)
