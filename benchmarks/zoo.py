@@ -1,29 +1,39 @@
 """This benchmark times every matcher on SciTail, and stores the speeds for the table in docs/results.md."""
 
+import math
 import time
+from statistics import median
 from typing import Any
 
-from lightning.pytorch import Callback
+from lightning.pytorch import Callback, Trainer
 
 from pairzoo.experiments.zoo_results import DATA, Speed, store_speeds
 from pairzoo.inference.scoring import score
 from pairzoo.options import catalog, recipes
 from pairzoo.runs.identity import parameters
 
-from .measuring import Rows, fit_with, medians, prepared
+from .measuring import Rows, fit_with, medians, prepared, seconds
 
 _PAIRS = 256
+_TRAINING_SECONDS = 4
+_PREDICTION_SECONDS = 2
+_MOST_EPOCHS = 100
 _NOT_IN_THE_ZOO = "hub-classifier"  # it wraps a model that someone else has trained
 
 
-class _LastEpoch(Callback):
-    """A callback that times the training steps of the last epoch, without its validation."""
+class _EpochTimer(Callback):
+    """A callback that times each epoch after the first, and stops training when it has timed for long enough."""
+
+    def __init__(self) -> None:
+        self.epochs: list[float] = []
 
     def on_train_epoch_start(self, *_: Any) -> None:
         self.started = time.perf_counter()
 
-    def on_train_batch_end(self, *_: Any) -> None:
-        self.seconds = time.perf_counter() - self.started
+    def on_train_batch_end(self, trainer: Trainer, *_: Any) -> None:
+        if trainer.is_last_batch and trainer.current_epoch > 0:
+            self.epochs.append(time.perf_counter() - self.started)
+            trainer.should_stop = sum(self.epochs) >= _TRAINING_SECONDS
 
 
 def every_matcher() -> Rows:
@@ -36,9 +46,13 @@ def every_matcher() -> Rows:
 
 
 def _speed(name: str) -> Speed:
-    """Time the second of two epochs through the real trainer and loader, and then prediction from parsed texts."""
-    experiment = prepared(name, DATA, data__limit=_PAIRS, trainer__max_epochs=2, trainer__check_val_every_n_epoch=2)
-    matcher, data, clock = experiment.matcher, experiment.data, _LastEpoch()
-    fit_with(clock, experiment)
-    (scoring,) = medians(lambda: score(matcher, data.scoring_loader("test")), rounds=2)
-    return Speed(parameters(matcher), _PAIRS / clock.seconds, _PAIRS / scoring)
+    """Time training through the real trainer and loader, and then prediction from parsed texts."""
+    epochs = {"trainer__max_epochs": _MOST_EPOCHS, "trainer__check_val_every_n_epoch": _MOST_EPOCHS}
+    experiment, timer = prepared(name, DATA, "small", data__limit=_PAIRS, **epochs), _EpochTimer()
+    fit_with(timer, experiment)
+
+    def predict() -> None:
+        score(experiment.matcher, experiment.data.scoring_loader("test"))
+
+    (scoring,) = medians(predict, rounds=math.ceil(_PREDICTION_SECONDS / seconds(predict)))
+    return Speed(parameters(experiment.matcher), _PAIRS / median(timer.epochs), _PAIRS / scoring)

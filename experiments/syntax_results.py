@@ -52,12 +52,12 @@ def gains(recorded: Recorded) -> list[Gains]:
 
 
 def syntax_table(recorded: Recorded) -> str:
-    lines = [
-        [row.data, row.matcher, f"{row.score:.3f}"]
-        + ["{:+.3f} ({:+.3f} to {:+.3f})".format(*x[:3]) if x else "not run" for x in row.over_controls]
-        + [str(row.seeds)]
-        for row in gains(recorded)
-    ]
+    lines = []
+    for row in gains(recorded):
+        cells = ["{:+.3f} ({:+.3f} to {:+.3f})".format(*x[:3]) if x else "not run" for x in row.over_controls]
+        if _WITHOUT_SYNTAX[row.matcher] is None:
+            cells[0] = "no such control"
+        lines.append([row.data, row.matcher, f"{row.score:.3f}", *cells, str(row.seeds)])
     return markdown_table(["data", "matcher", "score", *_CONTROLS, "seeds"], lines)
 
 
