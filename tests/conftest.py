@@ -1,6 +1,7 @@
 """Every test runs in an empty folder, with no benchmarks at hand and no way to download them."""
 
 import functools
+import gc
 import os
 import socket
 import sys
@@ -23,6 +24,11 @@ _REAL_DATA = (ROOT / os.environ.get("PAIRZOO_DATA", "../shared/data")).resolve()
 def pytest_addoption(parser):
     parser.addoption("--cuda", action="store_true", help="Run the tests that need a CUDA GPU, in place of the others.")
     parser.addoption("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses the tests of --cuda.")
+
+
+def pytest_collection_finish():
+    """The libraries that the tests import stay to the end, so the garbage collector need not scan them."""
+    gc.freeze()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -40,6 +40,16 @@ assert "torch" not in sys.modules
     assert "Did you mean isg" in result.err
 
 
+def test_train_hides_its_libraries_from_the_garbage_collector_and_leaves_it_running():
+    script = """
+import gc
+from pairzoo.cli import main
+assert not main(["train", "--model", "overlap", "--data", "probe", "--print_config"])
+assert gc.isenabled() and gc.get_freeze_count() > len(gc.get_objects())
+"""
+    assert "name: overlap" in run_process(sys.executable, "-c", script).out
+
+
 # An entry may import only those before it. docs/architecture.md says what each holds.
 ORDER = """_moved errors records system output tasks fetching reading parsing schema features data encoder optimization
 matcher runs options explaining inference exporting training comparing sweeping cli testing""".split()

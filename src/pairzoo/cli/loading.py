@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import require
 from .arguments import Arguments
-from .process import tune_for_speed
+from .process import import_lightning, tune_for_speed
 
 if TYPE_CHECKING:
     from ..inference.predictor import Predictor
@@ -29,9 +29,14 @@ def loaded(arguments: Arguments, cache_parses: bool = False) -> "Predictor":
     require(bool(arguments.positional), "Name a run's folder, such as lightning_logs/isg-sick/version_0.")
 
     from ..inference.loading import load
+    from ..runs import Run
     from ..runs.export import Export
 
-    tune_for_speed(uses_torch=not Export(Path(arguments.positional[0]).expanduser()).exists)
+    folder = Path(arguments.positional[0]).expanduser()
+    is_export = Export(folder).exists
+    if Run(folder).is_finished and not is_export:
+        import_lightning()
+    tune_for_speed(uses_torch=not is_export)
     options: dict[str, Any] = {key: arguments.options[key] for key in OPTIONS if key in arguments.options}
     options |= dict.fromkeys(arguments.switches & SWITCHES, True)
     return load(arguments.positional[0], cache_parses=cache_parses, **options)

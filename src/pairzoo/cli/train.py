@@ -23,7 +23,7 @@ Train a matcher, select its checkpoint on the validation split (dev), and score 
 from ..errors import require
 from ..options.request import Request
 from .arguments import split_arguments
-from .process import tune_for_speed
+from .process import import_lightning, tune_for_speed
 
 
 def main(words: list[str]) -> None:
@@ -39,6 +39,7 @@ def main(words: list[str]) -> None:
     seeds, folds, trust_code = arguments.seeds(), arguments.number("folds", int), "trust_code" in arguments.switches
     arguments.options.pop("folds", None)
     request = Request.of(arguments.options, arguments.config_files, trust_code)
+    import_lightning()
 
     from ..options.config import resolve
     from ..options.help import option_help

@@ -25,6 +25,7 @@ from ..parsing.spacy_parser import SpacyParser
 from ..parsing.words import ENGLISH_WORDS, WordSplitter, finds_only_words
 from ..records import Pair
 from ..schema import Schema
+from ..system.memory import no_garbage_collection
 from ..tasks import Classification, Ranking
 from .batch import Featurizer, PairBatch
 from .candidate_lists import CandidateLists
@@ -32,7 +33,7 @@ from .dataset import ParsedPairs
 from .extra import ExtraPairs, extra_pairs
 from .language import language_warnings
 from .sampler import GlobalSeed, ScoringBatches, TrainingBatches
-from .splits import Splits, no_garbage_collection
+from .splits import Splits
 
 
 class PairDataModule(Splits, LightningDataModule):

@@ -1,36 +1,20 @@
 """Read each split of a data set once, apply `--data.limit`, and compute a fingerprint of the pairs."""
 
-import gc
 import hashlib
 import json
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import compress
 from typing import ClassVar
 
 from ..errors import UserError, require
 from ..records import Pair, Split
+from ..system.memory import no_garbage_collection
 from ..tasks import Task
 from .holdout import folds_of, hold_out
 from .subsets import sample
 
 _OVER_LIMIT = "over --data.limit"
-
-
-@contextmanager
-def no_garbage_collection() -> Iterator[None]:
-    """Pause the garbage collector while many objects are created.
-
-    It would otherwise scan all the rows read so far again and again, and find nothing to free.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def fingerprint_of(parts: Mapping[str, Sequence[Pair]]) -> str:
