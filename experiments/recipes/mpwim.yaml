@@ -23,6 +23,14 @@ on_data:
   scitail: {small: {trainer.max_epochs: 4}}
   snli: {small: {trainer.max_epochs: 3}}
   sts2014: {small: {trainer.max_epochs: 6}}
-  trecqa: {small: {trainer.max_epochs: 4, data.ranking_negatives: 1}}
+  trecqa:
+    small:
+      trainer.max_epochs: 4
+      data.ranking_negatives: 1
+      # Castor's settings for PWIM, as in pwim.yaml. Those for wikiqa scored lower on dev.
+      data.batch_size: 8
+      optimizer.weight_decay: 6.25e-5
+      optimizer.momentum: 0.1
+      trainer.gradient_clip_val: null
   twitter: {small: {trainer.max_epochs: 2, optimizer.lr: 2.5e-4}}
   wikiqa: {small: {trainer.max_epochs: 6, data.ranking_negatives: 3}}
