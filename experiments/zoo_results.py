@@ -67,8 +67,9 @@ def draw_accuracy_against_speed(recorded: Recorded, file: Path) -> None:
         for name, (x, y) in places.items():
             reads = recipes.listed(name).get("reads") or ""
             ax.plot(x, y, "o", color=ACCENT if "tree" in reads or "arcs" in reads else INK, ms=4)
-            is_crowded = any(x < other < 1.3 * x and abs(y - height) < 0.005 for other, height in places.values())
-            offset, side = (-5, "right") if is_crowded else (5, "left")
+            neighbours = [a for a, b in places.values() if a != x and x / 1.3 < a < 1.3 * x and abs(y - b) < 0.005]
+            has_room_only_left = bool(neighbours) and min(neighbours) > x
+            offset, side = (-5, "right") if has_room_only_left else (5, "left")
             ax.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center", size=8)
         ax.set(xscale="log", xlabel="predicted pairs/s, from parsed texts", ylabel="test accuracy on SciTail")
         ax.xaxis.set_major_formatter("{x:,.0f}")
