@@ -3,10 +3,14 @@
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.rows import tab_separated
+from pairzoo.reading.formats import is_binary
+from pairzoo.reading.rows import file_rows, tab_separated
 from pairzoo.tasks import Classification
 
 _CHECKSUM = "sha256:1aad6cbb8a90b15563a0c154752c2b2c8e3bc5bdaa125172214d598bc76bc9fd"
+# The publisher's copy on the Hugging Face Hub, in Parquet.
+_HUB = "https://huggingface.co/datasets/google-research-datasets/paws/resolve/161ece9501cf0a11f3e48bd356eaa82de46d6a09"
+_HUB_TRAIN_CHECKSUM = "sha256:8dc9ad3e5f30ad9a86b290fe236d528ef23a5751fec9a35d99cbacf68ba277cf"
 
 
 class Paws(Benchmark):
@@ -20,9 +24,16 @@ class Paws(Benchmark):
     task = Classification(("0", "1"))
     files = {split: [f"{split}.tsv"] for split in ("train", "dev", "test")}
     sizes = {"train": [49_401], "dev": [8000], "test": [8000]}
-    downloads = [Download("https://storage.googleapis.com/paws/english/paws_wiki_labeled_final.tar.gz", _CHECKSUM)]
+    downloads = [
+        Download("https://storage.googleapis.com/paws/english/paws_wiki_labeled_final.tar.gz", _CHECKSUM),
+        Download(f"{_HUB}/labeled_final/train-00000-of-00001.parquet", _HUB_TRAIN_CHECKSUM, holds=["train.tsv"]),
+    ]
 
     def read_rows(self, file: str) -> Iterator[Row]:
-        for source, line, (id_, a, b, label) in tab_separated(self.store.file(file), 4):
+        path = self.store.file(file)
+        if is_binary(path):  # the Hub's file is stored under the name of the one that it replaces
+            yield from file_rows(path)
+            return
+        for source, line, (id_, a, b, label) in tab_separated(path, 4):
             if id_ != "id":
                 yield Row(source, line, a, b, label, id_)

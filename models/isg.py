@@ -37,10 +37,7 @@ _WORDS, _TAGS = "word similarity", "tag affinity"
 
 
 class ISG(Matcher):
-    """A matcher that classifies the final nodes of the association graph together with the encoder's pair vector.
-
-    The defaults are the paper's literal form, whose graph fails to learn. Pass `diagonal=False` to avoid that.
-    """
+    """A matcher that classifies the final nodes of the association graph together with the encoder's pair vector."""
 
     def __init__(
         self,
@@ -60,7 +57,7 @@ class ISG(Matcher):
         use_relations: bool = True,
         hidden: int = 256,
         dropout: float = 0.1,
-        diagonal: bool = True,
+        diagonal: bool = False,
     ) -> None:
         """
         Args:
@@ -84,11 +81,9 @@ class ISG(Matcher):
                 table 2.
             hidden: The number of hidden units in the classifier.
             dropout: The dropout rate on the classifier's input.
-            diagonal: Whether a node's starting value includes its own loops, as in the paper. If true, a node starts
-                from its entry on the diagonal of the graph's affinity matrix. If false, it starts from its own affinity
-                alone, as in the authors' code. With loops, that entry also sums the relation affinities over all pairs
-                of the two words' arcs. This sum is several times the node's affinity, and the graph then fails to
-                learn.
+            diagonal: Whether a node starts from its entry on the diagonal of the graph's affinity matrix, which
+                includes its loops, as the paper writes. If false, it starts from its own affinity alone, as in the
+                authors' code.
         """
         super().__init__(schema)
         require_share("model", alpha=alpha)

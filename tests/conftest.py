@@ -16,7 +16,7 @@ import pairzoo  # noqa: E402
 from pairzoo import Download  # noqa: E402
 from pairzoo.cli import main  # noqa: E402
 
-from support import ROOT, Result, tiny  # noqa: E402
+from support import ROOT, Result, simulated_gpu, tiny  # noqa: E402
 
 _REAL_DATA = (ROOT / os.environ.get("PAIRZOO_DATA", "../shared/data")).resolve()
 
@@ -32,13 +32,13 @@ def pytest_collection_finish():
 
 
 def pytest_collection_modifyitems(config, items):
-    """The two kinds cannot share a process: the others hide the GPU, which would change their defaults."""
+    """The CUDA tests cannot share a process with the others, which hide the GPU so that it changes no default."""
     on_gpu = [item for item in items if item.get_closest_marker("cuda")]
     if config.getoption("cuda"):
         items[:] = on_gpu
     else:
-        for item in on_gpu:
-            item.add_marker(pytest.mark.skip(reason="needs a GPU: make gpu-check"))
+        for item in (item for item in on_gpu if not item.get_closest_marker("simulated")):
+            item.add_marker(pytest.mark.skip(reason="needs a real GPU: make gpu-check"))
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -83,6 +83,14 @@ def loopback_ranks(monkeypatch):
     monkeypatch.setenv("MASTER_ADDR", "127.0.0.1")
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
     monkeypatch.setenv("NCCL_SOCKET_IFNAME", "lo")
+
+
+@pytest.fixture
+def gpu():
+    """Gives the context manager `simulated_gpu`, or skips the test where that cannot work."""
+    if reason := simulated_gpu.obstacle():
+        pytest.skip(reason)
+    return simulated_gpu.simulated_gpu
 
 
 @pytest.fixture

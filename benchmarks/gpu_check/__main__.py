@@ -1,5 +1,6 @@
 """Runs the CUDA tests, trains ISG and mPWIM in float32 and bfloat16, and prints the results as one JSON object.
 
+With several GPUs, it also trains on all of them, and gives the speed-up over one.
 Run it from the checkout's root. It needs only torch, lightning, torch-geometric, transformers and pytest,
 and exits with 1 if anything failed.
 """
@@ -13,18 +14,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 ROOT = Path(__file__).parents[2]
-_SECONDS = {"training": 150, "tests": 320}  # each part is stopped then, so that the whole ends in 8 minutes
+_SECONDS = {"training": 150, "tests": 320}  # each process is stopped then. Several GPUs add one that trains.
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.gpu_check", description=__doc__)
     parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses the check.")
     parser.add_argument("--steps", type=int, default=60, help="The number of training steps that are timed.")
+    parser.add_argument("--devices", type=int, help="How many to time against one. The default is all GPUs.")
     parser.add_argument("--only", choices=list(_SECONDS), help="Run only this part, with no time limit.")
     arguments = parser.parse_args()
     started, report = time.monotonic(), dict[str, Any]()
@@ -32,7 +35,10 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         _make_importable(Path(scratch))
         if "training" in limits:
-            report |= _training(arguments.device, arguments.steps, Path(scratch), limits["training"])
+            train = partial(_training, arguments.device, arguments.steps, Path(scratch), limits["training"])
+            report |= train(devices=1)
+            if (devices := arguments.devices or report.get("gpus", 1)) > 1 and "error" not in report:
+                report |= _against_one(report, train(devices=devices), devices)
         if "tests" in limits and "error" not in report:
             report |= _tests(arguments.device, Path(scratch), limits["tests"])
     report["seconds"] = round(time.monotonic() - started)
@@ -51,12 +57,22 @@ def _make_importable(scratch: Path) -> None:
     os.environ |= {"PAIRZOO_CACHE": str(scratch / "cache"), "HF_HUB_OFFLINE": "1"}
 
 
-def _training(device: str, steps: int, scratch: Path, seconds: int | None) -> dict[str, Any]:
-    results = scratch / "training.jsonl"
+def _training(device: str, steps: int, scratch: Path, seconds: int | None, devices: int) -> dict[str, Any]:
+    results = scratch / f"training-{devices}.jsonl"
     results.touch()
-    failure = _run(["benchmarks.gpu_check.training", device, str(steps), str(results)], seconds)
+    failure = _run(["benchmarks.gpu_check.training", device, str(devices), str(steps), str(results)], seconds)
     report = {key: value for line in results.read_text().splitlines() for key, value in json.loads(line).items()}
     return report | ({"training/error": failure} if failure else {})
+
+
+def _against_one(one: dict[str, Any], several: dict[str, Any], devices: int) -> dict[str, Any]:
+    """Return the results of several devices under keys such as `4_devices/isg/bf16/speed_up`."""
+    speed_ups = {
+        key.replace("pairs_per_second", "speed_up"): round(value / one[key], 2)
+        for key, value in several.items()
+        if key.endswith("pairs_per_second") and key in one
+    }
+    return {f"{devices}_devices/{key}": value for key, value in (several | speed_ups).items()}
 
 
 def _tests(device: str, scratch: Path, seconds: int | None) -> dict[str, Any]:

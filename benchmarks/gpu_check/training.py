@@ -5,6 +5,7 @@ The encoder has BERT-base's shape and the word vectors GloVe's width. Both are r
 
 import gc
 import json
+import os
 import sys
 import tempfile
 import time
@@ -42,7 +43,7 @@ class _Clock(Callback):
 
     def on_train_batch_end(self, trainer: Trainer, module: Any, outputs: Any, batch: PairBatch, index: int) -> None:
         if trainer.global_step > self.warm_up:
-            self.pairs += len(batch)
+            self.pairs += len(batch) * trainer.world_size
         if trainer.global_step in (self.warm_up, self.steps):
             if module.device.type == "cuda":
                 torch.cuda.synchronize()
@@ -50,8 +51,11 @@ class _Clock(Callback):
             self.seconds, self.loss = time.perf_counter() - self.started, outputs["loss"].item()
 
 
-def measured(name: str, encoder: str, device: str, precision: str, steps: int) -> dict[str, Any]:
-    """Train a matcher for some steps, and return its speed, its peak of GPU memory and its last loss."""
+def measured(name: str, encoder: str, device: str, precision: str, steps: int, devices: int = 1) -> dict[str, Any]:
+    """Train a matcher for some steps, and return its speed, its peak of GPU memory and its last loss.
+
+    As in `pairzoo train`, the recipe's batch is divided among the devices.
+    """
     recipe = recipes.options(name, "probe", "paper") | {"model.encoder": encoder}
 
     def options(group: str) -> dict[str, Any]:
@@ -63,7 +67,8 @@ def measured(name: str, encoder: str, device: str, precision: str, steps: int) -
     matcher.optimization = Optimization(**options("optimizer"))
     trainer = Trainer(
         accelerator=device,
-        devices=1,
+        devices=devices,
+        use_distributed_sampler=False,
         precision=precision,  # type: ignore[arg-type]
         max_steps=clock.steps,
         gradient_clip_val=recipe["trainer.gradient_clip_val"],
@@ -105,15 +110,21 @@ def _probe(**options: Any) -> Probe:
     return Probe(limit=LIMIT, parses=str(PARSES), arcs="tree", **options)
 
 
-def _results(device: str, steps: int) -> Iterator[dict[str, Any]]:
+def _machine(device: str) -> Iterator[dict[str, Any]]:
     yield {"torch": torch.__version__, "cuda": torch.version.cuda}
     if device == "cuda":
-        try:
-            gpus.require_working([0])
-        except UserError as error:
-            yield {"error": str(error)}
-            return
-    yield {"device": torch.cuda.get_device_name() if device == "cuda" else "CPU"}
+        gpus.require_working([0])
+        yield {"device": torch.cuda.get_device_name(), "gpus": torch.cuda.device_count()}
+    else:
+        yield {"device": "CPU"}
+
+
+def _results(device: str, devices: int, steps: int) -> Iterator[dict[str, Any]]:
+    try:
+        yield from _machine(device) if devices == 1 else ()
+    except UserError as error:
+        yield {"error": str(error)}
+        return
     with tempfile.TemporaryDirectory() as folder:
         for name, encoder in random_encoders(Path(folder)).items():
             for short, precision in _PRECISIONS.items():
@@ -122,11 +133,12 @@ def _results(device: str, steps: int) -> Iterator[dict[str, Any]]:
                     continue
                 note(f"Training {name} in {short}")
                 with silenced():
-                    found = measured(name, encoder, device, precision, steps)
+                    found = measured(name, encoder, device, precision, steps, devices)
                 yield {f"{name}/{short}/{key}": value for key, value in found.items()}
 
 
 if __name__ == "__main__":
-    with Path(sys.argv[3]).open("w", buffering=1) as file:  # a line at a time, so that a crash keeps the rest
-        for result in _results(sys.argv[1], int(sys.argv[2])):
+    is_first_rank = os.environ.get("LOCAL_RANK", "0") == "0"  # Lightning runs this module again for each device
+    with Path(sys.argv[4] if is_first_rank else os.devnull).open("w", buffering=1) as file:  # a crash keeps each line
+        for result in _results(sys.argv[1], int(sys.argv[2]), int(sys.argv[3])):
             print(json.dumps(result), file=file)

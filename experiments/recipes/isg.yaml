@@ -1,7 +1,5 @@
 extends: cross-encoder
 listed: {family: transformer and syntax, reads: "words, tags, arcs", parameters: 110.0 M / 22.9 M}
-paper:
-  model.diagonal: false  # as in the authors' code; docs/matchers.md says why
 small:
   model.readout: pool
   model.loops: false

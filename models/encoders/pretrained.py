@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,6 +20,7 @@ from .cpu_layers import speed_up
 # added spaces, and must be loaded without them.
 _SPACED_WORDS = "pairzoo_spaced_words"
 _TASK_HEAD = re.compile(r"For\w*(Classification|MultipleChoice|QuestionAnswering)")
+_ENVIRONMENT_LOCK = threading.Lock()
 
 
 class PretrainedEncoder(WordEncoder):
@@ -100,11 +102,13 @@ def _read(
     from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
     kind = AutoModelForSequenceClassification if with_head else AutoModel
-    safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False}
-    if pretrained:
-        model, loaded = kind.from_pretrained(name, output_loading_info=True, **safely, **where)
-    else:  # the weights will come from a run's checkpoint
-        model = kind.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
+    # A configuration may name an attention kernel on the Hub. None leaves the choice to transformers.
+    safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": None}
+    with _without_hub_kernels():
+        if pretrained:
+            model, loaded = kind.from_pretrained(name, output_loading_info=True, use_kernels=False, **safely, **where)
+        else:  # the weights will come from a run's checkpoint
+            model = kind.from_config(AutoConfig.from_pretrained(name, **safely, **where), **safely)
     # RoBERTa needs a space before each pre-split word. A "[SEP]" in a user's text must not become a special token.
     options = {"split_special_tokens": True, "trust_remote_code": False} | (
         {} if raw_text else {"add_prefix_space": True}
@@ -153,6 +157,19 @@ def _space_words(tokenizer: Any) -> None:
         # After a step that splits, ByteLevel would put a space before every part of a word, as in "2 0 2 4".
         backend.pre_tokenizer = Steps([Metaspace(" ", prepend_scheme="always", split=False), *steps])
     tokenizer.init_kwargs[_SPACED_WORDS] = True
+
+
+@contextmanager
+def _without_hub_kernels() -> Iterator[None]:
+    """Keep transformers from downloading and running GPU kernels, which some models do as they are built."""
+    with _ENVIRONMENT_LOCK:
+        before = os.environ.get("USE_HUB_KERNELS")
+        os.environ["USE_HUB_KERNELS"] = "NO"
+        try:
+            yield
+        finally:
+            del os.environ["USE_HUB_KERNELS"]
+            os.environ.update({} if before is None else {"USE_HUB_KERNELS": before})
 
 
 @contextmanager

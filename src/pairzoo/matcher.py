@@ -74,6 +74,8 @@ class Matcher(LightningModule):
     """Sentences that say what takes the place of an input that the paper had. They are shown with a run's scores."""
     seed: Any = GlobalSeed()
     """The seed of dropout."""
+    select_by: str | None = None
+    """The metric that is logged as `dev/main`, in place of the task's main metric."""
     structure_builders: StructureBuilders = {}
     """Functions, by name, that depend only on a batch's parses. The loader puts their results in `batch.structures`."""
 
@@ -181,7 +183,7 @@ class Matcher(LightningModule):
                 self.schema = replace(self.schema, task=self.schema.task.calibrated(pairs, probabilities))
             task = self.schema.task
             metrics = task.metrics(pairs, task.decode(probabilities))
-            metrics["main"] = metrics[task.main_metric]  # one key for sweeps and charts across tasks
+            metrics["main"] = task.main_score(metrics, self.select_by)
             named = {f"{dataset.split}/{name}": value for name, value in metrics.items()}
             self.log_dict(named, sync_dist=True, reduce_fx="max")  # every process has the same values
 
@@ -248,7 +250,7 @@ class Matcher(LightningModule):
         return [{"params": new}, {"params": encoder, "lr": self.optimization.encoder_lr}]
 
     def configure_optimizers(self) -> Any:
-        return self.optimization.configure(self.parameter_groups(), self.trainer, self.schema.task.main_metric)
+        return self.optimization.configure(self.parameter_groups(), self.trainer)
 
 
 def _is_plain(value: Any) -> bool:

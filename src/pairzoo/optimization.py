@@ -61,13 +61,12 @@ class Optimization:
         require(self.decay_steps is None or self.decay_steps > 0, "--optimizer.decay_steps must be 1 or more, or null.")
         require(not self.warmup_steps or bool(self.decay_steps), "--optimizer.warmup_steps needs decay_steps.")
 
-    def configure(self, groups: list[dict[str, Any]], trainer: Trainer, main_metric: str) -> dict[str, Any]:
+    def configure(self, groups: list[dict[str, Any]], trainer: Trainer) -> dict[str, Any]:
         """Build the optimiser and its scheduler, in the form that Lightning's `configure_optimizers` returns.
 
         Args:
             groups: The parameter groups. Frozen parameters and empty groups are left out.
             trainer: The trainer, which gives the number of steps, the precision and the gradient clipping.
-            main_metric: The validation metric that a plateau schedule monitors, such as `accuracy`.
 
         Raises:
             UserError: If the schedule is linear and the number of steps is unbounded.
@@ -81,7 +80,7 @@ class Optimization:
             plateau = optim.lr_scheduler.ReduceLROnPlateau(
                 optimizer, mode="max", factor=self.decay, patience=self.decay_epochs - 1, min_lr=floors
             )
-            schedule = {"scheduler": plateau, "monitor": f"dev/{main_metric}", "strict": False}
+            schedule = {"scheduler": plateau, "monitor": "dev/main", "strict": False}
             return {"optimizer": optimizer, "lr_scheduler": schedule}
         if self.schedule == "exponential":
             exponential = optim.lr_scheduler.LambdaLR(optimizer, lambda count: self._exponential_factor(count))
@@ -104,8 +103,9 @@ class Optimization:
             return optim.Adadelta(groups, lr=self.lr, weight_decay=self.weight_decay)
         if self.name == "sgd":
             return optim.SGD(groups, lr=self.lr, weight_decay=self.weight_decay)
-        # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser.
-        fused = not (trainer.gradient_clip_val and "mixed" in str(trainer.precision))
+        # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser. None then lets torch
+        # batch the updates on a GPU, whereas False would update one parameter at a time.
+        fused = None if trainer.gradient_clip_val and "mixed" in str(trainer.precision) else True
         return optim.AdamW(groups, lr=self.lr, weight_decay=self.weight_decay, fused=fused)
 
     @property

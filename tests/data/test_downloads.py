@@ -11,11 +11,12 @@ import zipfile
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 import requests
 
-from pairzoo import Download, UserError
+from pairzoo import Download, Pair, UserError
 from pairzoo.fetching import download
 from pairzoo.options import catalog
 from pairzoo.output.console import other_rank, silenced
@@ -404,3 +405,14 @@ def test_a_split_in_splits_takes_the_publishers_place(cli):
     summary = cli("data", "scitail", "--json").json
     assert summary["partial"]
     assert (summary["splits"]["train"]["pairs"], summary["splits"]["train"]["full_size"]) == (1, 23_596)
+
+
+def test_paws_takes_its_training_pairs_from_the_hub_if_the_publisher_refuses(serve):
+    import pyarrow.parquet
+
+    rows = {"id": [1, 2], "sentence1": ['"A" follows B', "C"], "sentence2": ["B follows A", "NA"], "label": [0, 1]}
+    pyarrow.parquet.write_table(pyarrow.table(rows), "train.parquet")
+    archive, hub = catalog.data_class("paws").downloads
+    hub = replace(hub, url=serve(Path("train.parquet").read_bytes(), hub.file_name), checksum=None)
+    pairs = benchmark("paws", replace(archive, url=serve(403)), hub).pairs("train")
+    assert pairs == [Pair("1", '"A" follows B', "B follows A", "0"), Pair("2", "C", "NA", "1")]

@@ -7,9 +7,14 @@ from pathlib import Path
 
 import pytest
 import torch
+import yaml
+from lightning.pytorch import Trainer
 
 import pairzoo
-from pairzoo import Run, UserError
+from pairzoo import Run, Schema, UserError
+from pairzoo.models.isg import ISG
+from pairzoo.tasks import Ranking
+from pairzoo.testing.samples import INVENTORY
 
 from support import PAIRZOO, ROOT, faulty_training, json_lines, run_process, written
 
@@ -152,9 +157,19 @@ def test_a_run_on_conllu_takes_new_parses_whatever_their_label_order(cli, pair_f
     assert numbers(rows) == pytest.approx(numbers(run.predictions()), abs=1e-5)
 
 
-def test_a_config_from_before_an_option_existed_keeps_its_meaning(cli):
-    """The paper recipe has since turned off the diagonal, which every earlier ISG had."""
-    stored = (ROOT / "tests/runs/format-1/isg/config.yaml").read_text().replace("preset: small", "preset: paper")
-    assert "diagonal: true" in cli("train", "--config", written("stored.yaml", stored), "--print_config").out
+@pytest.mark.parametrize(("loops", "diagonal"), [("true", True), ("false", False)])
+def test_a_config_from_before_an_option_existed_keeps_its_meaning(loops, diagonal, cli):
+    """Every earlier ISG started from the diagonal, which adds nothing without loops."""
+    stored = (ROOT / "tests/runs/format-1/isg/config.yaml").read_text().replace("loops: false", f"loops: {loops}")
+    printed = cli("train", "--config", written("stored.yaml", stored), "--print_config").out
+    assert yaml.safe_load(printed)["model"]["diagonal"] is diagonal
     by_hand = written("mine.yaml", "model: isg\ndata: probe\npreset: paper\n")
-    assert "diagonal: false" in cli("train", "--config", by_hand, "--print_config").out
+    assert yaml.safe_load(cli("train", "--config", by_hand, "--print_config").out)["model"]["diagonal"] is False
+
+
+@pytest.mark.parametrize("options", [{}, {"diagonal": True}])
+def test_isg_leaves_out_the_diagonal_unless_its_checkpoint_has_it(options):
+    trainer = Trainer(logger=False)
+    trainer.strategy.connect(ISG(Schema(Ranking(), INVENTORY, 10), use_semantics=False, **options))
+    trainer.save_checkpoint("isg.ckpt")
+    assert ISG.load_from_checkpoint("isg.ckpt").diagonal is bool(options)

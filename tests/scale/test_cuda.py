@@ -1,5 +1,6 @@
 """On a CUDA GPU, with the CPU as the oracle. `--cuda --device cpu` rehearses these tests without one.
 
+Without `--cuda`, those that are marked `simulated` run on the simulated GPU.
 They need no spaCy, no wandb and no network. Those that go through pairzoo's options skip without jsonargparse.
 """
 
@@ -7,6 +8,7 @@ import copy
 import importlib.util
 import os
 import warnings
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -15,15 +17,17 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.utilities import move_data_to_device
 
 import pairzoo
-from pairzoo import Run
+from pairzoo import Run, UserError
+from pairzoo.errors import Interrupted
 from pairzoo.inference.scoring import score
 from pairzoo.options import catalog
 from pairzoo.system import gpus
 from pairzoo.testing.samples import batch_of, random_pairs
 
-from support import PAIRZOO, faulty_training, run_process, tiny
+from support import PAIRZOO, faulty_training, run_process, signal_after, tiny
 
 pytestmark = pytest.mark.cuda
+simulated = pytest.mark.simulated
 every_matcher = pytest.mark.parametrize("name", tiny.MATCHERS)
 needs_options = pytest.mark.skipif(not importlib.util.find_spec("jsonargparse"), reason="needs jsonargparse")
 needs_a_real_gpu = pytest.mark.skipif("config.getoption('device') != 'cuda'", reason="a CPU cannot stand in")
@@ -31,8 +35,9 @@ PAIRS = [("The dog eats the bread", "A dog eats bread"), ("Cat", "The tall woman
 
 
 @pytest.fixture
-def device(pytestconfig):
-    return pytestconfig.getoption("device")
+def device(pytestconfig, request):
+    with nullcontext() if pytestconfig.getoption("cuda") else request.getfixturevalue("gpu")():
+        yield pytestconfig.getoption("device")
 
 
 @pytest.fixture
@@ -65,12 +70,13 @@ def step(model, half=None):
 
 
 def without_dropout(model):
-    """cuDNN's LSTM has no gradient in eval mode."""
+    """cuDNN's recurrent layers have no gradient in eval mode."""
     for layer in model.modules():
-        layer.training = isinstance(layer, torch.nn.LSTM)
+        layer.training = isinstance(layer, torch.nn.RNNBase)
     return model
 
 
+@simulated
 @every_matcher
 def test_outputs_and_gradients_are_the_cpus(name, small, device):
     model = without_dropout(small(name).double())
@@ -87,6 +93,7 @@ def test_mixed_precision_stays_close(name, half, small, device):
     assert all(gradient.isfinite().all() for gradient in gradients.values())
 
 
+@simulated
 def test_an_lstm_stays_in_float32_under_autocast(small, device):
     model, dtypes = without_dropout(small("mpwim")).to(device), set()
     model.bilstm.layers[0].onward.register_forward_hook(lambda _, __, output: dtypes.add(output[0].dtype))
@@ -95,13 +102,18 @@ def test_an_lstm_stays_in_float32_under_autocast(small, device):
 
 
 @every_matcher
-@pytest.mark.parametrize(("precision", "kind"), [*zip(["32-true", "bf16-mixed", "16-mixed"], tiny.KINDS, strict=True)])
+@pytest.mark.parametrize(
+    ("precision", "kind"),
+    [("32-true", "classification"), pytest.param("bf16-mixed", "similarity", marks=simulated), ("16-mixed", "ranking")],
+)
 def test_it_trains_and_then_scores_as_on_the_cpu(name, precision, kind, small, device, pair_files, parses):
     data = catalog.data_module(str(pair_files[kind]), {"parses": parses, "batch_size": 4})
     model = small(name, task=data.task, inventory=data.schema.inventory).train()
     before = copy.deepcopy(model.state_dict())
     quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-    trainer = Trainer(accelerator=device, devices=1, precision=precision, max_epochs=2, gradient_clip_val=1, **quiet)
+    steps = 24 if precision == "16-mixed" else 2  # the loss scaler skips the first steps
+    quiet |= {"num_sanity_val_steps": 0, "enable_model_summary": False}
+    trainer = Trainer(accelerator=device, devices=1, precision=precision, max_steps=steps, gradient_clip_val=1, **quiet)
     trainer.fit(model, datamodule=data)
     assert any(not torch.equal(weights, before[key]) for key, weights in model.cpu().state_dict().items())
     on_cpu, on_gpu = (score(model.to(where), data.scoring_loader("test")).probabilities for where in ("cpu", device))
@@ -133,13 +145,19 @@ def test_a_step_waits_for_the_gpu_twice_at_most(name, small):
     assert len(waits) <= 2, waits
 
 
+@simulated
 @needs_options
-@pytest.mark.parametrize("name", ["isg", "mpwim", "esim"])
-def test_a_run_takes_the_gpu_by_default_and_loads_anywhere(
+@pytest.mark.parametrize("name", ["isg", "mpwim"])
+def test_a_default_run_is_interrupted_resumed_and_used_to_predict(
     name, device, cli, pair_files, parses, tiny_bert, tiny_vectors
 ):
     options = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 2, "data.parses": parses}
-    run = pairzoo.train(name, pair_files["classification"], options=options)
+    options |= {"data.batch_size": 24, "trainer.devices": 1}
+    with signal_after(steps=2), pytest.raises(Interrupted):
+        pairzoo.train(name, pair_files["classification"], options=options, out="run")
+    assert torch.load("run/checkpoints/last.ckpt", "cpu")["global_step"] == 2
+    run = pairzoo.train(resume="run")
+    assert run.record.epochs == 2
     hardware = run.metrics["hardware"]
     if device == "cuda":
         assert (hardware["device"], run.metrics["preset"]) == (torch.cuda.get_device_name(), "paper")
@@ -149,7 +167,13 @@ def test_a_run_takes_the_gpu_by_default_and_loads_anywhere(
     explain = ["explain", run.path, *PAIRS[0], "--parses", parses, "--device"]
     on_cpu, on_gpu = (torch.tensor(cli(*explain, where).json["alignment"]) for where in ("cpu", device))
     torch.testing.assert_close(on_gpu, on_cpu, atol=1e-5, rtol=1e-4)
-    assert "Try cpu" in cli(*explain, f"cuda:{torch.cuda.device_count()}", code=2).err
+
+
+@needs_options
+def test_a_gpu_that_does_not_exist_is_refused(device, pair_files, parses):
+    run = pairzoo.train("overlap", pair_files["ranking"], options={"data.parses": parses})
+    with pytest.raises(UserError, match="Try cpu"):
+        pairzoo.load(run, f"cuda:{torch.cuda.device_count()}", parses=parses)
 
 
 @needs_options

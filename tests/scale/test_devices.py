@@ -17,7 +17,6 @@ from pairzoo.options.request import Request
 from pairzoo.parsing.spacy_parser import SpacyParser
 from pairzoo.system import gpus
 from pairzoo.training import devices
-from pairzoo.training.claiming import earlier_run
 from pairzoo.training.experiment import Experiment
 
 from support import written
@@ -90,26 +89,48 @@ def test_the_precision_follows_the_card(capability, options, expected, machine):
     assert devices.described(trainer_of(**options)) == expected
 
 
-def test_a_config_keeps_its_precision_and_batch_size_and_leaves_the_devices_open(machine, cli):
-    before = written("before.yaml", cli("train", "--model", "isg", "--data", "snli", "--print_config").out)
+def printed_config(cli, *more):
+    return cli("train", "--model", "isg", "--data", "snli", "--print_config", *more).out
+
+
+@pytest.mark.parametrize(
+    ("count", "capability", "expected"), [(0, 9.0, ("cpu", "32-true")), (1, 7.5, ("cuda", "32-true"))]
+)
+@pytest.mark.parametrize("is_format_1", [False, True])
+def test_a_config_from_a_gpu_follows_the_next_machine(count, capability, expected, is_format_1, machine, cli):
     machine(4)
-    new = resolve(Request.of({"model": "isg", "data": "snli"}))
-    assert [new.options[key] for key in ("trainer.precision", "trainer.devices", "data.batch_size")] == [
-        "bf16-mixed",
-        None,
-        32,
-    ]
-    assert not new.changes
-    assert resolve(Request.of({"trainer.accelerator": "cuda"}, [before])).options["trainer.precision"] is None
-
-
-def test_a_run_that_began_before_bf16_was_the_default_is_still_found_by_its_command(machine, cli):
-    config = cli("train", "--model", "mpwim", "--data", "snli", "--preset", "paper", "--print_config").out
+    config = printed_config(cli)
+    if is_format_1:  # which stored the machine's defaults
+        config = printed_config(cli, "--trainer.accelerator=cuda", "--trainer.precision=bf16-mixed").partition("\n")[2]
     written("run/config.yaml", config)
+    machine(count, capability)
+    for request in [
+        Request.of({}, [Path("run/config.yaml")]),
+        Request.of({"resume": "run"}),
+        Request.of({"model": "isg", "data": "snli", "out": "run"}),
+    ]:
+        trainer = Experiment(config := resolve(request)).launch_trainer
+        assert (trainer.strategy.root_device.type, trainer.precision) == expected
+        assert (config.preset, config.changes) == ("paper", {})
+
+
+def test_a_named_device_and_precision_stay_with_the_run(machine, cli):
     machine(1)
-    assert earlier_run(resolve(Request.of({"model": "mpwim", "data": "snli", "out": "run"}))).path == Path("run")
-    with pytest.raises(UserError, match="precision was None, not 16-mixed"):
-        trainer_of("mpwim", out="run", trainer__precision="16-mixed")
+    written("run/config.yaml", printed_config(cli, "--trainer.accelerator=cuda", "--trainer.precision=bf16-mixed"))
+    machine(1, 7.5)
+    assert Experiment(resolve(Request.of({"resume": "run"}))).launch_trainer.precision == "bf16-mixed"
+    with pytest.raises(UserError, match="--trainer.precision"):
+        trainer_of(out="run", trainer__precision="16-mixed")
+    machine(0)
+    with pytest.raises(UserError, match="CUDAAccelerator"):
+        Experiment(resolve(Request.of({"resume": "run"})))
+
+
+def test_a_finished_run_answers_only_for_the_precision_that_it_ended_in(cli, pair_files):
+    train = ["train", "--model", "overlap", "--data", pair_files["ranking"], "--trainer.max_epochs=1", "--out", "run"]
+    cli(*train)
+    cli(*train, "--trainer.precision=32-true")
+    assert "--trainer.precision" in cli(*train, "--trainer.precision=bf16-mixed", code=2).err
 
 
 @pytest.mark.parametrize(

@@ -31,3 +31,14 @@ def test_it_times_both_matchers_on_the_stored_parses():
     results = run_process(sys.executable, "-c", program, env=os.environ | {"PYTHONPATH": str(ROOT)}).json
     assert list(results) == ["isg", "mpwim"]
     assert all(result["pairs_per_second"] > 0 and result["loss"] > 0 for result in results.values())
+
+
+def test_several_devices_are_set_against_one():
+    from benchmarks.gpu_check.__main__ import _against_one
+
+    one, four = {"isg/bf16/pairs_per_second": 800.0}, {"isg/bf16/pairs_per_second": 1000.0, "training/error": "x"}
+    assert _against_one(one, four, 4) == {
+        "4_devices/isg/bf16/pairs_per_second": 1000.0,
+        "4_devices/isg/bf16/speed_up": 1.25,
+        "4_devices/training/error": "x",
+    }

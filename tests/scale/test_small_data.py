@@ -187,3 +187,14 @@ def test_a_benchmark_can_be_a_class():
     assert pairzoo.train("overlap", Probe, options=QUICK | {"data.limit": 8}).record.data == "probe"
     with pytest.raises(UserError, match="class, and its arguments"):
         pairzoo.train("overlap", Probe())
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("spearman", 1), ("mse", -1)])
+def test_dev_main_is_the_metric_of_select_by_and_higher_is_better(metric, sign, pair_files):
+    options = {"trainer.max_epochs": 3, "optimizer.schedule": "plateau"}
+    run = pairzoo.train("overlap", pair_files["similarity"], select_by=metric, options=options)
+    with (run.path / "logs/metrics.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["dev/main"]]
+    logged = [float(row["dev/main"]) for row in rows]
+    assert logged == [sign * float(row[f"dev/{metric}"]) for row in rows]
+    assert run.record.main_score("dev") == pytest.approx(max(logged), abs=1e-5)

@@ -1,6 +1,8 @@
 """What several tests share."""
 
+import itertools
 import json
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -49,3 +51,16 @@ def faulty_training(data, *more):
     matcher = ROOT / "tests/support/faulty_matcher.py"
     options = {"data.batch_size": 8, "trainer.max_epochs": 4, "optimizer.lr": 0.05, "trainer.patience": "null"}
     return ["train", "--model", matcher, "--data", data, *flags(options), *more]
+
+
+def signal_after(steps):
+    """Within the block, this process gets SIGTERM when its optimisers have taken this many steps."""
+    from torch.optim.optimizer import register_optimizer_step_post_hook
+
+    count = itertools.count(1)
+
+    def after_a_step(*_):
+        if next(count) == steps:
+            signal.raise_signal(signal.SIGTERM)
+
+    return register_optimizer_step_post_hook(after_a_step)

@@ -178,9 +178,10 @@ def _difference(predictor: Predictor, folder: Path) -> float:
     tokenizer, options = AutoTokenizer.from_pretrained(folder), {"padding": True, "truncation": True}
     if predictor.can_encode:
         inputs = tokenizer(first + second, return_tensors="pt", **options)
-        found = matcher.encoder.pooled(AutoModel.from_pretrained(folder)(**inputs).last_hidden_state, inputs)
+        pieces = AutoModel.from_pretrained(folder, use_kernels=False)(**inputs).last_hidden_state
+        found = matcher.encoder.pooled(pieces, inputs)
         return _gap(F.normalize(found), torch.from_numpy(predictor.encode(first + second)))
-    model = AutoModelForSequenceClassification.from_pretrained(folder)
+    model = AutoModelForSequenceClassification.from_pretrained(folder, use_kernels=False)
     logits = model(**tokenizer(first, second, return_tensors="pt", **options)).logits
     expected = predictor.probabilities(pairs, symmetric=False)[0]
     if logits.shape[1] == 1:

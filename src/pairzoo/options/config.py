@@ -20,7 +20,7 @@ from ..data.module import PairDataModule
 from ..errors import UserError, nearest, require
 from ..optimization import Optimization
 from ..parsing.words import ENGLISH_WORDS
-from ..runs.config import Options, flattened, without_runtime_options
+from ..runs.config import CONFIG_FORMAT, Options, flattened, without_runtime_options
 from ..system import gpus
 from . import catalog, recipes
 from .request import Request
@@ -134,7 +134,7 @@ def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
         tracking=Tracking(**groups["wandb"]),
         init=request.init,
         select_by=values.select_by,
-        yaml=dumped,
+        yaml=f"config_format: {CONFIG_FORMAT}\n{dumped}",
         options=options,
         changes={
             key: x for key, x in without_runtime_options(options).items() if key not in named and x != recipe.get(key)
@@ -213,18 +213,13 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     )
     parser.add_argument("--trainer.checkpoint_minutes", type=float, default=5.0, help="Between saves for --resume.")
     parser.add_argument("--trainer.keep_last", type=bool, default=False, help="Keep last.ckpt in a finished run.")
-    accelerator = "cuda" if gpus.uses_cuda("auto") else "cpu"  # never MPS by default, because it lacks some operations
     recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
-    machine = {"trainer.accelerator": accelerator}
-    given = machine | request.file_options | request.options
-    if gpus.uses_cuda(given["trainer.accelerator"]) and gpus.have_bfloat16():
-        machine["trainer.precision"] = "bf16-mixed"
-    encoder = (recipe | given).get("model.encoder") or parser.get_defaults().get("model.encoder")
+    given = recipe | request.file_options | request.options
+    encoder = given.get("model.encoder") or parser.get_defaults().get("model.encoder")
     # A user's own matcher may take the pipeline's vectors in a way that its options do not show.
     may_use_pipeline = catalog.is_outside(request.model) or encoder == "spacy"
-    if not (may_use_pipeline or catalog.matcher_class(request.model).reads_syntax):
-        machine["data.parser"] = ENGLISH_WORDS
-    parser.set_defaults(_TRAINER_DEFAULTS | machine | recipe)
+    needs_pipeline = may_use_pipeline or catalog.matcher_class(request.model).reads_syntax
+    parser.set_defaults(_TRAINER_DEFAULTS | ({} if needs_pipeline else {"data.parser": ENGLISH_WORDS}) | recipe)
     return parser
 
 

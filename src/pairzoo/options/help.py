@@ -13,7 +13,7 @@ _USUAL_TRAINER_OPTIONS = (
 ).split()
 _RARE_OPTIMIZER_OPTIONS = "decay decay_epochs decay_steps min_lr momentum warmup_steps".split()
 _OWN_DESCRIPTIONS = {  # where pairzoo's defaults differ from Lightning's
-    "trainer.accelerator": "cuda if there is a CUDA GPU, and otherwise cpu.",
+    "trainer.accelerator": "auto is cuda if there is a CUDA GPU, and otherwise cpu.",
     "trainer.devices": "How many devices, or which. Unless given, the launcher's number, or else all GPUs.",
     "trainer.precision": "32-true, bf16-mixed or 16-mixed. Unless given, bf16-mixed if the GPUs have it.",
 }

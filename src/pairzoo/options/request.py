@@ -82,10 +82,12 @@ class Request:
             raise UserError(f"There is no preset {preset!r}.{nearest(preset, PRESETS)} Use paper or small.")
         folder = Path(out).expanduser() if out else None
         if folder and Run(folder).config_file.is_file():  # a repeated command means what it meant when it first ran
-            earlier = flattened(read_yaml(Run(folder).config_file))
+            earlier = read_config(Run(folder).config_file)
             if (earlier.get("model.name"), earlier.get("data.name")) == (model, data):
                 parser = {"data.parser": DEFAULT_PARSER} if earlier.get("data.parser") == DEFAULT_PARSER else {}
-                stored = implied_options(earlier) | parser | stored
+                added = implied_options(flattened(read_yaml(Run(folder).config_file)))
+                stored = {key: earlier[key] for key in added} | parser | stored
+                preset = preset or earlier.get("preset")  # the default follows the machine
         return cls(model, data, preset, folder, stored, given, trust_code, init)
 
 

@@ -12,6 +12,9 @@ from ..system.paths import located
 Options = dict[str, Any]
 """A flat dict of options, with the command line's names as keys: `model.alpha`, `trainer.max_epochs`."""
 
+CONFIG_FORMAT = 2
+"""The value of `config_format` in a config that pairzoo writes. Format 1 lacks that key."""
+
 GROUPS = ("model", "data", "optimizer", "trainer", "wandb")
 
 # Options that say where and how a run is carried out, not what it computes. A resumed run may change them.
@@ -81,9 +84,24 @@ def options_of(group: str, options: Options) -> Options:
 
 
 def read_config(path: Path) -> Options:
-    """Read a config file as flat options. An older run's config is completed from `_ADDED_OPTIONS`."""
+    """Read a config file as flat options. An older run's config is brought up to date."""
     options = flattened(read_yaml(path))
-    return implied_options(options) | options
+    version = options.pop("config_format", 1)
+    require(version in (1, CONFIG_FORMAT), f"The config {path} is from a newer pairzoo. Upgrade pairzoo.")
+    options = implied_options(options) | options
+    return options | _former_defaults(options) if version == 1 and options.keys() >= _WRITTEN_BY_A_RUN else options
+
+
+def _former_defaults(stored: Options) -> Options:
+    """Return today's form of the defaults that format 1 stored as if the user had chosen them."""
+    changed: Options = {}
+    if stored.get("trainer.accelerator") == "cuda":
+        changed["trainer.accelerator"] = "auto"
+        if stored.get("trainer.precision") == "bf16-mixed":
+            changed["trainer.precision"] = None
+    if str(stored["model.name"]).startswith("isg") and stored.get("model.loops") is False:
+        changed["model.diagonal"] = False  # without loops, both values give the same model
+    return changed
 
 
 def implied_options(stored: Options) -> Options:

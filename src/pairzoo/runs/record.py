@@ -111,6 +111,10 @@ class RunRecord(Mapping[str, Any]):
     def selected_on(self) -> str:
         return f"dev {self.select_by or self.main_metric}"
 
+    def main_score(self, split: str) -> float:
+        """Return a split's score by the metric that chose the checkpoint. Higher is better, as in `dev/main`."""
+        return self.task.main_score(self.scores[split], self.select_by or self.main_metric)
+
     @property
     def trained_on(self) -> str:
         """The name of the GPU, or of the processor if the run had no GPU."""

@@ -40,5 +40,4 @@ def ranking(sweep: Sweep, jobs: Sequence[Job]) -> str:
 
 def _score(job: Job, metric: str) -> float | None:
     record = job.run.record
-    name = metric.removeprefix("dev/")
-    return record.scores["dev"].get(record.main_metric if name == "main" else name)
+    return record.main_score("dev") if metric == "dev/main" else record.scores["dev"].get(metric.removeprefix("dev/"))

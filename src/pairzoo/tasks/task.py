@@ -56,6 +56,14 @@ class Task(ABC):
     def main_metric(self) -> str:
         """Return the name of the validation metric that selects the best checkpoint. Higher is better."""
 
+    def main_score(self, metrics: Metrics, select_by: str | None = None) -> float:
+        """Return the score that chooses checkpoints and ranks trials: `select_by`, or else the main metric.
+
+        Higher is always better, so an error such as `mse` is negated.
+        """
+        name = select_by or self.main_metric
+        return -metrics[name] if name in LOWER_IS_BETTER else metrics[name]
+
     @abstractmethod
     def targets(self, labels: Sequence[Label]) -> "Tensor":
         """Convert labels to the tensor that `loss` takes."""

@@ -17,7 +17,6 @@ from ..runs import Run
 from ..runs.checkpoint import read_checkpoint
 from ..system.folders import replacing
 from ..system.paths import checkpoint_with_paths, portable
-from ..tasks.task import LOWER_IS_BETTER
 from .ranks import max_across_ranks
 from .signals import STOPPING, Signals
 
@@ -50,8 +49,8 @@ class BestCheckpoint(Callback):
     Training stops after `patience` validations in a row without an improvement. None turns early stopping off.
     """
 
-    def __init__(self, run: Run, monitor: str, patience: int | None) -> None:
-        self.run, self.monitor, self.patience = run, monitor, patience
+    def __init__(self, run: Run, patience: int | None) -> None:
+        self.run, self.patience = run, patience
         self.state = {"best": -float("inf"), "waited": 0}
 
     def state_dict(self) -> dict[str, Any]:
@@ -63,8 +62,7 @@ class BestCheckpoint(Callback):
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         if trainer.sanity_checking:
             return
-        score = trainer.callback_metrics[self.monitor].item()
-        score = -score if self.monitor.rpartition("/")[2] in LOWER_IS_BETTER else score
+        score = trainer.callback_metrics["dev/main"].item()
         if score > self.state["best"]:
             self.state = {"best": score, "waited": 0}
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)

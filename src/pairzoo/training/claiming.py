@@ -14,6 +14,7 @@ from ..runs import Run
 from ..runs.config import differing_options, read_config
 
 ROOT = Path("lightning_logs")
+_PRECISION = "trainer.precision"
 
 
 def earlier_run(config: Config) -> Run | None:
@@ -33,8 +34,8 @@ def earlier_run(config: Config) -> Run | None:
         return None
     run.check_config()
     then, now = read_config(run.config_file), config.options
-    if then.get("trainer.precision") is None:  # it was left to the default, which follows the GPU
-        then.pop("trainer.precision", None)
+    if then.get(_PRECISION) is None and now[_PRECISION]:  # it was left open, and is settled once the run is finished
+        then[_PRECISION] = run.record.hardware.get("precision") if run.is_finished else now[_PRECISION]
     changed = differing_options(then, now, config.changes)
     require(
         not changed,

@@ -1,4 +1,4 @@
-"""Decides how many devices a run trains on, from its options, the launcher and the visible GPUs."""
+"""Decides a run's devices and precision, from its options, the launcher and the visible GPUs."""
 
 import os
 from collections import Counter
@@ -9,7 +9,7 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 
 from ..errors import require
-from ..system.gpus import uses_cuda
+from ..system.gpus import have_bfloat16, uses_cuda
 
 
 class Launcher(NamedTuple):
@@ -45,17 +45,26 @@ def launcher() -> Launcher | None:
 
 
 def chosen_devices(options: dict[str, Any], most: int) -> dict[str, Any]:
-    """Return the trainer's `devices` and `num_nodes`.
+    """Return the trainer's `accelerator`, `precision`, `devices` and `num_nodes` on this machine.
+
+    What the user left open is decided anew for each attempt, and is never stored, so a run can move between machines.
 
     Args:
-        options: The trainer's options, in which `devices` is None unless the user set it.
+        options: The trainer's options, in which `devices` and `precision` are None unless the user set them.
         most: The maximum number of devices, over all nodes, when neither the user nor a launcher gives a number.
 
     Raises:
         UserError: If the options contradict the launcher, or if it started more processes than there are GPUs.
     """
+    accelerator, gpus = options["accelerator"], torch.cuda.device_count() if uses_cuda(options["accelerator"]) else 0
+    if accelerator == "auto":
+        accelerator = "cuda" if gpus else "cpu"  # never MPS, because it lacks some operations
+    precision = options["precision"] or ("bf16-mixed" if gpus and have_bfloat16() else None)
+    return {"accelerator": accelerator, "precision": precision} | _numbers(options, gpus, most)
+
+
+def _numbers(options: dict[str, Any], gpus: int, most: int) -> dict[str, Any]:
     devices, nodes = options["devices"], options["num_nodes"]
-    gpus = torch.cuda.device_count() if uses_cuda(options["accelerator"]) else 0
     started = launcher()
     if started is None:
         return {"devices": max(min(gpus, most // max(nodes, 1)), 1) if devices is None else devices, "num_nodes": nodes}

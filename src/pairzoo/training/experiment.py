@@ -103,7 +103,7 @@ class Experiment:
         self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)
         self.code_fingerprint = identity.code_fingerprint(self.matcher)
         self.matcher.optimization = config.optimization
-        self.matcher.seed = config.seed
+        self.matcher.seed, self.matcher.select_by = config.seed, config.select_by
 
     def _schema(self) -> Schema:
         """Return the data's schema, with a task whose threshold serves `--select_by`."""

@@ -72,7 +72,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
         *([ScoresFirst()] if own_callbacks or has_own_hooks else []),
         Throughput(),
         Progress(show_bar=options["enable_progress_bar"] is not False),
-        BestCheckpoint(run, f"dev/{config.select_by or data.task.main_metric}", config.patience),
+        BestCheckpoint(run, config.patience),
         EncoderFingerprint(),
         last,
     ]

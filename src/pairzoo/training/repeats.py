@@ -45,5 +45,6 @@ def train_repeatedly(
     folder, runs = out or new_version(ROOT / f"{first.config.model_name}-{first.data.name}"), []
     for repeat in (seed | fold for seed in by_seed for fold in by_fold):
         name = "-".join(f"{key.removeprefix('data.')}_{repeat[key]}" for key in ("seed", "data.fold") if key in repeat)
-        runs.append(experiment(repeat | {"out": str(folder / name)}).run())
+        preset = {"preset": runs[0].record.preset} if runs else {}  # the first may have run on another machine
+        runs.append(experiment(repeat | preset | {"out": str(folder / name)}).run())
     return runs

@@ -42,7 +42,7 @@ class Tracker:
 
         record = RunRecord.from_json(record)
         scores = {f"{split}/{name}": x for split in data.scored_splits for name, x in record.scores[split].items()}
-        scores |= {f"{split}/main": record.scores[split][data.task.main_metric] for split in data.scored_splits}
+        scores |= {f"{split}/main": record.main_score(split) for split in data.scored_splits}
         facts = {key: getattr(record, key) for key in ("parameters", "seconds", "partial", "synthetic", "caveats")}
         columns, rows = self._worst_errors(data, dev)
         try:
