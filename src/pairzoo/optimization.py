@@ -103,10 +103,9 @@ class Optimization:
             return optim.Adadelta(groups, lr=self.lr, weight_decay=self.weight_decay)
         if self.name == "sgd":
             return optim.SGD(groups, lr=self.lr, weight_decay=self.weight_decay)
-        # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser. None then lets torch
-        # batch the updates on a GPU, whereas False would update one parameter at a time.
-        fused = None if trainer.gradient_clip_val and "mixed" in str(trainer.precision) else True
-        return optim.AdamW(groups, lr=self.lr, weight_decay=self.weight_decay, fused=fused)
+        # Under mixed precision, Lightning refuses to clip the gradients of a fused optimiser. Batched is next best.
+        can_fuse = not (trainer.gradient_clip_val and "mixed" in str(trainer.precision))
+        return optim.AdamW(groups, lr=self.lr, weight_decay=self.weight_decay, fused=can_fuse, foreach=not can_fuse)
 
     @property
     def _floor(self) -> float:

@@ -114,7 +114,7 @@ def test_deberta_v3_loads_from_a_sentencepiece_model():
 
 @pytest.fixture
 def hub(tiny_bert, tmp_path, monkeypatch):
-    """Serves the tiny BERT under any name, to an empty cache."""
+    """Serves the tiny BERT under any name, to an empty cache. For the owner `mirror`, a 404 names no cause."""
     from huggingface_hub import constants
 
     class Handler(BaseHTTPRequestHandler):
@@ -128,7 +128,7 @@ def hub(tiny_bert, tmp_path, monkeypatch):
             self.send_header("X-Repo-Commit", "a" * 40)
             self.send_header("ETag", hashlib.sha256(body).hexdigest())
             self.send_header("Content-Length", str(len(body)))
-            if status == 404:
+            if status == 404 and "/mirror/" not in self.path:
                 self.send_header("X-Error-Code", "EntryNotFound")
             self.end_headers()
             return body
@@ -194,3 +194,12 @@ def test_loading_restores_the_callers_logging(loading, downloading, tiny_bert, t
         TransformerEncoder(str(tmp_path), 10)
     assert logging.get_verbosity() == logging.INFO
     assert (logging.is_progress_bar_enabled(), not utils.are_progress_bars_disabled()) == (loading, downloading)
+
+
+@pytest.mark.parametrize("owner", ["hub", "mirror"])
+def test_a_prepared_run_needs_no_network(owner, hub, cli, pair_files, monkeypatch):
+    words = ["--model", "bi-encoder", "--model.encoder", f"{owner}/bert", "--data", pair_files["ranking"]]
+    cli("prepare", *words)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    cli("train", *words, "--trainer.max_epochs", 1, "--out", "run")
+    assert 0 < cli("predict", "run", "--pair", "a dog", "a cat").json["score"] < 1

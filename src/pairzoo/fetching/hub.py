@@ -1,10 +1,14 @@
 """Read the small JSON files that describe a model on the Hugging Face Hub or in a folder."""
 
+import hashlib
 import json
+import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import UserError
+from ..system.folders import cache_folder, cache_root
 
 PREFIX = "hf:"
 """The start of a name that stands for a Hub model where a run is expected, as in `hf:facebook/bart-large-mnli`."""
@@ -20,6 +24,9 @@ def model_file(name: str, file: str) -> Any:
     """
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    absent = cache_root() / "absent" / hashlib.sha256(f"{name}/{file}".encode()).hexdigest()[:16]
+    if os.path.exists(absent):  # noqa: PTH110 (which never raises)
+        return None
     try:
         folder = Path(name).expanduser()
         path = (
@@ -27,8 +34,12 @@ def model_file(name: str, file: str) -> Any:
         )
         return json.loads(Path(path).read_bytes()) if isinstance(path, str) and Path(path).exists() else None
     except (OSError, ValueError) as error:
-        # A mirror's 404 lacks the Hub's header that names the cause, so it arrives wrapped in another error.
+        # A mirror's 404 lacks the Hub's header that names the cause, so it arrives wrapped in another error, and the
+        # Hub's own cache does not remember it.
         if any(getattr(getattr(x, "response", None), "status_code", None) == 404 for x in (error, error.__cause__)):
+            with suppress(UserError, OSError):
+                if file != "config.json":  # without that file, the model itself is missing, and may yet appear
+                    (cache_folder("absent") / absent.name).touch()
             return None
         raise UserError(
             f"Cannot read {file} of the model {name!r}: {str(error).strip().splitlines()[0]}\n"
