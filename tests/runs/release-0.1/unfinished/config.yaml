@@ -1,0 +1,92 @@
+preset: small
+seed: 0
+init: null
+select_by: null
+model:
+  name: decatt
+  encoder: vectors.txt
+  hidden: 4
+  dropout: 0.1
+  weight_spread: null
+  xavier_attention: false
+data:
+  name: run:../classification.csv#1ff69113
+  columns: null
+  task: null
+  positive: null
+  weight_classes: false
+  sheet: null
+  encoding: null
+  labels: ''
+  max_dropped: 0.1
+  legacy_reading: false
+  sample_negatives: 0
+  negative_sampling: random
+  batch_size: 16
+  max_words: 100
+  limit: null
+  parser: blank:en
+  parses: null
+  arcs: auto
+  random_syntax: false
+  num_workers: 0
+  ranking_negatives: 0
+  extra_train: null
+  holdout: null
+  folds: null
+  fold: 0
+optimizer:
+  name: adamw
+  lr: 0.001
+  encoder_lr: 3.0e-05
+  freeze_word_pieces: false
+  encoder_dropout: true
+  weight_decay: 0.0
+  schedule: linear
+  warmup: 0.1
+  momentum: 0.05
+  decay: 0.3
+  decay_epochs: 2
+  decay_steps: null
+  warmup_steps: 0
+  min_lr: 0.0
+trainer:
+  accelerator: cpu
+  strategy: auto
+  devices: null
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 3
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 5.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  profiler: null
+  detect_anomaly: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  patience: 3
+  checkpoint_minutes: 5.0
+  keep_last: false
+wandb:
+  enabled: false
+  project: null
+  upload_text: false
