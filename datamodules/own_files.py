@@ -26,7 +26,7 @@ from pairzoo.reading.stray_labels import check_split, refuse_strays
 from pairzoo.reading.table import Table
 from pairzoo.records import Split
 from pairzoo.tasks import Ranking, Task
-from pairzoo.tasks.labels import NO_LABEL, normalised
+from pairzoo.tasks.labels import normalised
 
 _Rows = dict[str, list[Row]]
 """The rows of each split."""
@@ -52,12 +52,10 @@ class OwnFiles(PairDataModule):
         columns: str | list[str] | dict[str, str] | None = None,
         task: task_guess.Kind | None = None,
         positive: str | None = None,
-        weight_classes: bool = False,
         sheet: str | None = None,
         encoding: str | None = None,
         labels: str | dict[Any, str | float | None] = "",
         max_dropped: float = 0.1,
-        legacy_reading: bool = False,
         sample_negatives: int = 0,
         negative_sampling: Sampling = "random",
         **kwargs: Any,
@@ -72,14 +70,11 @@ class OwnFiles(PairDataModule):
             task: The kind of task, which by default is guessed from the labels.
             positive: The positive one of two labels, which F1 counts. In ranking, it marks a right candidate, and
                 with more than two grades it is the lowest that is right.
-            weight_classes: Weight the loss so that every class counts equally, however rare it is.
             sheet: The sheet to read from a workbook, by name or by number.
             encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
             labels: Label cells to drop, rename or keep, as in NA=,y=yes,-1. `NA=` drops those rows, `y=yes` renames a
                 label, and `-1` keeps one that would be dropped or refused. `*` stands for all other cells.
             max_dropped: The largest share of a file's rows that may lack a label or a text.
-            legacy_reading: Read the data as the first release did, without checking its labels. It is set for the runs
-                that were stored before this option existed, so that they keep their pairs.
             sample_negatives: Read questions and their right answers, without labels, as a ranking task. Each question
                 gets this many wrong answers from the other questions of its split.
             negative_sampling: Which wrong answers to sample: `random` ones, or the `nearest` by shared words.
@@ -87,10 +82,8 @@ class OwnFiles(PairDataModule):
         super().__init__(**kwargs)
         self.source = Path(source) if isinstance(source, str) else source
         require_share("data", max_dropped=max_dropped)
-        require(not (legacy_reading and labels), "--data.labels needs --data.legacy_reading false.")
-        self.choice, self.kind = replace(ColumnChoice.of(columns), legacy=legacy_reading), task
-        self.labels, self.max_dropped, self.legacy_reading = LabelChoice.of(labels), max_dropped, legacy_reading
-        self.positive, self.weight_classes = positive, weight_classes
+        self.choice, self.kind, self.positive = ColumnChoice.of(columns), task, positive
+        self.labels, self.max_dropped = LabelChoice.of(labels), max_dropped
         self.sheet, self.encoding = sheet, encoding
         require(sample_negatives >= 0, f"--data.sample_negatives must be 0 or more, not {sample_negatives}.")
         if sample_negatives:
@@ -189,9 +182,6 @@ class OwnFiles(PairDataModule):
                 _check_groups(part)
             task: Task = Ranking()
             note(self.sampling_caveat)
-        elif self.legacy_reading:
-            note("The labels are not checked, because --data.legacy_reading is set, as it is for older runs.")
-            task, rows = self._task(rows, names["train"])
         else:
             task, rows = self._checked_task(self.labels.applied(rows), names)
         given = {split: to_split(part, task, bounded=False) for split, part in rows.items()}
@@ -256,18 +246,15 @@ class OwnFiles(PairDataModule):
 
     def _task(self, rows: _Rows, names: _Names) -> tuple[Task, _Rows]:
         """Return the task and the rows of each split. For ranking, the rows' labels are converted to "0" and "1"."""
-        missing = NO_LABEL if self.legacy_reading else ()  # otherwise, rows without a label are already marked
-        kind = self.kind or task_guess.guess_kind(rows["train"], names["a"], names.get("label", ""), missing)
-        if not (self.kind or self.legacy_reading):
+        kind = self.kind or task_guess.guess_kind(rows["train"], names["a"], names.get("label", ""))
+        if not self.kind:
             task_guess.refuse_unclear(kind, rows["train"], names.get("label", ""))
-        if kind != "classification" and self.weight_classes:
-            raise UserError(f"--data.weight_classes is for classification, but the task is {kind}.")
         if kind == "similarity":
             require(self.positive is None, "--data.positive is for two labels, but the task is similarity.")
             return task_guess.similarity(rows["train"]), rows
         if kind == "classification":
-            return task_guess.classification(rows["train"], self.positive, self.weight_classes, missing), rows
-        binary = task_guess.right_or_wrong(rows["train"], self.positive, missing)
+            return task_guess.classification(rows["train"], self.positive), rows
+        binary = task_guess.right_or_wrong(rows["train"], self.positive)
         for part in rows.values():
             _check_groups(part)
         return Ranking(), {

@@ -1,15 +1,12 @@
 """A PyTorch Lightning model zoo for sentence-pair matching."""
 
-import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from ._moved import MODULES, OldPaths, moved_module
 from .system.read_only import allow_imports
 
 __version__ = "0.1.0"
 
-sys.meta_path.insert(0, OldPaths())
 allow_imports()
 
 if TYPE_CHECKING:
@@ -63,8 +60,6 @@ __all__ = list(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name in MODULES:
-        return moved_module(name)
     if name not in _HOMES:
         raise AttributeError(f"module 'pairzoo' has no attribute {name!r}")
     return getattr(import_module(f"pairzoo.{_HOMES[name]}"), name)

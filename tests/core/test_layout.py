@@ -51,7 +51,7 @@ assert gc.isenabled() and gc.get_freeze_count() > len(gc.get_objects())
 
 
 # An entry may import only those before it. docs/architecture.md says what each holds.
-ORDER = """_moved errors records system output tasks fetching reading parsing schema features data encoder optimization
+ORDER = """errors records system output tasks fetching reading parsing schema features data encoder optimization
 matcher runs options explaining inference exporting training comparing sweeping cli testing""".split()
 CORE = ROOT / "src/pairzoo"
 

@@ -235,11 +235,3 @@ def test_a_damaged_sheet_is_refused(old, new):
             out.writestr(name, book.read(name).replace(old, new))
     with pytest.raises(UserError, match=r"no whole \.xlsx"):
         counts(OwnFiles(written("damaged.xlsx", damaged.getvalue())))
-
-
-def test_legacy_reading_gives_the_pairs_of_the_first_release():
-    assert counts(labelled([1, "true", "NA", "5%", -1], legacy_reading=True)) == Counter(["1", "true", "na", "5%"])
-    headed = table("asked.tsv", rows(["yes", "no"] * 5), ["Was said", "Was heard", "Same"])
-    assert counts(OwnFiles(headed, "1,2,3", legacy_reading=True))["same"] == 1
-    merged = OwnFiles(workbook(QUESTIONS, merged=["A2:A4"]), legacy_reading=True)
-    assert merged.unsplit().dropped == {"empty text": 2}

@@ -5,6 +5,7 @@ import re
 
 import pytest
 import torch
+import yaml
 from torch import nn
 
 import pairzoo
@@ -64,7 +65,7 @@ def test_the_recipes_name_real_options(cli):
     """Each value is checked once. Only the options under `model.` differ from one matcher to the next."""
     checked = set()
     for name, preset in itertools.product(catalog.matchers(), recipes.PRESETS):
-        for data in ["probe", *sorted(recipes.data_with_recipes(name))]:
+        for data in ["probe", *data_with_recipes(name)]:
             options = recipes.options(name, data, preset).items()
             values = {(key.startswith("model.") and name, key, repr(value)) for key, value in options}
             if values - checked:
@@ -163,3 +164,10 @@ def test_check_matcher_catches(faulty, complaint, tiny_vectors):
     check_matcher(Sound, encoder=tiny_vectors)
     with pytest.raises(AssertionError, match=complaint):
         check_matcher(faulty, encoder=tiny_vectors)
+
+
+def data_with_recipes(name):
+    files = (ROOT / f"experiments/recipes/{ancestor}.yaml" for ancestor in recipes.lineage(name))
+    return sorted(
+        {data for file in files if file.exists() for data in yaml.safe_load(file.read_text()).get("on_data", {})}
+    )

@@ -31,7 +31,7 @@ def test_runs_recorded_one_by_one_are_tested_as_compare_tests_them(tmp_path):
     assert (len(still.commands), len(moved.commands)) == (2, 2)
     (expected,) = Comparison(groups_of(runs)).differences
     assert expected.estimate.low < expected.estimate.high
-    assert estimate(recorded.resampled(still), recorded.resampled(moved)) == pytest.approx(expected.estimate, abs=2e-3)
+    assert estimate(still.resampled, moved.resampled) == pytest.approx(expected.estimate, abs=2e-3)
 
 
 def test_a_run_on_other_test_pairs_is_refused_and_nothing_is_written(tmp_path):
@@ -95,7 +95,7 @@ def test_every_result_is_shown_and_its_resamples_are_of_that_run(data):
     assert f"<!-- results: {data} -->" in (ROOT / "docs/results.md").read_text(encoding="utf-8")
     for system in Recorded().systems(data).values():
         scores = system.values(results_page.METRICS[data][0])
-        assert Recorded().resampled(system)[:, 0] == pytest.approx(scores, abs=1e-4)
+        assert system.resampled[:, 0] == pytest.approx(scores, abs=1e-4)
 
 
 @pytest.mark.parametrize("data", results_page.METRICS)

@@ -9,14 +9,11 @@ each set that the runs were trained on, such as `resamples/snli-hans.csv`.
 import csv
 import hashlib
 import json
-import shlex
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
-
-import numpy as np
 
 from ..errors import require
 from ..options import recipes
@@ -31,8 +28,6 @@ from .groups import RunGroup, groups_of
 from .ledger import as_ledger
 
 Row = dict[str, str]
-# Older files have no `shared` column. They add this suffix to the processor of a run that shared its machine.
-SHARED = ", shared"
 
 _COLUMNS = ["command", "changes", "shared", "recipe", "code", "draws", "scores"]
 
@@ -59,12 +54,8 @@ class Recorded:
                 row["command"] in runs, f"results.csv has a run with no resamples. Record it again: {row['command']}"
             )
             run = runs[row["command"]]
-            shared = run["shared"] or str(row["processor"].endswith(SHARED))
-            rows[_name(row["model"], row["preset"], run["changes"])].append(row | run | {"shared": shared})
+            rows[_name(row["model"], row["preset"], run["changes"])].append(row | run)
         return {name: RunGroup.of_rows(name, own) for name, own in rows.items()}
-
-    def resampled(self, system: RunGroup) -> np.ndarray:
-        return system.resampled
 
     def outdated(self) -> list[str]:
         """Return the commands whose recipe has changed since they were recorded."""
@@ -126,7 +117,7 @@ class Recorded:
 
     def _runs(self, data: str) -> dict[str, Row]:
         """Return the rows of a data set's resamples file, by command."""
-        return {row["command"]: row if "changes" in row else _upgraded(row) for row in _read(self._file(data))}
+        return {row["command"]: row for row in _read(self._file(data))}
 
 
 def _file_stem(data: str, challenge: str | None) -> str:
@@ -150,13 +141,6 @@ def _check_comparable(data: str, rows: dict[tuple[str, str, str], Row]) -> None:
             f"Another seed of this run was trained with different code, so the two cannot be averaged: {command}\n"
             "Train all of its seeds again, and record them together.",
         )
-
-
-def _upgraded(row: Row) -> Row:
-    """Fill in the columns that older files lack. Such files hold the changed options only in the command."""
-    words = shlex.split(row["command"])[2:]
-    changes = {key.removeprefix("--"): x for key, x in zip(words[::2], words[1::2], strict=True) if "." in key}
-    return row | {"changes": json.dumps(changes), "shared": "", "code": ""}
 
 
 def _read(file: Path) -> list[Row]:

@@ -8,12 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor
 
-from ..features.featurizer import Featurizer, as_tensors, padded_array, parse_arrays
+from ..features.featurizer import Featurizer, as_tensors, parse_arrays
 from ..features.featurizer import StructureBuilders as StructureBuilders
 from ..features.packed import PackedPairs
 from ..features.spelling import spelling_arrays
@@ -99,8 +98,3 @@ class PairBatch:
         batch = cls.collate(*pairs.sides(rows), pairs.featurizer)
         batch.rows = torch.tensor(rows)
         return batch
-
-
-def padded(arrays: Sequence[np.ndarray], fill: int = 0) -> Tensor:
-    """Stack arrays into one tensor, after padding their first axis with `fill` to a common length."""
-    return torch.from_numpy(padded_array(arrays, fill))

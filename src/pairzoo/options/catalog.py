@@ -179,11 +179,6 @@ def _extra_data(name: str, kind: str) -> "PairDataModule":
     return data_module(name, {} if name in data_sets() else {"task": kind})
 
 
-def encoder_caveats(encoder: str, data: str) -> list[str]:
-    """Return the caveats that apply if this encoder was itself trained on the named data set or its kind of task."""
-    return data_class(data).encoder_caveats(encoder)
-
-
 def _name_of_class(cls: Any) -> str:
     from ..matcher import Matcher
 

@@ -28,11 +28,6 @@ def options(model: str, data: str, preset: str) -> Options:
     return merged
 
 
-def data_with_recipes(model: str) -> set[str]:
-    """Return the data sets that have an `on_data` section in this matcher's recipe or in one that it extends."""
-    return {data for name in lineage(model) for data in _load(name).get("on_data", {})}
-
-
 def published_as(name: str) -> str | None:
     """Return the matcher under whose name this recipe's published results are listed, or None.
 

@@ -64,8 +64,6 @@ class ColumnChoice:
     needs_label: bool = True
     is_ragged: bool = False
     """Whether rows may differ in their number of fields. Surplus fields are then ignored, and absent ones are empty."""
-    legacy: bool = False
-    """Whether to find the header, the columns and merged cells as the first release did, for its stored runs."""
     list_option: str = ""
     """The option that names the column of a list of texts. Such a table may have one column, and keeps blank rows."""
     keeps_all_keys: bool = False
@@ -119,10 +117,7 @@ class ColumnChoice:
         found = {role: _place(table, name, role) for role, name in self.given.items() if name}
         require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
         wants_label = self.needs_label and self.given.get("label") != ""
-        if table.has_header:
-            found = _by_name(table, found, wants_label, self.legacy)
-        else:
-            found = _by_content(table, found, self.legacy)
+        found = _by_name(table, found, wants_label) if table.has_header else _by_content(table, found)
         found = {role: place for role, place in found.items() if self.given.get(role) != ""}
         if "a" not in found or "b" not in found:
             raise _unclear(table, "cannot tell which columns hold the two texts")
@@ -176,7 +171,7 @@ def _place(table: Table, name: str, role: str) -> int:
     raise error(f"{table.source} has no column {name!r}.{nearest(name, table.columns)} {_listing(table)}")
 
 
-def _by_name(table: Table, found: Columns, wants_label: bool, legacy: bool) -> Columns:
+def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
     """Add the roles that can be recognised from the header's names to those already `found`."""
     keys = [_key(name) for name in table.columns]
 
@@ -197,13 +192,13 @@ def _by_name(table: Table, found: Columns, wants_label: bool, legacy: bool) -> C
             raise _unclear(table, f"the label could be {either}")
         found = found | {"label": labels[0]}
     for role, names in _BY_NAME.items():
-        names = [*names, _LEFT_ID] if role == "group" and not legacy else names
+        names = [*names, _LEFT_ID] if role == "group" else names
         if role not in found and free(names) and not (role == "negative" and "label" in found):
             found = found | {role: free(names)[0]}
     return found
 
 
-def _by_content(table: Table, found: Columns, legacy: bool) -> Columns:
+def _by_content(table: Table, found: Columns) -> Columns:
     """Add the roles that can be recognised from the cells of a table without a header.
 
     The texts are the two columns in which at least half of the cells have several words. The label is the one remaining
@@ -221,9 +216,9 @@ def _by_content(table: Table, found: Columns, legacy: bool) -> Columns:
         found = found | {"a": wordy[0], "b": wordy[1]}
     others = [n for n in columns if n not in found.values()]
     if len(others) > 1:
-        repeated = [n for n in others if len(set(columns[n])) < len(rows) or (not legacy and _has_fraction(columns[n]))]
+        repeated = [n for n in others if len(set(columns[n])) < len(rows) or _has_fraction(columns[n])]
         others = [n for n in repeated if "://" not in columns[n][0]]
-    is_clear = len(others) == 1 and (legacy or not _are_ids(columns[others[0]]))
+    is_clear = len(others) == 1 and not _are_ids(columns[others[0]])
     return found | {"label": others[0]} if "label" not in found and is_clear else found
 
 

@@ -177,7 +177,7 @@ def _parquet(path: Path) -> Table:
 
 
 def _workbook(path: Path, choice: ColumnChoice, sheet: str | None) -> Table:
-    sheets = read_sheets(path, fill_merged=not choice.legacy)
+    sheets = read_sheets(path)
     if sheet is None:
         filled = [name for name, rows in sheets.items() if not all(map(is_blank, filter(None, rows)))]
         headed = [n for n in filled if any(choice.is_header([*map(cell_text, row)]) for row in sheets[n][:100])]

@@ -37,11 +37,9 @@ def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
     }
     if choice.list_option:
         return _delimited_list(file, samples, choice)
-    order = delimited.DELIMITERS if choice.legacy else _COMMA_LAST
-    delimiter = max(order, key=lambda delimiter: _plausibility(samples[delimiter], choice))
-    sample = samples[delimiter]
-    if not choice.legacy:  # join the lines of each record, or the start of the first one would pass for a title
-        sample = [(number, fields.values) for number, fields in delimited.records(head, delimiter, 2)]
+    delimiter = max(_COMMA_LAST, key=lambda delimiter: _plausibility(samples[delimiter], choice))
+    # Join the lines of each record, or the start of the first one would pass for a title.
+    sample = [(number, fields.values) for number, fields in delimited.records(head, delimiter, 2)]
     return _delimited(file, delimiter, _layout(str(file.path), sample, choice), choice)
 
 
@@ -98,7 +96,7 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     numbered = [int(name) - 1 for role in "ab" if (name := choice.given.get(role, "")).isdecimal()]
     has_texts = len(numbered) == 2 and all(" " in "".join(cells[n : n + 1]).strip() for n in numbered)
     below = [others for _, others in rows[1:]]
-    is_named = choice.needs_label and not choice.legacy and _names_labels(cells, below)
+    is_named = choice.needs_label and _names_labels(cells, below)
     if header or is_named or not (has_texts or _is_data(cells, below)):
         if not header and numbered:
             note(f"{source}: taking line {first} as the header.")

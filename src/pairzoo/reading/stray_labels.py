@@ -23,7 +23,7 @@ _FEW = 10  # a split with fewer pairs may have one label, or a narrow range of s
 
 def refuse_strays(rows: Sequence[Row], choice: LabelChoice) -> None:
     """Raise a `UserError` at the first training label that is unlike the others, unless the user vouches for it."""
-    counts = class_counts(rows, missing=())
+    counts = class_counts(rows)
     strays = {label: why for label, why in _strays(counts, choice) if not choice.vouches_for(label)}
     if strays:
         row = next(row for row in rows if row.label in strays and not row.dropped)
@@ -40,7 +40,7 @@ def check_split(name: str, rows: Sequence[Row], task: Task, choice: LabelChoice)
     Raises:
         UserError: If a score lies further outside the training scale than half of the scale's length.
     """
-    counts = class_counts(rows, missing=())
+    counts = class_counts(rows)
     first = {row.label: row for row in reversed(rows) if not row.dropped}
     if len(counts) == 1 and counts.total() >= _FEW:
         (label,) = counts

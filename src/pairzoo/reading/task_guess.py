@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from ..errors import UserError, require
 from ..output.console import note
 from ..records import Row
 from ..tasks import Classification, Similarity
-from ..tasks.labels import NO_LABEL, as_number, normalised
+from ..tasks.labels import as_number, normalised
 from .labels import positive_label
 
 Kind = Literal["classification", "similarity", "ranking"]
@@ -23,7 +23,7 @@ _MAX_NUMBERED_CLASSES = 10
 _IMBALANCED = 1 / 3  # if the rarer class has a smaller share, accuracy rewards a matcher that ignores it
 
 
-def guess_kind(rows: Sequence[Row], a_column: str, label_column: str, missing: Collection[str] = NO_LABEL) -> Kind:
+def guess_kind(rows: Sequence[Row], a_column: str, label_column: str) -> Kind:
     """Guess the kind of task from the training rows and the names of the first text's and the label's columns.
 
     - It is similarity if most distinct labels are numbers that look like scores: some are fractional, there are more
@@ -31,10 +31,8 @@ def guess_kind(rows: Sequence[Row], a_column: str, label_column: str, missing: C
     - It is ranking if the labels are binary (0/1, false/true or no/yes), and questions have several candidates. The
       questions are recognised by a group column, or by a first text column called `question` or `query`.
     - Otherwise, it is classification.
-
-    The labels in `missing` are not counted.
     """
-    counts = class_counts(rows, missing)
+    counts = class_counts(rows)
     numbers = [number for label in counts if (number := as_number(label)) is not None]
     # A majority is enough, so that a stray word among scores is reported as an error and does not become a class.
     if 2 * len(numbers) > len(counts) and (
@@ -54,7 +52,7 @@ def guess_kind(rows: Sequence[Row], a_column: str, label_column: str, missing: C
 
 def refuse_unclear(kind: Kind, rows: Sequence[Row], label_column: str) -> None:
     """Raise a `UserError` that asks for `--data.task` if the rows fit another kind as well as the guessed one."""
-    labels = class_counts(rows, missing=())
+    labels = class_counts(rows)
     is_named = any(name in label_column.lower() for name in _CLASS_NAMES)
     if kind == "classification" and len(labels) > 3 and not is_named and None not in map(as_number, labels):
         raise UserError(
@@ -68,21 +66,15 @@ def refuse_unclear(kind: Kind, rows: Sequence[Row], label_column: str) -> None:
         )
 
 
-def class_counts(rows: Sequence[Row], missing: Collection[str] = NO_LABEL) -> Counter[str]:
-    """Count the rows of each normalised label, without dropped rows and the labels in `missing`.
-
-    If the only labels are -1 and 1, both are always counted.
-    """
+def class_counts(rows: Sequence[Row]) -> Counter[str]:
+    """Count the rows of each normalised label, without dropped rows."""
     counts = Counter[str]()
     for cell, count in Counter([row.label for row in rows if not row.dropped]).items():
         counts[normalised(cell)] += count
-    classes = Counter({label: count for label, count in counts.items() if label not in missing})
-    return classes + Counter({"-1": counts["-1"]}) if set(classes) == {"1"} else classes
+    return counts
 
 
-def classification(
-    rows: Sequence[Row], positive: str | None, weighted: bool, missing: Collection[str] = NO_LABEL
-) -> Classification:
+def classification(rows: Sequence[Row], positive: str | None) -> Classification:
     """Build the classification task for a user's training rows.
 
     The main metric is `max_f1` if there are two classes and the rarer has under a third of the rows. Otherwise, it is
@@ -91,10 +83,8 @@ def classification(
     Args:
         rows: The training rows.
         positive: The positive one of two labels, or None to let `positive_label` choose.
-        weighted: Whether to weight each class's loss in inverse proportion to its frequency.
-        missing: The labels that mark a pair without a label.
     """
-    counts = class_counts(rows, missing)
+    counts = class_counts(rows)
     if len(counts) > MAX_CLASSES:
         raise UserError(
             f"{rows[0].where}: the label column has {len(counts):,} different values, such as "
@@ -110,19 +100,16 @@ def classification(
         chosen = normalised(positive or positive_label(sorted(labels, key=counts.__getitem__)))
         labels.sort(key=chosen.__eq__)
     is_imbalanced = len(labels) == 2 and min(counts.values()) < _IMBALANCED * counts.total()
-    task = Classification(tuple(labels), "max_f1" if is_imbalanced else "accuracy")
-    return task.weighted_by(list(counts.elements())) if weighted else task
+    return Classification(tuple(labels), "max_f1" if is_imbalanced else "accuracy")
 
 
-def right_or_wrong(
-    rows: Sequence[Row], positive: str | None, missing: Collection[str] = NO_LABEL
-) -> Callable[[str], str]:
+def right_or_wrong(rows: Sequence[Row], positive: str | None) -> Callable[[str], str]:
     """Return a function that turns the label of a right candidate into "1", and that of a wrong one into "0".
 
     Of two labels, the positive one is right. Of more grades, `positive` and all higher ones are right. Any other
     label is returned unchanged, for the task to report.
     """
-    labels = class_counts(rows, missing)
+    labels = class_counts(rows)
     grades = {label: grade for label in labels if (grade := as_number(label)) is not None}
     if len(grades) == len(labels) > 2 and (least := as_number(positive or "")) is not None:
         require(
@@ -137,7 +124,7 @@ def right_or_wrong(
         f"Ranking needs two labels, for right and wrong candidates. Found: {', '.join(sorted(labels)[:20])}. Name the "
         "lowest grade that is right, as in --data.positive 2, or map the labels, as in --data.labels 'exact=1,*=0'.",
     )
-    binary = dict(zip(classification(rows, positive, False, missing).labels, "01", strict=True))
+    binary = dict(zip(classification(rows, positive).labels, "01", strict=True))
     return lambda label: binary.get(label, label)
 
 

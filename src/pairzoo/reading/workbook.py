@@ -15,17 +15,17 @@ _Cells = dict[int, dict[int, Any]]
 """The values of a sheet's filled cells, by row and then by column, both counted from 1."""
 
 
-def read_sheets(path: Path, fill_merged: bool = True) -> dict[str, list[Sequence[Any]]]:
+def read_sheets(path: Path) -> dict[str, list[Sequence[Any]]]:
     """Return the rows of each sheet by its title. A row ends with its last filled cell.
 
-    With `fill_merged`, a cell that is merged over several rows gives its value to each of them.
+    A cell that is merged over several rows gives its value to each of them.
     """
     import openpyxl
 
     try:
         with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # openpyxl warns about missing styles
             book = openpyxl.load_workbook(file, read_only=True)
-            sheets = {sheet.title: _cells(sheet, fill_merged) for sheet in book.worksheets}
+            sheets = {sheet.title: _cells(sheet) for sheet in book.worksheets}
     except Exception as error:  # damage surfaces as almost any error, from zipfile, zlib, the XML parser or openpyxl
         raise UserError(
             f"{path} is a zip file, but no whole .xlsx workbook. Unpack it, or save it as .xlsx or CSV."
@@ -34,7 +34,7 @@ def read_sheets(path: Path, fill_merged: bool = True) -> dict[str, list[Sequence
     return {title: _rows(cells, f"{path}, sheet {title!r}") for title, cells in sheets.items()}
 
 
-def _cells(sheet: Any, fill_merged: bool) -> _Cells:
+def _cells(sheet: Any) -> _Cells:
     # openpyxl's public readers either hide merged ranges or create every empty cell, so this calls their parser.
     from openpyxl.worksheet._reader import WorkSheetParser
 
@@ -46,7 +46,7 @@ def _cells(sheet: Any, fill_merged: bool) -> _Cells:
         rows = ((n, {x["column"]: x["value"] for x in row if x["value"] is not None}) for n, row in parser.parse())
         cells = {number: row for number, row in rows if row}
     numbers = sorted(cells)
-    for merged in parser.merged_cells.mergeCell if fill_merged and parser.merged_cells else []:
+    for merged in parser.merged_cells.mergeCell if parser.merged_cells else []:
         value = cells.get(merged.min_row, {}).get(merged.min_col)
         for number in numbers[bisect.bisect(numbers, merged.min_row) : bisect.bisect(numbers, merged.max_row)]:
             cells[number][merged.min_col] = value

@@ -48,7 +48,6 @@ _ADDED_FOR_ALL: Options = {
     "optimizer.warmup_steps": 0,
     "optimizer.min_lr": 0.0,
 }
-_ADDED_FOR_OWN_FILES: Options = {"data.legacy_reading": True}
 _WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 
 
@@ -86,6 +85,7 @@ def options_of(group: str, options: Options) -> Options:
 def read_config(path: Path) -> Options:
     """Read a config file as flat options. An older run's config is brought up to date."""
     options = flattened(read_yaml(path))
+    options.pop("data.legacy_reading", None)
     version = options.pop("config_format", 1)
     require(version in (1, CONFIG_FORMAT), f"The config {path} is from a newer pairzoo. Upgrade pairzoo.")
     options = implied_options(options) | options
@@ -109,7 +109,6 @@ def implied_options(stored: Options) -> Options:
     if not stored.keys() >= _WRITTEN_BY_A_RUN:
         return {}
     added = _ADDED_FOR_ALL | _ADDED_OPTIONS.get(str(stored["model.name"]), {})
-    added |= _ADDED_FOR_OWN_FILES if "data.columns" in stored else {}
     return {key: value for key, value in added.items() if key not in stored}
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ..records import Pair, Prediction
+from ..records import Pair
 from .task import Task
 
 RESAMPLES = 1000
@@ -33,8 +33,3 @@ def resample_blocks(
         for row in counts[1:] if start == 0 else counts:
             row[:] = np.bincount(random.integers(units, size=units), minlength=units)
         yield counts
-
-
-def main_metric(task: Task, pairs: Sequence[Pair], predictions: Sequence[Prediction], counts: np.ndarray) -> np.ndarray:
-    """Return the task's main metric for each row of `counts`, the array that `resample` returns."""
-    return task.resampled(pairs, predictions, counts)

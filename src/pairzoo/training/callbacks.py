@@ -20,9 +20,6 @@ class ScoresFirst(Callback):
     supplies callbacks or overrides those hooks.
     """
 
-    def __init__(self, data: object = None) -> None:
-        self.data = data
-
     def on_validation_batch_end(self, trainer: Trainer, pl_module: Any, outputs: Any, batch: Any, *place: int) -> None:
         Matcher.on_validation_batch_end(pl_module, outputs, batch, *place)
 

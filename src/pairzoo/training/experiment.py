@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from lightning.pytorch import Trainer
 
 from ..errors import nearest, require
 from ..matcher import Matcher
@@ -50,11 +49,6 @@ class Experiment:
     @property
     def is_first_rank(self) -> bool:
         return self.launch_trainer.is_global_zero
-
-    @property
-    def group(self) -> Trainer:
-        """An alias of `launch_trainer`, kept for programs that use the earlier name."""
-        return self.launch_trainer
 
     def prepare(self) -> None:
         """Do everything that may need the network: download the data and the encoder, and parse the texts."""
