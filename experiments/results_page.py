@@ -1,7 +1,7 @@
 """usage: python -m pairzoo.experiments.results_page [--shared] [RUN_OR_FOLDER]...
 
-Record the given runs, and rewrite the tables in README.md and docs/results.md, and the figures there.
-Run this from the checkout's root.
+Record the given runs, and rewrite the tables and figures of README.md and docs/results.md, and all of
+experiments/significance.md. Run this from the checkout's root.
 
   --shared    the runs shared their machine with other work, so the tables leave out their times
 """
@@ -11,16 +11,16 @@ import sys
 from pathlib import Path
 from statistics import mean, stdev
 
-from pairzoo.comparing.groups import RunGroup, find_runs
-from pairzoo.comparing.published import is_other_system, published_figure
-from pairzoo.comparing.recorded import Recorded
-from pairzoo.comparing.statistics import estimate, holm
-from pairzoo.comparing.tables import difference_cells
+from pairzoo.analysis.groups import find_runs
+from pairzoo.analysis.published import is_other_system, published_figure
+from pairzoo.analysis.statistics import estimate, holm
+from pairzoo.analysis.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.output.markup import markdown_table
 
 from . import zoo_results
-from .syntax_results import draw_gains, hans_table, syntax_table
+from .recorded import Recorded, RecordedGroup
+from .syntax_results import draw_gains, syntax_table
 
 METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
     "sick": ("pearson", "spearman"),
@@ -39,32 +39,65 @@ _HEADLINE = ("isg", "cross-encoder", "mpwim")
 _STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
 _BERT, _MINILM = "encoder=bert-base-uncased", "encoder=all-MiniLM-L6-v2"
 _QUESTIONS = {  # for each question, the pairs of systems to compare on every data set that has both
-    "graph": [("isg", "cross-encoder")],
-    "bert": [(f"isg, {_BERT}", f"cross-encoder, {_BERT}"), (f"isg, {_BERT}", "isg")],
-    "paper": [("isg, paper, max_epochs=2", "cross-encoder, paper, max_epochs=2")],
-    "trees": [("isg", "isg, random_syntax=true")],
-    "variants": [("mpwim-seq", "pwim"), ("mpwim", "mpwim-seq")],
-    "matchers": [("isg", "mpwim")],
-    "inputs": [("isg", f"mpwim, {_MINILM}"), ("isg, encoder=spacy", "mpwim")],
-    "arcs": [(f"aligned-arcs, {_MINILM}, max_epochs={epochs}", "cross-encoder") for epochs in (2, 4)],
-    "baselines": [("isg", "isg-gcn"), *(("mpwim", name) for name in _STATIC_BASELINES)],
+    "Does ISG beat the cross-encoder, which is the same model without the graph?": [("isg", "cross-encoder")],
+    "Over BERT-base, does ISG beat the cross-encoder, and does it beat ISG over MiniLM?": [
+        (f"isg, {_BERT}", f"cross-encoder, {_BERT}"),
+        (f"isg, {_BERT}", "isg"),
+    ],
+    "Does ISG beat the cross-encoder when both use the `paper` preset?": [
+        ("isg, paper, max_epochs=2", "cross-encoder, paper, max_epochs=2")
+    ],
+    "Does ISG do better on real trees and tags than on random ones?": [("isg", "isg, random_syntax=true")],
+    "Does each step from PWIM to mPWIM help: first the deeper network, and then the TreeLSTM?": [
+        ("mpwim-seq", "pwim"),
+        ("mpwim", "mpwim-seq"),
+    ],
+    "Does ISG beat mPWIM when each has its default inputs?": [("isg", "mpwim")],
+    "Does ISG beat mPWIM when both read MiniLM, or both read GloVe (`encoder=spacy`)?": [
+        ("isg", f"mpwim, {_MINILM}"),
+        ("isg, encoder=spacy", "mpwim"),
+    ],
+    "Does `aligned-arcs` over MiniLM beat the cross-encoder?": [
+        (f"aligned-arcs, {_MINILM}, max_epochs={epochs}", "cross-encoder") for epochs in (2, 4)
+    ],
+    "Do ISG and mPWIM beat the baselines that have the same inputs?": [
+        ("isg", "isg-gcn"),
+        *(("mpwim", name) for name in _STATIC_BASELINES),
+    ],
 }
+_SUPERSEDED = {  # recorded trials of settings that the recipe no longer has, which the tables leave out
+    ("trecqa", "mpwim, batch_size=16, weight_decay=6.25e-07, momentum=0.05, gradient_clip_val=3.125"),
+}
+_INTRODUCTION = """\
+# Significance tests
+
+`make results` writes this report from the recorded runs, so do not edit it.
+[Benchmarks and results](../docs/results.md) has the scores, their caveats and the conclusions.
+
+Each row is a [paired test](../docs/evaluate.md#compare-runs) of the main metric of `matcher` minus that of `against`.
+The p-values are corrected within each table, and the intervals are not. `seeds` is the smaller of the two sides'
+numbers of seeds. With one seed, a test shows only whether these two trained models differ, and not whether they would
+differ after retraining."""
 _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def updated(page: str, recorded: Recorded) -> str:
     """Return the page with each of its results tables generated again from the recorded results.
 
-    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax`, `hans`, a key of
-    `_QUESTIONS`, or a data set.
+    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax` or a data set.
     """
 
     def table(name: str) -> str:
-        if build := {"headline": _headline, "syntax": syntax_table, "hans": hans_table}.get(name):
-            return build(recorded)
-        return _differences(recorded, _QUESTIONS[name]) if name in _QUESTIONS else _scores(recorded, name)
+        build = {"headline": _headline, "syntax": syntax_table}.get(name)
+        return build(recorded) if build else _scores(recorded, name)
 
     return _BLOCK.sub(lambda block: f"{block[1]}{table(block[2])}\n{block[3]}", page)
+
+
+def significance_report(recorded: Recorded) -> str:
+    """Return the text of `experiments/significance.md`, which has a table of paired tests under each question."""
+    sections = (f"## {question}\n\n{_differences(recorded, names)}" for question, names in _QUESTIONS.items())
+    return "\n\n".join([_INTRODUCTION, *sections]) + "\n"
 
 
 def _headline(recorded: Recorded) -> str:
@@ -91,6 +124,7 @@ def _scores(recorded: Recorded, data: str) -> str:
             *(zoo_results.cost_cells(system) if is_timed else [_minutes(system)]),
         ]
         for system in sorted(recorded.systems(data).values(), key=lambda system: -mean(system.values(main, "dev")))
+        if (data, system.name) not in _SUPERSEDED
     ]
     costs = zoo_results.COST_COLUMNS if is_timed else ["minutes"]
     return markdown_table(["matcher", main, "published", *others, "dev", "seeds", "train pairs", *costs], lines)
@@ -111,24 +145,24 @@ def _differences(recorded: Recorded, names: list[tuple[str, str]]) -> str:
     return markdown_table(["data", "matcher", "against", "difference", "95% interval", "p", "seeds"], lines)
 
 
-def _score(system: RunGroup, metric: str) -> str:
+def _score(system: RecordedGroup, metric: str) -> str:
     values = system.values(metric)
     return f"{mean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
 
 
-def _published(system: RunGroup, metric: str) -> str:
+def _published(system: RecordedGroup, metric: str) -> str:
     row = system.rows[0]
     figure = published_figure(row["model"], row["data"], metric, row["encoder"])
     return "" if figure is None or is_other_system(system.changes) else f"{figure:.3f}"
 
 
-def _minutes(system: RunGroup) -> str:
+def _minutes(system: RecordedGroup) -> str:
     """Return the mean time in minutes of the runs that had their machine to themselves, or "" if none had."""
     seconds = [float(row["seconds"]) for row in system.rows if row["shared"] != "True"]
     return f"{mean(seconds) / 60:.1f}" if seconds else ""
 
 
-def _partial(system: RunGroup) -> str:
+def _partial(system: RecordedGroup) -> str:
     return " (partial)" if system.rows[0]["partial"] == "True" else ""
 
 
@@ -137,6 +171,7 @@ def main(words: list[str]) -> None:
     recorded.add(find_runs(word for word in words if word != "--shared"), shared="--shared" in words)
     for page in map(Path, ["README.md", "docs/results.md"]):
         page.write_text(updated(page.read_text(encoding="utf-8"), recorded), encoding="utf-8")
+    Path("experiments/significance.md").write_text(significance_report(recorded), encoding="utf-8")
     draw_gains(recorded, Path("docs/images/syntax.png"))
     zoo_results.draw_accuracy_against_speed(recorded, Path("docs/images/scitail.png"))
 

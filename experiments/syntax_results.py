@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from pairzoo.comparing.recorded import Recorded
-from pairzoo.comparing.statistics import Estimate, estimate
+from pairzoo.analysis.statistics import Estimate, estimate
 from pairzoo.output.drawing import ACCENT, FAINT, INK, styled, write
 from pairzoo.output.markup import markdown_table
+
+from .recorded import Recorded
 
 _WITHOUT_SYNTAX = {  # None stands for a matcher that has no version without syntax
     "isg": "cross-encoder",
@@ -23,7 +24,6 @@ _WITHOUT_SYNTAX = {  # None stands for a matcher that has no version without syn
 _CHALLENGE_SETS = ("hans", "med", "breaking-nli", "glue-ax")
 _SETS = [("paws", None), ("sick", None), ("snli", None), *(("snli", name) for name in _CHALLENGE_SETS)]
 _CONTROLS = ("gain over no syntax", "gain over random trees")
-_HEURISTICS = ("lexical_overlap", "subsequence", "constituent")
 
 
 class Gains(NamedTuple):
@@ -59,16 +59,6 @@ def syntax_table(recorded: Recorded) -> str:
             cells[0] = "no such control"
         lines.append([row.data, row.matcher, f"{row.score:.3f}", *cells, str(row.seeds)])
     return markdown_table(["data", "matcher", "score", *_CONTROLS, "seeds"], lines)
-
-
-def hans_table(recorded: Recorded) -> str:
-    """Return the accuracy of each recorded system on the six slices of HANS."""
-    slices = [f"{heuristic}/{label}" for label in ("entailment", "non-entailment") for heuristic in _HEURISTICS]
-    lines = [
-        [name, *(f"{sum(x := system.values(f'hans/accuracy/{part}')) / len(x):.3f}" for part in slices)]
-        for name, system in sorted(recorded.systems("snli", "hans").items())
-    ]
-    return markdown_table(["matcher", *(part.replace("_", " ").replace("/", ", ") for part in slices)], lines)
 
 
 def draw_gains(recorded: Recorded, file: Path) -> None:

@@ -5,13 +5,12 @@ from dataclasses import replace
 import pytest
 
 import pairzoo
-from pairzoo import UserError
-from pairzoo.comparing.comparison import Comparison
-from pairzoo.comparing.groups import groups_of
-from pairzoo.comparing.recorded import Recorded
-from pairzoo.comparing.statistics import estimate
+from pairzoo import UserError, catalog, recipes
+from pairzoo.analysis.comparison import Comparison
+from pairzoo.analysis.groups import groups_of
+from pairzoo.analysis.statistics import estimate
 from pairzoo.experiments import results_page
-from pairzoo.options import catalog, recipes
+from pairzoo.experiments.recorded import Recorded
 
 from support import ROOT
 
@@ -67,13 +66,14 @@ def test_a_run_on_a_shared_machine_is_scored_but_not_timed(tmp_path):
     recorded.add([alone])
     recorded.add([overlap_run(1)], shared=True)
     row = results_page.updated(block, recorded).splitlines()[-2]
-    assert row.endswith(f"| 2 | 64 (partial) | {alone.metrics['seconds'] / 60:.1f} |")
+    cells = [cell.strip() for cell in row.strip("|").split("|")]
+    assert cells[-3:] == ["2", "64 (partial)", f"{alone.metrics['seconds'] / 60:.1f}"]
 
 
 def test_seeds_that_were_trained_with_different_code_are_not_averaged(tmp_path):
     recorded, first, second = Recorded(tmp_path / "recorded"), overlap_run(0), overlap_run(1)
     recorded.add([first])
-    second.finish(replace(second.record, code_fingerprint="other"))
+    second.finish(replace(second.record, scoring_fingerprint="other"))
     with pytest.raises(UserError, match="different code"):
         recorded.add([second])
     assert {row["seed"] for row in recorded.rows()} == {"0"}
@@ -88,6 +88,13 @@ def test_the_tables_are_those_of_the_record(page):
     text = (ROOT / page).read_text(encoding="utf-8")
     assert "<!-- results" in text
     assert results_page.updated(text, Recorded()) == text, "run make results"
+
+
+def test_the_report_of_significance_tests_is_that_of_the_record():
+    text = (ROOT / "experiments/significance.md").read_text(encoding="utf-8")
+    assert results_page.significance_report(Recorded()) == text, "run make results"
+    for section in text.split("\n## ")[1:]:
+        assert any(f"\n| {data} " in section for data in DATA), "no recorded runs answer this question"
 
 
 @pytest.mark.parametrize("data", DATA)
