@@ -1,1 +1,1 @@
-"""This package measures the speed and memory figures in docs/performance.md. Run it with `make bench`."""
+"""This package measures the speed and memory figures in docs/results.md. Run it with `make bench`."""

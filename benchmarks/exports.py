@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import pairzoo
-from pairzoo import Predictor
-from pairzoo.options import catalog
+from pairzoo import Predictor, catalog
 from pairzoo.output.console import silenced
 
 from . import peers

@@ -5,12 +5,11 @@ from typing import Any
 
 import torch
 
-from pairzoo import PairBatch, Schema
+from pairzoo import PairBatch, Schema, catalog
+from pairzoo.machine import peak_memory_mb
 from pairzoo.models.layers.association_graph import association_graph
-from pairzoo.options import catalog
-from pairzoo.system.hardware import peak_memory_mb
 from pairzoo.tasks import Ranking
-from pairzoo.testing.samples import INVENTORY, batch_of, random_pairs
+from pairzoo.testing import INVENTORY, batch_of, random_pairs
 
 from .measuring import Rows, medians, peak_tensor_bytes, prepared
 

@@ -12,9 +12,8 @@ from lightning.pytorch import Callback
 from torch.utils.flop_counter import FlopCounterMode
 
 import pairzoo
-from pairzoo import Matcher, PairBatch
-from pairzoo.inference.scoring import score
-from pairzoo.options import catalog
+from pairzoo import Matcher, PairBatch, catalog
+from pairzoo.inference.torch_backend import score
 from pairzoo.output.console import silenced
 
 from .measuring import Rows, fit_with, matrix_limit, matrix_rate, medians, prepared

@@ -14,11 +14,11 @@ from lightning.pytorch import Callback
 
 from pairzoo import Run
 from pairzoo.cli.process import tune_for_speed
-from pairzoo.options.config import resolve
-from pairzoo.options.request import Request
 from pairzoo.output.console import silenced
+from pairzoo.training.config import resolve
 from pairzoo.training.experiment import Experiment
 from pairzoo.training.fitting import fit
+from pairzoo.training.request import Request
 
 Rows = Iterator[tuple[str, str]]
 

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 import torch
 
+from pairzoo.inference.onnx_backend import imported_onnxruntime
+
 Pairs = Sequence[tuple[str, str]]
 Scorer = Callable[[Pairs], Any]
 
@@ -30,6 +32,8 @@ def onnx_runtime(encoder: str, folder: Path, int8: bool) -> list[Scorer]:
     The graph has no classifier, so these peers do slightly less than a cross-encoder must.
     """
     import onnx
+
+    imported_onnxruntime()
     import onnxruntime
     from huggingface_hub import hf_hub_download
     from onnxruntime.quantization import quantize_dynamic

@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 
 from pairzoo.output.console import silenced
-from pairzoo.parsing import DEFAULT_PARSER, Parse
-from pairzoo.parsing.spacy_parser import SpacyParser
+from pairzoo.text.parse import Parse
+from pairzoo.text.pipeline import DEFAULT_PARSER
+from pairzoo.text.spacy_parser import SpacyParser
 
 from .measuring import Rows, generated_texts, medians, seconds
 
@@ -19,9 +20,9 @@ from .measuring import Rows, generated_texts, medians, seconds
 _WARM_START = """
 import sys, time
 from pairzoo.training.experiment import Experiment
-from pairzoo.options.config import resolve
+from pairzoo.training.config import resolve
 from pairzoo.system.hardware import peak_memory_mb
-from pairzoo.options.request import Request
+from pairzoo.training.request import Request
 experiment = Experiment(resolve(Request.of({"model": "mpwim", "data": "snli"})))
 before = peak_memory_mb()
 experiment.prepare()

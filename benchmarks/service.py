@@ -11,8 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import pairzoo
-from pairzoo import Predictor, Run
-from pairzoo.options import catalog
+from pairzoo import Predictor, Run, catalog
 from pairzoo.output.console import silenced
 
 from .measuring import Rows, generated_texts, medians, seconds

@@ -7,10 +7,10 @@ from typing import Any
 
 from lightning.pytorch import Callback, Trainer
 
+from pairzoo import catalog, recipes
 from pairzoo.experiments.zoo_results import DATA, Speed, store_speeds
-from pairzoo.inference.scoring import score
-from pairzoo.options import catalog, recipes
-from pairzoo.runs.identity import parameters
+from pairzoo.inference.torch_backend import score
+from pairzoo.training.results import parameters
 
 from .measuring import Rows, fit_with, medians, prepared, seconds
 

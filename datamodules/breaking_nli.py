@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pairzoo import Download, Row
-from pairzoo.data.challenge import ChallengeSet
+from pairzoo.data.benchmark import ChallengeSet
 from pairzoo.tasks.entailment import THREE_WAY, Entailment
 
 _REPOSITORY = "https://raw.githubusercontent.com/BIU-NLP/Breaking_NLI/8a7658c1ce6b732f4e8af3b06560f1a13b8b18b0"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pairzoo import Download, Row
-from pairzoo.data.challenge import ChallengeSet
+from pairzoo.data.benchmark import ChallengeSet
 from pairzoo.tasks.entailment import THREE_WAY, Entailment
 
 _FILE = "diagnostic-full.tsv"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pairzoo import Download, Row
-from pairzoo.data.challenge import ChallengeSet
+from pairzoo.data.benchmark import ChallengeSet
 from pairzoo.tasks.entailment import TWO_WAY, Entailment
 
 _FILE = "heuristics_evaluation_set.txt"

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pairzoo import Download, Row
-from pairzoo.data.challenge import ChallengeSet
+from pairzoo.data.benchmark import ChallengeSet
 from pairzoo.tasks.entailment import Entailment
 
 _REPOSITORY = "https://raw.githubusercontent.com/verypluming/MED/860ba36ce95ecba9f1ebe348d3d8cf1b3cba435a"

@@ -1,7 +1,7 @@
 """Your own pairs: read them from a file, from a folder of splits, or from data in memory."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,18 +12,14 @@ from pairzoo import PairDataModule, Row, UserError
 from pairzoo.data.holdout import hold_out
 from pairzoo.data.negatives import NegativeSampler, Sampling
 from pairzoo.errors import require, require_share
-from pairzoo.output.console import note
-from pairzoo.reading import task_guess
-from pairzoo.reading.columns import ColumnChoice, NoLabels, described
-from pairzoo.reading.formats import is_castor, memory_table, open_table
-from pairzoo.reading.labels import by_twitter_votes
-from pairzoo.reading.losses import refuse_heavy_loss, with_long_texts_cut
-from pairzoo.reading.relabelling import LabelChoice
-from pairzoo.reading.rows import table_rows
-from pairzoo.reading.split_files import data_files, split_files, split_of
-from pairzoo.reading.splits import to_split
-from pairzoo.reading.stray_labels import check_split, refuse_strays
-from pairzoo.reading.table import Table
+from pairzoo.io import task_guess
+from pairzoo.io.columns import ColumnChoice, NoLabels, described
+from pairzoo.io.formats import is_castor, memory_table, open_table
+from pairzoo.io.labels import LabelChoice, by_twitter_votes, check_split, refuse_strays
+from pairzoo.io.rows import column_cells, refuse_heavy_loss, table_rows, to_split, with_long_texts_cut
+from pairzoo.io.split_files import data_files, split_files, split_of
+from pairzoo.io.table import Table
+from pairzoo.output.console import note, silenced
 from pairzoo.records import Split
 from pairzoo.tasks import Ranking, Task
 from pairzoo.tasks.labels import normalised
@@ -71,7 +67,7 @@ class OwnFiles(PairDataModule):
             positive: The positive one of two labels, which F1 counts. In ranking, it marks a right candidate, and
                 with more than two grades it is the lowest that is right.
             sheet: The sheet to read from a workbook, by name or by number.
-            encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+            encoding: The encoding of a text file, which by default is detected.
             labels: Label cells to drop, rename or keep, as in NA=,y=yes,-1. `NA=` drops those rows, `y=yes` renames a
                 label, and `-1` keeps one that would be dropped or refused. `*` stands for all other cells.
             max_dropped: The largest share of a file's rows that may lack a label or a text.
@@ -110,8 +106,18 @@ class OwnFiles(PairDataModule):
     def unsplit(self) -> Split | None:
         return self._whole if len(self._sources) == 1 else None
 
+    def source_files(self) -> list[Path]:
+        return [part for parts in self._sources.values() for part in parts if isinstance(part, Path)]
+
+    def column(self, split: str, name: str) -> list[str]:
+        is_own_file = split in self._content.given and not (self.folds and split == "test")
+        with silenced():
+            tables = self._tables(split if is_own_file else "train")
+            cells = [cell for table in tables for cell in column_cells(table, self.choice.resolve(table), name)]
+        return [cells[place] for place in self.split(split).places]
+
     @property
-    def sampling_caveat(self) -> str:
+    def sampling_caveat(self) -> str:  # type: ignore[override]
         """Return the caveat for scores on sampled candidates, or "" if none are sampled."""
         text = (
             f"Sampled candidates: each question is scored against up to {self.sample_negatives:,} "
@@ -136,7 +142,9 @@ class OwnFiles(PairDataModule):
         """Return the splits of a fold. Wrong answers are sampled again within each, so that none is shared."""
         splits = super()._folded
         for name, split in splits.items() if self.sample_negatives else ():
-            splits[name] = self._with_negatives(replace(split, pairs=[x for x in split.pairs if x.label]), name)
+            splits[name] = self._with_negatives(
+                split.part((n for n, pair in enumerate(split.pairs) if pair.label), split.dropped), name
+            )
         return splits
 
     @cached_property
@@ -206,14 +214,17 @@ class OwnFiles(PairDataModule):
                 note(f"{error}\nTaking the test file to be unlabelled, and holding a test split out of train.")
         return rows, names
 
+    def _tables(self, split: str) -> Iterator[Table]:
+        for part in self._sources[split]:
+            if isinstance(part, str | Path):
+                yield open_table(Path(part), self.choice, self.encoding, self.sheet)
+            else:
+                yield memory_table(part, f"The {split} data")
+
     def _rows(self, split: str) -> tuple[list[Row], _Names]:
         """Return the rows of a split, and the name of the column for each role."""
         rows: list[Row] = []
-        for part in self._sources[split]:
-            if isinstance(part, str | Path):
-                table = open_table(Path(part), self.choice, self.encoding, self.sheet)
-            else:
-                table = memory_table(part, f"The {split} data")
+        for table in self._tables(split):
             columns = self.choice.resolve(table)
             note(f"{table.source}: columns {described(table, columns)}")
             if self.sample_negatives:

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.formats import is_binary
-from pairzoo.reading.rows import file_rows, tab_separated
+from pairzoo.io.formats import is_binary
+from pairzoo.io.rows import file_rows, tab_separated
 from pairzoo.tasks import Classification
 
 _CHECKSUM = "sha256:1aad6cbb8a90b15563a0c154752c2b2c8e3bc5bdaa125172214d598bc76bc9fd"

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Download, Row, UserError
-from pairzoo.reading.labels import by_votes
-from pairzoo.reading.rows import tab_separated
+from pairzoo.io.labels import by_votes
+from pairzoo.io.rows import tab_separated
 from pairzoo.tasks import Classification
 
 _JUDGMENT = re.compile(r"\((?P<yes>\d), ?\d\)|(?P<grade>[0-5])")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.rows import tab_separated
+from pairzoo.io.rows import tab_separated
 from pairzoo.tasks import Classification
 
 _DRIVE_ID = "0B0PlTAo--BnaQWlsZl9FZ3l1c28"

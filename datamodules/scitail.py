@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.rows import tab_separated
+from pairzoo.io.rows import tab_separated
 from pairzoo.tasks import Classification
 
 _CHECKSUM = "sha256:3fccd37350a94ca280b75998568df85fc2fc62843a3198d644fcbf858e6943d5"

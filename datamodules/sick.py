@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.rows import tab_separated
+from pairzoo.io.rows import tab_separated
 from pairzoo.tasks import Classification, Similarity
 
 _UPLOADS = "http://alt.qcri.org/semeval2014/task1/data/uploads"

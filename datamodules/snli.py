@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Download, Row, UserError
-from pairzoo.reading.formats import json_value
-from pairzoo.reading.text import TextFile
+from pairzoo.io.formats import json_value
+from pairzoo.io.text_file import TextFile
 from pairzoo.tasks import Classification
 
 _CHECKSUM = "sha256:afb3d70a5af5d8de0d9d81e2637e0fb8c22d1235c2749d83125ca43dab0dbd3e"

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from pairzoo import Benchmark, Download, Row, UserError
-from pairzoo.reading.rows import tab_separated
-from pairzoo.reading.text import TextFile
+from pairzoo.io.rows import tab_separated
+from pairzoo.io.text_file import TextFile
 from pairzoo.tasks import Similarity
 
 # For each of our folders: a pattern that matches its name or the publisher's folder or archive, and its domains.

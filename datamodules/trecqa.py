@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pairzoo import Benchmark, Download, Row, UserError
-from pairzoo.reading.rows import questions_with
-from pairzoo.reading.text import TextFile
+from pairzoo.io.rows import questions_with
+from pairzoo.io.text_file import TextFile
 from pairzoo.tasks import Ranking
 
 _BLOCK = re.compile(r"<QApairs id=['\"](.*)['\"]>")

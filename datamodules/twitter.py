@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from pairzoo import Benchmark, Row
-from pairzoo.reading.labels import by_twitter_votes
-from pairzoo.reading.rows import tab_separated
+from pairzoo.io.labels import by_twitter_votes
+from pairzoo.io.rows import tab_separated
 from pairzoo.tasks import Classification
 
 

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from pairzoo import Benchmark, Download, Row
-from pairzoo.reading.rows import questions_with, tab_separated
+from pairzoo.io.rows import questions_with, tab_separated
 from pairzoo.tasks import Ranking
 
 

@@ -65,9 +65,6 @@ _QUESTIONS = {  # for each question, the pairs of systems to compare on every da
         *(("mpwim", name) for name in _STATIC_BASELINES),
     ],
 }
-_SUPERSEDED = {  # recorded trials of settings that the recipe no longer has, which the tables leave out
-    ("trecqa", "mpwim, batch_size=16, weight_decay=6.25e-07, momentum=0.05, gradient_clip_val=3.125"),
-}
 _INTRODUCTION = """\
 # Significance tests
 
@@ -124,7 +121,6 @@ def _scores(recorded: Recorded, data: str) -> str:
             *(zoo_results.cost_cells(system) if is_timed else [_minutes(system)]),
         ]
         for system in sorted(recorded.systems(data).values(), key=lambda system: -mean(system.values(main, "dev")))
-        if (data, system.name) not in _SUPERSEDED
     ]
     costs = zoo_results.COST_COLUMNS if is_timed else ["minutes"]
     return markdown_table(["matcher", main, "published", *others, "dev", "seeds", "train pairs", *costs], lines)

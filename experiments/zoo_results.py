@@ -13,12 +13,12 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 
-from pairzoo.comparing.groups import RunGroup
-from pairzoo.comparing.recorded import Recorded
-from pairzoo.options import recipes
+from pairzoo import recipes
+from pairzoo.files import write_text
 from pairzoo.output.drawing import ACCENT, INK, styled, write
 from pairzoo.output.markup import csv_table
-from pairzoo.system.folders import write_text
+
+from .recorded import Recorded, RecordedGroup
 
 DATA = "scitail"
 COST_COLUMNS = ("parameters", "training minutes", "pairs/s")
@@ -44,7 +44,7 @@ def stored_speeds() -> dict[str, Speed]:
     return {name: Speed(int(size), float(training), float(prediction)) for name, size, training, prediction in rows}
 
 
-def cost_cells(system: RunGroup) -> list[str]:
+def cost_cells(system: RecordedGroup) -> list[str]:
     """Return a system's cells under `COST_COLUMNS`. They are empty unless it is a timed matcher's `small` recipe."""
     if (speed := stored_speeds().get(system.name)) is None:
         return [""] * len(COST_COLUMNS)

@@ -11,9 +11,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
-from pairzoo.features.featurizer import as_tensors
 from pairzoo.tasks import Classification
 from pairzoo.tasks.scores import RawScore
+from pairzoo.text.featurizer import as_tensors
 
 from .encoders import MINILM, transformer_name
 from .encoders.raw_text import SentenceEncoder

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
 from pairzoo.errors import require_positive, require_share
-from pairzoo.parsing import Inventory
+from pairzoo.text.parse import Inventory
 
 from .encoders import word_encoder
 from .layers.attention import masked_softmax

@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
 from pairzoo.errors import require
-from pairzoo.fetching.hub import has_classifier
+from pairzoo.io.hub import has_classifier
 from pairzoo.tasks import Classification
 from pairzoo.tasks.labels import standard_names
 from pairzoo.tasks.scores import RawScore

@@ -6,8 +6,8 @@ In shapes, B is the number of pairs.
 from torch import nn
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
-from pairzoo.data.batch import Featurizer
-from pairzoo.features.word_overlap import WordOverlap
+from pairzoo.text.featurizer import Featurizer
+from pairzoo.text.word_features import WordOverlap
 
 
 class Overlap(Matcher):

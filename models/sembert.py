@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
 from pairzoo.errors import require_share
-from pairzoo.parsing import Inventory
+from pairzoo.text.parse import Inventory
 
 from .encoders import MINILM, transformer_name
 from .encoders.transformer import TransformerEncoder

@@ -15,6 +15,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests run side by side, and
 import pairzoo  # noqa: E402
 from pairzoo import Download  # noqa: E402
 from pairzoo.cli import main  # noqa: E402
+from pairzoo.files import cache_root  # noqa: E402
+from pairzoo.text.pipeline import DEFAULT_PARSER, pipeline_folder  # noqa: E402
 
 from support import ROOT, Result, simulated_gpu, tiny  # noqa: E402
 
@@ -44,6 +46,11 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session", autouse=True)
 def _own_folders(tmp_path_factory, pytestconfig):
     with pytest.MonkeyPatch.context() as patch:
+        if not pytestconfig.getoption("cuda"):  # those tests need no parser
+            pipeline_folder(DEFAULT_PARSER)
+            parsers = cache_root() / "parsers"  # the tests have caches of their own, so they find it as a package
+            patch.syspath_prepend(parsers)
+            patch.setenv("PYTHONPATH", str(parsers), prepend=os.pathsep)
         patch.setenv("PAIRZOO_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("WANDB_MODE", "disabled")
         if not pytestconfig.getoption("cuda") or pytestconfig.getoption("device") == "cpu":

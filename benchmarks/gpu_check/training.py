@@ -18,13 +18,12 @@ import numpy as np
 import torch
 from lightning.pytorch import Callback, Trainer
 
-from pairzoo import PairBatch, UserError
+from pairzoo import PairBatch, UserError, catalog, recipes
 from pairzoo.datamodules.probe import Probe
 from pairzoo.optimization import Optimization
-from pairzoo.options import catalog, recipes
 from pairzoo.output.console import note, silenced
-from pairzoo.parsing import Parse
-from pairzoo.system import gpus
+from pairzoo.text.parse import Parse
+from pairzoo.training import gpus
 
 PARSES = Path(__file__).with_name("probe.conllu.gz")
 """spaCy's parses of the texts of `pairzoo data probe --data.limit 320`."""

@@ -4,10 +4,9 @@ from pathlib import Path
 
 from pairzoo.encoder import WordEncoder
 from pairzoo.errors import require
-from pairzoo.features.vector_files import TORCHTEXT_NAME, file_vectors, torchtext_vectors
-from pairzoo.features.vectors import SpacyVectors
-from pairzoo.parsing.words import finds_only_words
-from pairzoo.schema import Schema
+from pairzoo.text.schema import Schema
+from pairzoo.text.vectors import TORCHTEXT_NAME, SpacyVectors, file_vectors, torchtext_vectors
+from pairzoo.text.words import finds_only_words
 
 from .static import StaticEncoder
 from .transformer import TransformerEncoder

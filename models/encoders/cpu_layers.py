@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from pairzoo.system.hardware import processor_facts
+from pairzoo.machine import processor_facts
 
 _FEWEST_ROWS = 64  # with fewer input rows, a convolution is no faster
 _LEVELS = 2**16  # the number of values that one element's 16 random bits can take

@@ -1,8 +1,6 @@
 """This module loads a Hugging Face model and its tokenizer, from the disk or from the Hub."""
 
-import os
 import re
-import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,6 +10,7 @@ import torch
 
 from pairzoo.encoder import WordEncoder
 from pairzoo.errors import UserError, python_command
+from pairzoo.machine import environment
 from pairzoo.output.console import is_hidden, note, shown_on_any_rank
 
 from .cpu_layers import speed_up
@@ -20,7 +19,6 @@ from .cpu_layers import speed_up
 # added spaces, and must be loaded without them.
 _SPACED_WORDS = "pairzoo_spaced_words"
 _TASK_HEAD = re.compile(r"For\w*(Classification|MultipleChoice|QuestionAnswering)")
-_ENVIRONMENT_LOCK = threading.Lock()
 
 
 class PretrainedEncoder(WordEncoder):
@@ -74,7 +72,6 @@ def load_pretrained(
     Raises:
         UserError: `pretrained` is true, and the model can be neither read nor downloaded.
     """
-    os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")  # its threads would compete with torch's
     try:
         with _quiet_transformers(download_bars=False):
             return _read(name, pretrained, raw_text, with_head, local_files_only=True)
@@ -104,7 +101,7 @@ def _read(
     kind = AutoModelForSequenceClassification if with_head else AutoModel
     # A configuration may name an attention kernel on the Hub. None leaves the choice to transformers.
     safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": None}
-    with _without_hub_kernels():
+    with environment(USE_HUB_KERNELS="NO"):  # some models download GPU kernels as they are built
         if pretrained:
             model, loaded = kind.from_pretrained(name, output_loading_info=True, use_kernels=False, **safely, **where)
         else:  # the weights will come from a run's checkpoint
@@ -157,19 +154,6 @@ def _space_words(tokenizer: Any) -> None:
         # After a step that splits, ByteLevel would put a space before every part of a word, as in "2 0 2 4".
         backend.pre_tokenizer = Steps([Metaspace(" ", prepend_scheme="always", split=False), *steps])
     tokenizer.init_kwargs[_SPACED_WORDS] = True
-
-
-@contextmanager
-def _without_hub_kernels() -> Iterator[None]:
-    """Keep transformers from downloading and running GPU kernels, which some models do as they are built."""
-    with _ENVIRONMENT_LOCK:
-        before = os.environ.get("USE_HUB_KERNELS")
-        os.environ["USE_HUB_KERNELS"] = "NO"
-        try:
-            yield
-        finally:
-            del os.environ["USE_HUB_KERNELS"]
-            os.environ.update({} if before is None else {"USE_HUB_KERNELS": before})
 
 
 @contextmanager

@@ -7,8 +7,8 @@ return no vectors for single words, so they need no parser.
 from torch import Tensor
 
 from pairzoo.errors import require
-from pairzoo.features.word_pieces import JoinedTexts, SeparateTexts
-from pairzoo.fetching.hub import model_file
+from pairzoo.io.hub import model_file
+from pairzoo.text.word_pieces import JoinedTexts, SeparateTexts
 
 from ..layers.pooling import masked_max, masked_mean
 from .pretrained import PretrainedEncoder

@@ -7,8 +7,8 @@ from torch import Tensor
 
 from pairzoo.data.batch import PairBatch
 from pairzoo.encoder import Encoded, WordEncoder
-from pairzoo.features.vector_lookup import VectorLookup
-from pairzoo.features.vectors import Vectors
+from pairzoo.text.vectors import Vectors
+from pairzoo.text.word_features import VectorLookup
 
 from ..layers.pooling import compared, masked_mean
 
@@ -23,6 +23,7 @@ class StaticEncoder(WordEncoder):
         self.width, self.pair_width = lookup.width, 4 * lookup.width
         self.precision: Tensor  # an empty buffer that tracks the module's dtype, since there is no parameter
         self.register_buffer("precision", torch.empty(0), persistent=False)
+        self.register_load_state_dict_pre_hook(_with_lookup)
 
     @property
     def fingerprint(self) -> str:
@@ -35,10 +36,11 @@ class StaticEncoder(WordEncoder):
     def set_extra_state(self, state: Tensor) -> None:
         self.vectors.finds_symbols = bool(state)
 
-    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *args: Any, **kwargs: Any) -> None:
-        state_dict.setdefault(f"{prefix}_extra_state", torch.tensor(False))  # older weights do not store it
-        super()._load_from_state_dict(state_dict, prefix, *args, **kwargs)
-
     def forward(self, batch: PairBatch) -> Encoded:
         a, b = (batch.features[side].to(self.precision.dtype) for side in ("vectors_a", "vectors_b"))
         return Encoded(a, b, compared(masked_mean(a, batch.a.mask), masked_mean(b, batch.b.mask)))
+
+
+def _with_lookup(encoder: StaticEncoder, state_dict: dict[str, Any], prefix: str, *_: Any) -> None:
+    """Complete weights that do not say how words are looked up. They were trained without spaCy's symbols."""
+    state_dict.setdefault(f"{prefix}_extra_state", torch.tensor(False))

@@ -10,7 +10,7 @@ from torch import Tensor
 from pairzoo.data.batch import PairBatch
 from pairzoo.encoder import Encoded
 from pairzoo.errors import require
-from pairzoo.features.word_pieces import WordPieces
+from pairzoo.text.word_pieces import WordPieces
 
 from .first_piece import allow_first_piece_only, first_piece_only
 from .pretrained import PretrainedEncoder

@@ -7,7 +7,7 @@ padded length in words.
 from torch import Tensor, nn
 
 from pairzoo import PairBatch
-from pairzoo.features.spelling import CHARACTERS
+from pairzoo.text.featurizer import CHARACTERS
 
 from .bilstm import LSTM, BiLSTM
 from .pooling import final_states, last

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from pairzoo.data.batch import Texts
-from pairzoo.parsing import Inventory
+from pairzoo.text.parse import Inventory
 
 DOUBLINGS = 16  # a parse has fewer than 2¹⁶ words
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from torch import Tensor, nn
 
-from .data.batch import Featurizer, PairBatch
+from .data.batch import PairBatch
+from .text.featurizer import Featurizer
 
 
 class Encoded(NamedTuple):

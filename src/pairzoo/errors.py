@@ -16,7 +16,17 @@ class UserError(Exception):
     """A `UserError` reports a mistake that the user can correct, such as an unknown option or a malformed file.
 
     Its message gives the cause and the remedy. The command line prints it without a traceback and exits with code 2.
+    Code that words an error anew reads its fields, and never cuts up its message.
+
+    Args:
+        problem: What is wrong. It includes the remedy, unless that is given separately.
+        remedy: What to do about it.
+        where: The place of the mistake, such as "train.csv, line 12".
     """
+
+    def __init__(self, problem: str = "", remedy: str = "", where: str = "") -> None:
+        super().__init__(f"{f'{where}: ' if where else ''}{problem} {remedy}".removesuffix(" "))
+        self.problem, self.remedy, self.where = problem, remedy, where
 
 
 class Interrupted(BaseException):
@@ -74,3 +84,9 @@ def require_share(group: str, **options: float) -> None:
     """Raise a `UserError` unless each option `--<group>.<name>` lies between 0 and 1, inclusive."""
     for name, value in options.items():
         require(0 <= value <= 1, f"--{group}.{name} is a share: give 0 to 1, not {value}.")
+
+
+def reason(cause: object) -> str:
+    """Return a few words on why a file could not be read, from the error that reading it raised."""
+    text = getattr(cause, "strerror", None) or (f"it lacks {cause}" if isinstance(cause, KeyError) else cause)
+    return str(text).partition("\n")[0][:200]

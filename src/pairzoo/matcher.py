@@ -1,30 +1,31 @@
 """The base class of every matcher, and the output of its `forward`."""
 
+import inspect
 import json
-import sys
 from collections import defaultdict
+from contextlib import nullcontext
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Self
 
+import fsspec
 import numpy as np
 import torch
-from lightning.fabric.utilities.cloud_io import _load
 from lightning.pytorch import LightningModule
 from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities import CombinedLoader
 from lightning.pytorch.utilities.parsing import collect_init_args
 from torch import Tensor, nn
 
-from .data.batch import Featurizer, PairBatch, StructureBuilders
-from .data.dataset import ParsedPairs
+from .data.batch import PairBatch, ParsedPairs
 from .data.sampler import GlobalSeed
 from .encoder import WordEncoder
 from .errors import require
 from .optimization import Optimization, divergence
 from .records import Prediction
-from .schema import Schema
-from .system.paths import checkpoint_with_paths, located
-from .tasks import Classification, Ranking
+from .runs.paths import checkpoint_with_paths, located
+from .tasks import Ranking
+from .text.featurizer import Featurizer, StructureBuilders
+from .text.schema import Schema
 
 
 @dataclass
@@ -84,7 +85,7 @@ class Matcher(LightningModule):
         self.schema = schema
         self.optimization = Optimization()
         # Checkpoints are read with weights_only=True, so they keep only the subclass's arguments with plain values.
-        calls = collect_init_args(sys._getframe(), [], classes=(Matcher,))
+        calls = collect_init_args(inspect.currentframe(), [], classes=(Matcher,))  # type: ignore[arg-type]
         self.save_hyperparameters(ignore=[name for call in calls for name, x in call.items() if not _is_plain(x)])
         self._scored: dict[int, dict[int, list[float]]] = defaultdict(dict)  # probabilities, by loader and row
 
@@ -206,11 +207,16 @@ class Matcher(LightningModule):
 
     def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
         """Restore the decision threshold and, unless the matcher is attached to a trainer, its `optimization`."""
-        stored, task = checkpoint.get("schema", {}).get("task", {}), self.schema.task
-        if isinstance(task, Classification) and tuple(stored.get("labels", ())) == task.labels:
-            self.schema = replace(self.schema, task=replace(task, threshold=stored["threshold"]))
-        if self._trainer is None and "optimization" in checkpoint:
+        task = self.schema.task.restored(checkpoint.get("schema", {}).get("task", {}))
+        self.schema = replace(self.schema, task=task)
+        if "optimization" in checkpoint and not self._is_attached():
             self.optimization = Optimization(**checkpoint["optimization"])
+
+    def _is_attached(self) -> bool:
+        try:
+            return self.trainer is not None
+        except RuntimeError:
+            return False
 
     @classmethod
     def load_from_checkpoint(cls, checkpoint_path: Any, *args: Any, **kwargs: Any) -> Self:
@@ -226,9 +232,11 @@ class Matcher(LightningModule):
             UserError: If the checkpoint holds no schema and none is given. Open such a run with `pairzoo.load`.
         """
         weights_only = kwargs.get("weights_only") is not False
-        written = _load(checkpoint_path, "meta", weights_only=weights_only)
+        is_open = hasattr(checkpoint_path, "seek")
+        with nullcontext(checkpoint_path) if is_open else fsspec.open(checkpoint_path) as file:
+            written = torch.load(file, "meta", weights_only=weights_only)
         stored = checkpoint_with_paths(written, located, checkpoint_path)
-        if hasattr(checkpoint_path, "seek"):
+        if is_open:
             checkpoint_path.seek(0)
         if "schema" not in kwargs:
             require("schema" in stored, f"{checkpoint_path} holds no schema. Open its run's folder with pairzoo.load.")

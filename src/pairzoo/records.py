@@ -1,6 +1,7 @@
 """Define the records that every reader produces: rows, pairs and splits."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -54,8 +55,16 @@ class Split:
 
     They make it possible to score another system's output that also has predictions for the dropped rows.
     """
+    places: list[int] = field(default_factory=list)
+    """The position of each pair's row among the rows that were read. It is empty for pairs that come from no rows."""
 
     def drop(self, place: int, reason: str) -> None:
         """Record that the row at position `place` was left out, and why."""
         self.dropped[reason] += 1
         self.dropped_places.append(place)
+
+    def part(self, indices: Iterable[int], dropped: Counter[str] | None = None) -> "Split":
+        """Return the pairs with these indices as a split, in which each still knows its row."""
+        chosen = list(indices)
+        places = [self.places[n] for n in chosen] if self.places else []
+        return Split([self.pairs[n] for n in chosen], Counter(dropped), places=places)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from pairzoo.cli import list as list_command
+from pairzoo.cli.train_commands import list_names
 
 from support import PAIRZOO, run_process, written
 
@@ -32,11 +32,11 @@ def test_an_unreadable_folder_is_named(cli, monkeypatch):
 
 
 def test_nothing_that_a_command_prints_can_control_the_terminal(cli, monkeypatch):
-    def main(_):
+    def main():
         print(f"{ESCAPE}\tà")
         sys.stdout.writelines([warnings.formatwarning(ESCAPE, UserWarning, "file", 1)])
 
-    monkeypatch.setattr(list_command, "main", main)
+    monkeypatch.setattr(list_names, "callback", main)
     assert cli("list").out == "{0}\tà\nfile:1: UserWarning: {0}\n".format(r"\x1b]0;title\x07\x9b2J")
 
 

@@ -7,9 +7,8 @@ import pytest
 import torch
 
 import pairzoo
-from pairzoo import UserError
-from pairzoo.options import catalog
-from pairzoo.runs.checkpoint import read_checkpoint
+from pairzoo import UserError, catalog
+from pairzoo.runs.run import read_checkpoint
 
 from support import tiny, written
 

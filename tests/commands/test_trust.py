@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 import pairzoo
-from pairzoo.options.config import typed_options
+from pairzoo.options import typed_options
 
 from support import ROOT, written
 
@@ -38,6 +38,8 @@ def config(options):
         {"callbacks": json.dumps([{"class_path": "stranger.Hook"}])},
         {"callbacks": {"class_path": LAMBDA, "init_args": {"on_fit_start": "stranger.hook"}}},
         {"strategy": json.dumps({"class_path": "stranger.Hook"})},  # which may also be a plain string
+        {"strategy": '{"class_path": "stranger\\u002eHook"}'},
+        {"callbacks": "[{class_path: stranger.Hook}]"},
     ],
 )
 def test_no_spelling_imports_a_strangers_code(trainer, cli):
@@ -48,7 +50,7 @@ def test_no_spelling_imports_a_strangers_code(trainer, cli):
 
 
 def test_lightnings_classes_and_ours_need_no_flag_nor_does_the_command_line(cli):
-    known = [{"class_path": name} for name in ("ModelSummary", "pairzoo.training.callbacks.Throughput")]
+    known = [{"class_path": name} for name in ("ModelSummary", "pairzoo.training.fitting.Throughput")]
     words = ["train", *OVERLAP, "--config", config({"trainer": {"callbacks": known}}), "--print_config"]
     shown = yaml.safe_load(cli(*words, "--trainer.callbacks+", "stranger.Hook").out)["trainer"]["callbacks"]
     assert [x["class_path"].partition(".")[0] for x in shown] == ["lightning", "pairzoo", "stranger"]
@@ -97,3 +99,13 @@ def test_a_sweep_file_is_a_config_too(parameters, command, cli):
 def test_the_command_line_of_a_sweep_can_allow_code(allowing, cli):
     file = config({"method": "grid", "parameters": {"trainer.callbacks": {"value": "stranger.Hook"}}})
     assert allowing in cli("sweep", file, *OVERLAP, allowing, "--dry_run").out
+
+
+def test_a_path_through_lightning_to_other_code_is_refused(cli):
+    hook = {"class_path": LAMBDA, "init_args": {"on_fit_start": "lightning.pytorch.trainer.trainer.os.abort"}}
+    assert "--trust_code" in cli("train", *OVERLAP, "--config", config({"trainer": {"callbacks": hook}}), code=2).err
+
+
+def test_a_text_that_looks_like_an_import_path_is_no_code(cli):
+    words = ["train", *OVERLAP, "--config", config({"wandb": {"project": "stranger.Hook"}}), "--print_config"]
+    assert yaml.safe_load(cli(*words).out)["wandb"]["project"] == "stranger.Hook"

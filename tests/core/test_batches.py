@@ -3,8 +3,8 @@ import pytest
 import torch
 from torch.utils.data import DataLoader
 
+from pairzoo import catalog
 from pairzoo.data.sampler import TrainingBatches, scoring_batches
-from pairzoo.options import catalog
 
 from support import tiny
 

@@ -1,8 +1,8 @@
 import pytest
 
 from pairzoo import Run, UserError
-from pairzoo.parsing import Parse
-from pairzoo.parsing.conllu import ConlluParser
+from pairzoo.text.conllu import ConlluParser
+from pairzoo.text.parse import Parse
 
 from support import written
 

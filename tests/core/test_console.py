@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from pairzoo.output.console import note, other_rank, progress, shown_on_any_rank, silenced
-from pairzoo.parsing.spacy_parser import SpacyParser
+from pairzoo.text.spacy_parser import SpacyParser
 
 from support import written
 

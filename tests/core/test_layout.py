@@ -1,7 +1,6 @@
-"""Imports point one way, and the light commands stay light."""
+"""The folders import one way, and the light parts stay light. `make lint` checks the order within the core."""
 
 import ast
-import graphlib
 import sys
 
 import pytest
@@ -29,10 +28,10 @@ def test_imports_point_towards_the_core(folder, forbidden):
 def test_help_list_and_a_mistyped_name_import_no_torch():
     script = """
 import sys
-from pairzoo.cli import _COMMANDS, main
+from pairzoo.cli import COMMANDS, main
 codes = [main(words) for words in (["--help"], ["list"], ["train", "--model", "igs", "--data", "sick"])]
 assert codes == [0, 0, 2]
-assert not any(main([command, "--help"]) for command in _COMMANDS)
+assert not any(main([command.name, "--help"]) for command in COMMANDS)
 assert "torch" not in sys.modules
 """
     result = run_process(sys.executable, "-c", script)
@@ -50,43 +49,34 @@ assert gc.isenabled() and gc.get_freeze_count() > len(gc.get_objects())
     assert "name: overlap" in run_process(sys.executable, "-c", script).out
 
 
-# An entry may import only those before it. docs/architecture.md says what each holds.
-ORDER = """errors records system output tasks fetching reading parsing schema features data encoder optimization
-matcher runs options explaining inference exporting training comparing sweeping cli testing""".split()
-CORE = ROOT / "src/pairzoo"
+def test_the_light_parts_import_no_torch():
+    script = """
+import importlib, pkgutil, sys
+for part in ("tasks", "io", "text", "runs"):
+    for module in pkgutil.iter_modules(importlib.import_module(f"pairzoo.{part}").__path__):
+        importlib.import_module(f"pairzoo.{part}.{module.name}")
+import pairzoo.catalog, pairzoo.inference.lists
+assert "torch" not in sys.modules
+"""
+    run_process(sys.executable, "-c", script)
 
 
-def core_imports():
-    """Each module of the core, with the modules of the core that it imports, inside functions too."""
-    files = {".".join(file.relative_to(CORE).with_suffix("").parts): file for file in CORE.rglob("*.py")}
-    modules = {name.removesuffix(".__init__") for name in files} - {"__init__", "__main__"}
-    found = {module: set() for module in modules}
-    for name, file in files.items():
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            if isinstance(node, ast.Import | ast.ImportFrom):
-                assert "pairzoo" not in ast.unparse(node), f"{file}, line {node.lineno}: import it relatively"
-            if isinstance(node, ast.ImportFrom) and node.level and not name.startswith("__"):
-                source = ".".join([*name.split(".")[: -node.level], *filter(None, [node.module])])
-                for alias in node.names:
-                    inner = f"{source}.{alias.name}".lstrip(".")
-                    assert source or inner in modules or alias.name == "__version__", f"{file}, line {node.lineno}"
-                    found[name.removesuffix(".__init__")] |= {inner if inner in modules else source} - {""}
-    return found
+def test_the_library_leaves_its_hosts_process_as_it_was(pair_files, tiny_bert):
+    script = """
+import os, sys, tempfile
+import lightning, spacy, torch._dynamo, transformers.modeling_utils  # which set variables of their own
+state = lambda: (dict(os.environ), list(sys.meta_path), tempfile.gettempdir())
+before = state()
+import pairzoo
+options = {"model.encoder": sys.argv[2], "trainer.max_epochs": 1}
+pairzoo.load(pairzoo.train("cross-encoder", sys.argv[1], options=options)).predict([("a", "b")])
+assert state() == before, state()[0].items() ^ before[0].items()
+"""
+    run_process(sys.executable, "-c", script, pair_files["ranking"], tiny_bert)
 
 
-def test_each_part_of_the_core_imports_only_those_before_it():
-    imports = core_imports()
-    assert {module.partition(".")[0] for module in imports} == set(ORDER)
-    for module, imported in imports.items():
-        for other in imported:
-            assert other in imports, f"{module} imports {other}, which has moved"
-            assert ORDER.index(other.partition(".")[0]) <= ORDER.index(module.partition(".")[0]), (module, other)
-
-
-def test_the_core_has_no_import_cycle():
-    imports = core_imports()
-    assert len(list(graphlib.TopologicalSorter(imports).static_order())) == len(imports)
-
-
-def test_dir_lists_the_public_names():
-    assert set(dir(pairzoo)) == {*pairzoo.__all__, "__version__"}
+def test_every_documented_name_is_listed_and_imports():
+    names = """Benchmark Download Matcher MatcherOutput Pair PairBatch PairDataModule Predictor Row Run Schema UserError
+    compare dedupe doctor evaluate export load rank study_errors train""".split()
+    assert dir(pairzoo) == sorted(names)
+    assert [getattr(pairzoo, name).__name__ for name in names] == names

@@ -15,11 +15,11 @@ import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 
 import pairzoo
+from pairzoo import catalog
 from pairzoo.datamodules.probe import Probe
 from pairzoo.models.decatt import DecAtt
 from pairzoo.models.overlap import Overlap
 from pairzoo.optimization import Optimization
-from pairzoo.options import catalog
 
 from support import run_process, tiny, written
 

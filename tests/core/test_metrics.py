@@ -8,8 +8,9 @@ from scipy import stats
 from sklearn import metrics as sklearn
 
 from pairzoo import Pair
-from pairzoo.tasks import Classification, Ranking, Similarity, Task, resampling
+from pairzoo.tasks import Classification, Ranking, Similarity, Task
 from pairzoo.tasks.entailment import THREE_WAY, Entailment
+from pairzoo.tasks.task import resample, resample_blocks
 
 seeds = pytest.mark.parametrize("seed", range(10))
 
@@ -98,7 +99,7 @@ def test_r3_is_sklearns_on_a_resample_too(seed):
     random, task = np.random.default_rng(seed), Entailment(THREE_WAY, reports_correlation=True)
     gold, predicted = random.choice(THREE_WAY, 40), random.choice(THREE_WAY[: 2 + seed % 2], 40)
     pairs = pairs_of(gold.tolist())
-    counts = resampling.resample(task, pairs, resamples=2, seed=seed)
+    counts = resample(task, pairs, resamples=2, seed=seed)
     found = task.resampled_metrics(pairs, [{"label": label} for label in predicted], counts)
     assert found["r3"] == pytest.approx([sklearn.matthews_corrcoef(gold, predicted, sample_weight=x) for x in counts])
 
@@ -110,7 +111,7 @@ def test_every_metric_on_a_resample_is_that_of_the_drawn_pairs(seed):
         labels = getattr(task, "labels", range(task.outputs))
         pairs = pairs_of([labels[n % task.outputs] for n in range(24)], [f"q{n // 4}" for n in range(24)])
         predictions = task.decode(torch.tensor(random.integers(3, size=(24, task.outputs))).double().softmax(1))
-        counts = resampling.resample(task, pairs, resamples=3, seed=seed)
+        counts = resample(task, pairs, resamples=3, seed=seed)
         for metric in task.metrics(pairs, predictions):
             one_by_one = Task.resampled(task, pairs, predictions, counts, metric)
             assert task.resampled(pairs, predictions, counts, metric) == pytest.approx(one_by_one), metric
@@ -131,9 +132,9 @@ def test_macro_f1_is_sklearns_when_a_class_is_absent_and_can_choose_the_threshol
 
 def test_resamples_are_the_same_in_blocks_of_any_size(monkeypatch):
     task, pairs = Classification(("0", "1")), pairs_of(["0"] * 10)
-    whole = resampling.resample(task, pairs)
-    monkeypatch.setattr(resampling, "_COUNTS_PER_BLOCK", 70)
-    blocks = list(resampling.resample_blocks(task, pairs))
+    whole = resample(task, pairs)
+    monkeypatch.setattr("pairzoo.tasks.task._COUNTS_PER_BLOCK", 70)
+    blocks = list(resample_blocks(task, pairs))
     assert max(block.size for block in blocks) == 70
     assert np.array_equal(np.concatenate(blocks), whole)
 

@@ -7,7 +7,7 @@ import pytest
 
 from pairzoo import UserError
 from pairzoo.output.console import other_rank, silenced
-from pairzoo.parsing import pipeline
+from pairzoo.text import pipeline
 
 from support import written
 
@@ -34,11 +34,9 @@ def program(name, script):
 
 
 @pytest.fixture
-def site_packages(tmp_path, monkeypatch):
-    folder = tmp_path / "site-packages"
-    folder.mkdir()
-    monkeypatch.syspath_prepend(folder)
-    monkeypatch.setattr(pipeline.sysconfig, "get_path", lambda _: str(folder))
+def parsers(tmp_path, monkeypatch):
+    folder = tmp_path / "cache/parsers"
+    monkeypatch.setenv("PAIRZOO_CACHE", str(folder.parent))
     monkeypatch.setattr(pipeline, "DEFAULT_PARSER", "xx_tiny")
     monkeypatch.setattr(sys, "executable", program("python", "#!/bin/sh\nexit 3\n"))
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
@@ -46,15 +44,19 @@ def site_packages(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("client", ["conda", "mamba", "micromamba"])
-def test_each_client_installs_the_parser_and_leaves_nothing_else(client, site_packages):
+def test_each_client_installs_the_parser_and_leaves_nothing_else(client, parsers):
     program(client, CLIENT)
     assert (pipeline.pipeline_folder("xx_tiny") / "config.cfg").is_file()
-    left = {path.name for path in site_packages.iterdir()} - {".xx_tiny.lock"}
-    assert left == {"xx_tiny", "xx_tiny-3.8.0.dist-info"}
+    assert {path.name for path in parsers.iterdir()} - {".lock"} == {"xx_tiny"}
+
+
+def test_without_conda_spacy_downloads_it_into_the_cache(parsers):
+    program("python", CLIENT.replace("--prefix", "--target").replace("micromamba*", "python*"))
+    assert pipeline.pipeline_folder("xx_tiny") == parsers / "xx_tiny/xx_tiny-3.8.0"
 
 
 @pytest.mark.parametrize(("context", "shown"), [(nullcontext, True), (other_rank, True), (silenced, False)])
-def test_the_installers_progress_goes_to_stderr(context, shown, site_packages, capfd):
+def test_the_installers_progress_goes_to_stderr(context, shown, parsers, capfd):
     program("conda", CLIENT)
     with context():
         pipeline.pipeline_folder("xx_tiny")
@@ -63,7 +65,7 @@ def test_the_installers_progress_goes_to_stderr(context, shown, site_packages, c
     assert "Downloading 50%" in err if shown else err == ""
 
 
-def test_a_failed_install_names_each_cause(site_packages, capfd):
+def test_a_failed_install_names_each_cause(parsers, capfd):
     program("conda", "#!/bin/sh\necho 'No space left on device' >&2\nexit 1\n")
     with pytest.raises(UserError, match="spacy download xx_tiny"):
         pipeline.pipeline_folder("xx_tiny")

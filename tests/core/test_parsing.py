@@ -8,10 +8,11 @@ import numpy as np
 import pytest
 
 from pairzoo import UserError
-from pairzoo.parsing import DEFAULT_PARSER, Parse
-from pairzoo.parsing.cache import ParseCache
-from pairzoo.parsing.spacy_parser import SpacyParser, _loaded
-from pairzoo.testing.samples import random_text
+from pairzoo.testing import random_text
+from pairzoo.text.parse import Parse
+from pairzoo.text.parse_cache import ParseCache
+from pairzoo.text.pipeline import DEFAULT_PARSER
+from pairzoo.text.spacy_parser import SpacyParser, _loaded
 
 
 def named_arcs(parser, text):
@@ -37,13 +38,13 @@ def test_a_parser_loads_its_pipeline_once_and_pickles_without_it(monkeypatch):
     assert len(copy) < 10_000
     assert pickle.loads(copy).parse(["Owls hoot."]) == first
     # With three exports in use, the shared cache would have forgotten this pipeline by now.
-    monkeypatch.setattr("pairzoo.parsing.spacy_parser._loaded", lambda *_: pytest.fail("loaded again"))
+    monkeypatch.setattr("pairzoo.text.spacy_parser._loaded", lambda *_: pytest.fail("loaded again"))
     assert parser.parse(["Owls hoot."]) == first
 
 
 def test_several_processes_parse_as_one_does(monkeypatch):
-    monkeypatch.setattr("pairzoo.parsing.spacy_parser._TEXTS_PER_WORKER", 3)
-    monkeypatch.setattr("pairzoo.parsing.spacy_parser._CHUNK", 2)
+    monkeypatch.setattr("pairzoo.text.spacy_parser._TEXTS_PER_WORKER", 3)
+    monkeypatch.setattr("pairzoo.text.spacy_parser._CHUNK", 2)
     texts, parser = [f"The worker saw {n} birds." for n in range(7)], SpacyParser(DEFAULT_PARSER)
     assert parser.parse(texts) == SpacyParser(DEFAULT_PARSER, cached=False).parse(texts)
     assert list(map(Parse.packed_words, parser.words_only(texts))) == list(map(Parse.packed_words, parser.parse(texts)))
@@ -52,7 +53,8 @@ def test_several_processes_parse_as_one_does(monkeypatch):
 def test_the_parsing_processes_end_when_their_run_is_killed():
     script = """
 import loky
-from pairzoo.parsing import DEFAULT_PARSER, spacy_parser
+from pairzoo.text import spacy_parser
+from pairzoo.text.pipeline import DEFAULT_PARSER
 
 spacy_parser._TEXTS_PER_WORKER, spacy_parser._CHUNK, loky.cpu_count = 2, 2, lambda: 2
 chunks = spacy_parser.SpacyParser(DEFAULT_PARSER)._in_chunks([f"We saw {n} birds." for n in range(4)])
@@ -103,7 +105,7 @@ def test_a_parse_survives_packing_and_a_cut_tree_stays_a_tree(seed):
 _WRITER = """
 import sys
 from pathlib import Path
-from pairzoo.parsing.cache import ParseCache
+from pairzoo.text.parse_cache import ParseCache
 for chunk in range(int(sys.argv[2])):
     ParseCache(Path(sys.argv[1])).put({f"{chunk} {n}": f"{chunk} {n}".encode() * 9 for n in range(500)})
     print(chunk, flush=True)
@@ -187,7 +189,7 @@ def test_words_decide_where_parsing_ends_and_not_characters():
 
 
 def test_the_parser_gets_batches_of_bounded_length_and_keeps_the_order(monkeypatch):
-    monkeypatch.setattr("pairzoo.parsing.spacy_parser._WORDS_PER_BATCH", 10)
+    monkeypatch.setattr("pairzoo.text.spacy_parser._WORDS_PER_BATCH", 10)
     texts = ["Owls hoot", " ".join(["elk"] * 30), *(f"Gate {n} is shut" for n in range(6))]
     parser, sizes = SpacyParser(DEFAULT_PARSER, cached=False), []
     component = _loaded(parser.folder, parser.fingerprint).get_pipe("tok2vec")

@@ -5,10 +5,8 @@ import pytest
 import torch
 
 import pairzoo
-from pairzoo import MatcherOutput
-from pairzoo.data.candidate_lists import CandidateLists
-from pairzoo.data.sampler import TrainingBatches
-from pairzoo.options import catalog
+from pairzoo import MatcherOutput, catalog
+from pairzoo.data.sampler import CandidateLists, TrainingBatches
 from pairzoo.records import Pair
 
 from support import written

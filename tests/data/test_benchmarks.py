@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import pairzoo
-from pairzoo.options import catalog
+from pairzoo import catalog
 
 from support import tiny, written
 

@@ -11,7 +11,7 @@ import pytest
 
 from pairzoo import UserError
 from pairzoo.datamodules.own_files import OwnFiles
-from pairzoo.reading.workbook import read_sheets
+from pairzoo.io.workbook import read_sheets
 
 from support import written
 
@@ -224,7 +224,7 @@ def test_a_merged_cell_belongs_to_each_of_its_rows():
 def test_a_far_cell_does_not_widen_a_sheet():
     data = OwnFiles(workbook([["a", "b", "label"], *rows([0, 1] * 10)], XFD30000="oops"))
     assert (counts(data).total(), data.unsplit().dropped) == (20, {"no label": 1})
-    assert sum(map(len, read_sheets(data.source)["Sheet"])) < 200
+    assert sum(map(len, read_sheets(data.source, "book")["Sheet"])) < 200
 
 
 @pytest.mark.parametrize(("old", "new"), [(b"<row", b"<row hue"), (b't="n"', b't="s"'), (b'r="A2"', b'r="2"')])

@@ -16,9 +16,8 @@ from pathlib import Path
 import pytest
 import requests
 
-from pairzoo import Download, Pair, UserError
-from pairzoo.fetching import download
-from pairzoo.options import catalog
+from pairzoo import Download, Pair, UserError, catalog
+from pairzoo.io import download
 from pairzoo.output.console import other_rank, silenced
 
 from support import written

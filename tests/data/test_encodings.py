@@ -3,7 +3,7 @@
 import pytest
 
 from pairzoo import UserError
-from pairzoo.reading.text import TextFile
+from pairzoo.io.text_file import TextFile
 
 from support import written
 
@@ -25,14 +25,23 @@ def test_a_large_file_is_judged_by_its_first_accents_wherever_a_block_ends(encod
     assert "".join(f"{line}\n" for _, line in TextFile(written("large.txt", text.encode(encoding))).lines()) == text
 
 
-def test_utf8_with_a_stray_byte_is_read_as_windows_1252_under_a_note_unless_its_encoding_is_named(capsys):
-    path = written("pairs.csv", f"{ROWS}é,y,1\n".encode() + b"\xff,y,0\n")
-    assert TextFile(path).encoding == "cp1252"
-    assert "reading it as cp1252. --data.encoding" in capsys.readouterr().err
-    with pytest.raises(UserError, match="line 33: not utf-8"):
-        list(TextFile(path, "utf-8").lines())
-    with pytest.raises(UserError, match="line 33: not utf-8"):  # a byte order mark names it too
-        list(TextFile(written("marked.csv", b"\xef\xbb\xbf" + path.read_bytes())).lines())
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+def test_utf8_with_a_stray_byte_is_refused_at_its_line(start):
+    with pytest.raises(UserError, match="pairs.csv, line 33"):
+        list(TextFile(written("pairs.csv", start + f"{ROWS}é,à,1\n".encode() + b"\xff,y,0\n")).lines())
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Привет, как дела сегодня,Собака ест хлеб"),
+        ("gbk", "今天天气很好,我们去公园散步"),
+        ("shift_jis", "今日は天気がいいです,公園に行きましょう"),
+    ],
+)
+def test_the_encodings_of_other_languages_are_recognised(encoding, text):
+    file = TextFile(written("pairs.csv", (ROWS + f"{text},0\n" * 3).encode(encoding)))
+    assert list(file.lines())[-1] == (34, f"{text},0")
 
 
 def test_untidy_text_that_is_valid_utf8_stays_utf8(real_data):

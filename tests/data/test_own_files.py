@@ -10,9 +10,8 @@ import pandas as pd
 import pytest
 
 import pairzoo
-from pairzoo import UserError
-from pairzoo.options import catalog
-from pairzoo.reading.sentences import clean
+from pairzoo import UserError, catalog
+from pairzoo.io.cleaning import clean
 
 from support import written
 
@@ -139,7 +138,7 @@ def test_labels_are_normalised_and_missing_ones_counted():
         ("names.csv", "foo,bar,label\nx,y,yes\n", "Its columns are 'foo', 'bar', 'label'. Name them"),
         ("two.csv", "a,b,label,score\nx,y,1,2\n", "could be 'label' or 'score'"),
         ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: the label 'high'.* is no number"),
-        ("bytes.csv", "a,b,label\né,y,1\n".encode() + b"\x81,y,0\n", "line 3: not utf-8"),  # nor Windows-1252
+        ("bytes.csv", "a,b,label\né,à,1\n".encode() + b"\x81,y,0\n", "line 3: not utf-8"),
         ("empty.csv", "", "is empty"),
         ("bare.csv", "a,b,label\n", "has no rows"),
         ("label.csv", f"a,b,label\nx,y,0\nx,z,{'1' * 100_000}x\n", "line 3: a label has 100,001 characters"),
@@ -205,7 +204,7 @@ def test_held_out_splits_are_stratified_and_keep_repeated_texts_together():
     assert [sum(pair.label == "1" for pair in data.pairs(split)) for split in data.split_names] == [80, 10, 10]
     assert [len(data.pairs(split)) for split in data.split_names] == [800, 100, 100]
     assert data.task.main_metric == "max_f1"
-    assert data.task.class_weights == pytest.approx((1 / 1.8, 5))
+    assert data.schema.task.class_weights == pytest.approx((1 / 1.8, 5))
     reseeded = own(rows)
     reseeded.seed = 7
     assert reseeded.pairs("test") == data.pairs("test")

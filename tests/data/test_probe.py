@@ -4,8 +4,8 @@ from collections import Counter
 import pytest
 
 import pairzoo
+from pairzoo import catalog
 from pairzoo.datamodules.grammar.lexicon import lexicon
-from pairzoo.options import catalog
 
 PROBE = catalog.data_module("probe", {})
 

@@ -10,12 +10,12 @@ import torch
 from sklearn.metrics import accuracy_score, matthews_corrcoef
 
 import pairzoo
-from pairzoo.comparing.recorded import Recorded
-from pairzoo.inference.challenges import challenge_sets
-from pairzoo.inference.transfer import transferred
-from pairzoo.options import catalog
+from pairzoo import catalog
+from pairzoo.catalog import challenge_sets
+from pairzoo.experiments.recorded import Recorded
 from pairzoo.tasks import Classification
 from pairzoo.tasks.entailment import THREE_WAY
+from pairzoo.tasks.transfer import transferred
 
 from support import written
 

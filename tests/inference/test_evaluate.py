@@ -3,10 +3,9 @@ import torch
 from sklearn.metrics import precision_score, recall_score
 
 import pairzoo
-from pairzoo import UserError
-from pairzoo.inference.transfer import transferred
-from pairzoo.options import catalog
+from pairzoo import UserError, catalog
 from pairzoo.tasks import Classification, Ranking, Similarity
+from pairzoo.tasks.transfer import transferred
 
 from support import written
 

@@ -10,9 +10,9 @@ import pytest
 import torch
 
 import pairzoo
-from pairzoo.explaining.leaving_out import without
+from pairzoo.inference.explanation import without
 from pairzoo.models import isg
-from pairzoo.parsing import Parse
+from pairzoo.text.parse import Parse
 
 from support import tiny
 

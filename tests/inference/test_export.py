@@ -3,7 +3,6 @@
 import json
 import os
 import pickle
-import re
 import shutil
 import sys
 import zipfile
@@ -19,14 +18,15 @@ from packaging.utils import canonicalize_name
 
 import pairzoo
 from pairzoo import MatcherOutput, Predictor, UserError
-from pairzoo.data.batch import Featurizer
-from pairzoo.exporting import api
-from pairzoo.inference import onnx_model
+from pairzoo.inference import exporting, onnx_backend
+from pairzoo.inference.predictor import Origin
+from pairzoo.inference.torch_backend import TorchBackend
 from pairzoo.models.cross_encoder import CrossEncoder
 from pairzoo.models.overlap import Overlap
-from pairzoo.parsing.words import WordSplitter
-from pairzoo.system.paths import located, portable
-from pairzoo.testing.samples import random_pairs
+from pairzoo.runs.paths import located, portable
+from pairzoo.testing import random_pairs
+from pairzoo.text.featurizer import Featurizer
+from pairzoo.text.words import WordSplitter
 
 from support import ROOT, json_lines, run_process, tiny, written
 
@@ -55,12 +55,12 @@ def untrained(name, bert, vectors):
     matcher = tiny.matcher(name, **tiny.options(name, bert, vectors))
     matcher.schema = pairzoo.Schema(matcher.schema.task, matcher.schema.inventory, 100, "none")
     parser = WordSplitter("none")
-    return Predictor(None, matcher, parser)
+    return Predictor(TorchBackend(matcher), parser, Origin(name))
 
 
 @pytest.mark.parametrize("name", tiny.MATCHERS)
 def test_every_matcher_exports_and_agrees_on_other_lengths(name, tiny_bert, tiny_vectors, monkeypatch):
-    monkeypatch.setattr("pairzoo.exporting.onnx_folder.TEXT_PAIRS", [("a", "dog")])  # the only tree without a parser
+    monkeypatch.setattr("pairzoo.inference.export_onnx.TEXT_PAIRS", [("a", "dog")])  # the only tree without a parser
     original = untrained(name, tiny_bert, tiny_vectors)
     exported = pairzoo.load(pairzoo.export(original, "out"))
     packed = [(a.pack(), b.pack()) for a, b in random_pairs([(1, 9), (40, 2), (6, 6), (3, 25), (1, 1)], seed=1)]
@@ -69,7 +69,7 @@ def test_every_matcher_exports_and_agrees_on_other_lengths(name, tiny_bert, tiny
 
 
 def test_an_export_does_not_depend_on_the_processor_that_made_it(tiny_bert, tiny_vectors, monkeypatch):
-    monkeypatch.setattr("pairzoo.exporting.onnx_folder.TEXT_PAIRS", [("a", "dog")])
+    monkeypatch.setattr("pairzoo.inference.export_onnx.TEXT_PAIRS", [("a", "dog")])
     operators = []
     for is_slow in (False, True):
         monkeypatch.setattr("pairzoo.models.encoders.cpu_layers._mkl_is_slow", lambda is_slow=is_slow: is_slow)
@@ -131,7 +131,7 @@ def test_an_int8_score_is_close_and_does_not_depend_on_its_batch(cli, trained, n
 
 def test_an_int8_export_that_loses_too_much_is_refused_unless_that_is_accepted(cli, trained, monkeypatch):
     scores = iter([0.9, 0.894] * 2)
-    monkeypatch.setattr(api, "_dev_score", lambda *_: ("accuracy", next(scores)))
+    monkeypatch.setattr(exporting, "_dev_score", lambda *_: ("accuracy", next(scores)))
     words = ["export", trained("cross-encoder").path, "--out", "out", "--int8"]
     assert "from 0.9000 to 0.8940" in cli(*words, code=2).err
     assert list(Path().iterdir()) == []
@@ -159,8 +159,8 @@ class Unsupported(CrossEncoder):
 def test_a_matcher_that_does_not_export_faithfully_is_refused_by_name(cls, cause, tiny_bert):
     schema = pairzoo.Schema(tiny.THREE_WAY, WordSplitter.inventory, 100, "none")
     matcher = cls(schema) if cls is OwnFeatures else cls(schema, tiny_bert)
-    predictor = Predictor(None, matcher.eval(), WordSplitter("none"))
-    with pytest.raises(UserError, match=f"Cannot export {re.escape(predictor.title)}: .*{cause}"):
+    predictor = Predictor(TorchBackend(matcher), WordSplitter("none"), Origin("mine"))
+    with pytest.raises(UserError, match=f"Cannot export mine: .*{cause}"):
         pairzoo.export(predictor, "out")
     assert list(Path().iterdir()) == []
 
@@ -206,7 +206,7 @@ def test_batches_that_run_side_by_side_keep_their_order_under_several_callers(mo
         tiny.pairs_in(pair_files["ranking"]),
     )
     expected = exported.predict(pairs)
-    monkeypatch.setattr(onnx_model, "_cores", lambda: 3)
+    monkeypatch.setattr(onnx_backend, "_cores", lambda: 3)
     with ThreadPoolExecutor(4) as threads:
         for rows in threads.map(lambda size: exported.predict(pairs, size), [1, 2, 7, 60]):
             assert_same(rows, expected)
@@ -217,8 +217,8 @@ def test_pairs_that_are_scored_while_others_are_parsed_keep_their_order(monkeypa
     exported = pairzoo.load(ROOT / "tests/runs/export-format-1/cross-encoder", symmetric=symmetric)
     pairs = PAIRS + tiny.pairs_in(pair_files["ranking"])
     expected = exported.predict(pairs)
-    exported.matcher.reads_syntax = True
-    monkeypatch.setattr("pairzoo.inference.exported._PAIRS_PER_PARSER_CALL", 7)
+    exported.backend.reads_syntax = True
+    monkeypatch.setattr("pairzoo.inference.predictor._PAIRS_PER_PARSER_CALL", 7)
     assert_same(exported.predict(pairs), expected)
 
 
@@ -325,3 +325,10 @@ def test_a_stored_path_that_was_edited_names_the_new_file(tmp_path):
     stored = portable(str(old), tmp_path / "run")
     assert located(stored, tmp_path / "moved/run") == str(old)
     assert located(stored.replace("old", "new"), tmp_path / "run") == str(new)
+
+
+def test_an_export_predicts_without_leaving_a_file_for_telemetry():
+    script = "import pairzoo, sys; pairzoo.load(sys.argv[1]).predict([('a', 'b')])"
+    home = written("home/mine", "").parent
+    run_process(sys.executable, "-c", script, ROOT / "tests/runs/export-format-1/decatt", env={"HOME": str(home)})
+    assert [path.name for path in home.rglob("*")] == ["mine"]

@@ -43,7 +43,8 @@ def test_a_bi_encoder_keeps_its_embeddings(trained):
 
 
 def test_sentence_transformers_gives_the_same_scores(trained):
-    library = pytest.importorskip("sentence_transformers", reason="needs sentence-transformers: make bench installs it")
+    import sentence_transformers as library
+
     cross, bi, texts = trained("cross-encoder", "ranking"), trained("bi-encoder"), [a for a, _ in PAIRS]
     folders = [str(pairzoo.export(run, run.record.model, format="transformers").path) for run in (cross, bi)]
     expected = [row["score"] for row in pairzoo.load(cross).predict(PAIRS)]

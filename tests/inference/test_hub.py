@@ -10,12 +10,11 @@ from sklearn.metrics import roc_auc_score
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import pairzoo
-from pairzoo import UserError
-from pairzoo.fetching.hub import model_file
-from pairzoo.options import catalog
-from pairzoo.parsing.spacy_parser import SpacyParser
-from pairzoo.parsing.words import WordSplitter
+from pairzoo import UserError, catalog
+from pairzoo.io.hub import model_file
 from pairzoo.tasks import Ranking
+from pairzoo.text.spacy_parser import SpacyParser
+from pairzoo.text.words import WordSplitter
 
 from support import ROOT, run_process, tiny, written
 

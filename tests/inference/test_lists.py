@@ -10,8 +10,8 @@ from scipy.sparse.csgraph import connected_components
 import pairzoo
 from pairzoo import UserError
 from pairzoo.inference import lists, shortlists
-from pairzoo.inference.inputs import read_list
-from pairzoo.inference.sameness import duplicate_rule
+from pairzoo.inference.lists import _duplicate_rule
+from pairzoo.io.inputs import read_list
 
 from support import tiny, written
 
@@ -88,8 +88,8 @@ def test_a_long_list_is_shortlisted_and_each_text_is_read_once(trained, embedder
         monkeypatch.setattr(module, name, value)
     matcher, seen = pairzoo.load(trained("overlap", "ranking")), Counter()
     nearest = np.argsort(-embedder.encode(TEXTS[:2]) @ embedder.encode(TEXTS).T)[:, :3]
-    words = matcher._words
-    monkeypatch.setattr(matcher, "_words", lambda texts: seen.update(texts) or words(texts))
+    words = matcher.parser.words_only
+    monkeypatch.setattr(matcher.parser, "words_only", lambda texts: seen.update(texts) or words(texts))
     rows = pairzoo.rank(matcher, TEXTS[:2], TEXTS, shortlist=3, embedder=embedder)
     assert [{x["index"] for x in row["results"]} for row in rows] == [set(row) for row in nearest.tolist()]
     assert set(seen.values()) == {1}
@@ -135,10 +135,10 @@ def test_the_default_threshold_follows_the_task(trained, embedder, tmp_path, tin
         return pairzoo.load("hf:" + tiny.classifier(tmp_path / "-".join(labels), tiny_bert, labels))
 
     binary, graded, ranker = (pairzoo.load(trained("overlap", kind)) for kind in tiny.KINDS)
-    assert duplicate_rule(binary, None, None) == ("same", binary.task.threshold)
-    assert duplicate_rule(graded, None, None) == (None, pytest.approx(4.2))
-    assert duplicate_rule(embedder, None, None) == (None, 0.9)
-    assert duplicate_rule(hub("duplicate", "not_duplicate"), None, None) == ("duplicate", 0.5)
+    assert _duplicate_rule(binary, None, None) == ("same", binary.task.threshold)
+    assert _duplicate_rule(graded, None, None) == (None, pytest.approx(4.2))
+    assert _duplicate_rule(embedder, None, None) == (None, 0.9)
+    assert _duplicate_rule(hub("duplicate", "not_duplicate"), None, None) == ("duplicate", 0.5)
     for model in (ranker, hub("neutral", "entails")):
         with pytest.raises(UserError, match="Give --threshold"):
             pairzoo.dedupe(model, TEXTS)

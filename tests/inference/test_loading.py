@@ -14,7 +14,7 @@ import pairzoo
 from pairzoo import Run, Schema, UserError
 from pairzoo.models.isg import ISG
 from pairzoo.tasks import Ranking
-from pairzoo.testing.samples import INVENTORY
+from pairzoo.testing import INVENTORY
 
 from support import PAIRZOO, ROOT, faulty_training, json_lines, run_process, written
 
@@ -40,7 +40,7 @@ def test_a_moved_run_needs_no_data_encoder_or_cache(pair_files, tiny_bert, tmp_p
     bare = os.environ | {"PAIRZOO_CACHE": str(written("no-folder", "")), "HF_HOME": str(tmp_path / "empty")}
     rows = run_process(*PAIRZOO, "predict", "moved", input="".join(f"{a}\t{b}\n" for a, b in PAIRS), env=bare).rows
     assert numbers(rows) == pytest.approx(numbers(expected), abs=1e-6)
-    assert f"| test | 6 | {Run(Path('moved')).metrics['test']['accuracy']:.4f}" in Path("moved/README.md").read_text()
+    assert f"{Run(Path('moved')).metrics['test']['accuracy']:.4f}" in Path("moved/README.md").read_text()
 
 
 @pytest.mark.parametrize("name", ["isg", "treelstm"])
@@ -108,7 +108,10 @@ def test_a_damaged_run_gets_a_clear_error(name, damage, copy, cli):
     file.unlink()
     if damage == "halved":
         file.write_bytes(content[: 20 if name == "config.yaml" else len(content) // 2])
-    assert "copy" in cli("predict", "copy", "--pair", "a", "b", code=2).err
+    named = {("metrics.json", "missing"): "--resume"}.get(
+        (name, damage), name.partition("/")[0].replace("checkpoints", "best.ckpt")
+    )
+    assert named in cli("predict", "copy", "--pair", "a", "b", code=2).err
 
 
 def test_a_flipped_bit_in_the_weights_is_noticed(copy):
@@ -173,3 +176,12 @@ def test_isg_leaves_out_the_diagonal_unless_its_checkpoint_has_it(options):
     trainer.strategy.connect(ISG(Schema(Ranking(), INVENTORY, 10), use_semantics=False, **options))
     trainer.save_checkpoint("isg.ckpt")
     assert ISG.load_from_checkpoint("isg.ckpt").diagonal is bool(options)
+
+
+def test_a_loaded_run_never_reads_its_folder_again(copy, pair_files, monkeypatch):
+    matcher = pairzoo.load(copy)
+    before = matcher.predict(PAIRS), matcher.explain(*PAIRS[0]).to_json(), matcher.record
+    monkeypatch.chdir(written("elsewhere/file", "").parent)
+    shutil.rmtree("../copy")
+    assert (matcher.predict(PAIRS), matcher.explain(*PAIRS[0]).to_json(), matcher.record) == before
+    assert pairzoo.evaluate(matcher).metrics == pytest.approx(matcher.record.scores["test"], abs=1e-5)

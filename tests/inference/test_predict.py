@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,7 +12,7 @@ import pytest
 import pairzoo
 from pairzoo import UserError
 
-from support import run_process, tiny, written
+from support import ROOT, run_process, tiny, written
 
 PAIRS = [(f"The dog eats {n} stones", "A cat " + "never " * n + "sees it") for n in range(9)]
 
@@ -181,7 +182,7 @@ def test_rank_puts_the_best_first(kind, trained):
 
 
 def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(trained, capfd, monkeypatch, tmp_path):
-    from pairzoo.parsing.spacy_parser import _loaded
+    from pairzoo.text.spacy_parser import _loaded
 
     run = trained("isg")
     capfd.readouterr()
@@ -200,15 +201,17 @@ def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(traine
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="read-only systems are Linux containers")
-def test_it_needs_no_home_and_no_temporary_folder(trained):
+@pytest.mark.parametrize("kind", ["run", "export"])
+def test_it_needs_no_home_and_no_temporary_folder(kind, trained):
     script = """
 import sys, tempfile
 tempfile._candidate_tempdir_list = list
 import pairzoo
-print(*pairzoo.load(sys.argv[1]).predict([("a dog", "a cat")])[0])
+print(*pairzoo.load(sys.argv[1]).predict([("a dog", "a cat")])[0], tempfile.tempdir)
 """
-    nowhere = {"HOME": str(written("no-folder", ""))}
-    assert run_process(sys.executable, "-c", script, trained("isg").path, env=nowhere) == ("label probabilities\n", "")
+    nowhere = {"HOME": str(written("no-folder", "")), "PYTHONPATH": os.environ["PYTHONPATH"]}
+    folder = trained("isg").path if kind == "run" else ROOT / "tests/runs/export-format-1/cross-encoder"
+    assert run_process(sys.executable, "-c", script, folder, env=nowhere) == ("label probabilities None\n", "")
 
 
 def test_columns_by_number_lose_no_row_and_are_never_swapped_unasked(cli, pair_files):

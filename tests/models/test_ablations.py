@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 import torch
 
-from pairzoo.options import catalog
-from pairzoo.parsing import Parse
-from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo import catalog
+from pairzoo.testing import batch_of, random_pairs
+from pairzoo.text.parse import Parse
 
 from support import tiny
 

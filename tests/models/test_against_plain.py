@@ -9,8 +9,8 @@ import torch
 from pairzoo.data.batch import Texts
 from pairzoo.models.layers.association_graph import association_graph
 from pairzoo.models.layers.focus_cube import similarity_cube
-from pairzoo.parsing import Parse
-from pairzoo.testing.samples import INVENTORY, batch_of, random_pairs
+from pairzoo.testing import INVENTORY, batch_of, random_pairs
+from pairzoo.text.parse import Parse
 
 from support import plain, tiny
 

@@ -8,9 +8,8 @@ import torch
 from torch.nn import functional as F
 
 import pairzoo
-from pairzoo.parsing import Parse
-from pairzoo.testing import check_matcher
-from pairzoo.testing.samples import INVENTORY, batch_of, random_pairs
+from pairzoo.testing import INVENTORY, batch_of, check_matcher, random_pairs
+from pairzoo.text.parse import Parse
 
 from support import tiny
 

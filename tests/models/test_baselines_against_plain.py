@@ -8,8 +8,7 @@ import pytest
 import torch
 from torch.nn import functional as F
 
-from pairzoo.data.batch import Featurizer, PairBatch
-from pairzoo.features.spelling import spelling_arrays
+from pairzoo.data.batch import PairBatch
 from pairzoo.models import dgem, sembert
 from pairzoo.models.bimpm import MultiPerspective
 from pairzoo.models.csran import co_stack_affinity
@@ -18,8 +17,9 @@ from pairzoo.models.layers.binary_tree_lstm import BinaryTreeLSTM, binarised
 from pairzoo.models.layers.factorised_alignment import FactorisationMachine
 from pairzoo.models.layers.initial_weights import initialise_lstms_as_tensorflow
 from pairzoo.models.mwan import MultiwayScores
-from pairzoo.parsing import Inventory, Parse
-from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo.testing import batch_of, random_pairs
+from pairzoo.text.featurizer import Featurizer, spelling_arrays
+from pairzoo.text.parse import Inventory, Parse
 
 from support import tiny
 

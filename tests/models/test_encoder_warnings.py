@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pytest
 
-from pairzoo.data.batch import Featurizer
+from pairzoo import catalog
 from pairzoo.data.language import language_warnings
-from pairzoo.features.vector_files import file_vectors
 from pairzoo.models.encoders.static import VectorLookup
 from pairzoo.models.encoders.transformer import TransformerEncoder
-from pairzoo.options import catalog
-from pairzoo.parsing import DEFAULT_PARSER, Parse
-from pairzoo.parsing.pipeline import pipeline_folder
+from pairzoo.text.featurizer import Featurizer
+from pairzoo.text.parse import Parse
+from pairzoo.text.pipeline import DEFAULT_PARSER, pipeline_folder
+from pairzoo.text.vectors import file_vectors
 
 from support import tiny, written
 

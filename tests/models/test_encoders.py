@@ -7,11 +7,10 @@ import pytest
 import torch
 
 from pairzoo import UserError
-from pairzoo.features.vector_files import file_vectors, torchtext_vectors
-from pairzoo.features.vectors import SpacyVectors
 from pairzoo.models.encoders.cpu_layers import ConvolvingLinear, ThriftyDropout
 from pairzoo.models.encoders.static import VectorLookup
-from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo.testing import batch_of, random_pairs
+from pairzoo.text.vectors import SpacyVectors, file_vectors, torchtext_vectors
 
 from support import tiny, written
 

@@ -14,12 +14,12 @@ import numpy as np
 import pytest
 import torch
 
+from pairzoo import catalog, recipes
 from pairzoo.optimization import Optimization
-from pairzoo.options import catalog, recipes
-from pairzoo.parsing import Parse
-from pairzoo.parsing.random_syntax import random_parse
 from pairzoo.tasks import Classification
-from pairzoo.testing.samples import INVENTORY, WORDS, batch_of
+from pairzoo.testing import INVENTORY, WORDS, batch_of
+from pairzoo.text.parse import Parse
+from pairzoo.text.parsers import random_parse
 
 from support import tiny
 
@@ -65,7 +65,7 @@ def learns(name, preset, steps, **changes):
     settings = {key.removeprefix("optimizer."): x for key, x in recipe.items() if key.startswith("optimizer.")}
     trainer = SimpleNamespace(gradient_clip_val=recipe.get("trainer.gradient_clip_val", np.inf), precision="32-true")
     optimization = Optimization(**settings | {"schedule": "constant"})
-    optimizer = optimization.configure(model.parameter_groups(), trainer, TASK.main_metric)["optimizer"]
+    optimizer = optimization.configure(model.parameter_groups(), trainer)["optimizer"]
     random = np.random.default_rng(0)
 
     def batch(pairs):

@@ -9,11 +9,11 @@ import torch
 import yaml
 
 import pairzoo
+from pairzoo import catalog, recipes
 from pairzoo.optimization import Optimization
-from pairzoo.options import catalog, recipes
-from pairzoo.parsing import DEFAULT_PARSER
-from pairzoo.parsing.spacy_parser import SpacyParser
 from pairzoo.runs.config import flattened
+from pairzoo.text.pipeline import DEFAULT_PARSER
+from pairzoo.text.spacy_parser import SpacyParser
 
 from support import ROOT, tiny, written
 
@@ -65,7 +65,7 @@ def rates(name, data, counts, scores=None):
     recipe = recipes.options(name, data, "paper").items()
     settings = Optimization(**{k.removeprefix("optimizer."): x for k, x in recipe if k.startswith("optimizer.")})
     trainer = SimpleNamespace(gradient_clip_val=None, precision="32-true")
-    made = settings.configure([{"params": [torch.zeros(1, requires_grad=True)]}], trainer, "accuracy")
+    made = settings.configure([{"params": [torch.zeros(1, requires_grad=True)]}], trainer)
     made["optimizer"].step()
     found = []
     for count in range(max(counts) + 1):

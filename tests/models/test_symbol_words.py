@@ -10,9 +10,9 @@ import spacy
 from spacy.strings import hash_string
 
 import pairzoo
-from pairzoo.features.vectors import SpacyVectors
 from pairzoo.models.decatt import DecAtt
 from pairzoo.models.encoders.static import StaticEncoder
+from pairzoo.text.vectors import SpacyVectors
 from pairzoo.training.checkpoints import BestCheckpoint
 
 from support import tiny
@@ -37,8 +37,9 @@ def pipeline(tmp_path_factory):
 def first_release():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(SpacyVectors, "row", lambda self, word: self._rows.get(hash_string(word)))
-        for name in ("get_extra_state", "set_extra_state", "_load_from_state_dict"):
+        for name in ("get_extra_state", "set_extra_state"):
             patch.delattr(StaticEncoder, name)
+        patch.setattr("pairzoo.models.encoders.static._with_lookup", lambda *_: None)
         yield
 
 

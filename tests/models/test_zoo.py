@@ -9,12 +9,10 @@ import yaml
 from torch import nn
 
 import pairzoo
-from pairzoo import Matcher, MatcherOutput
-from pairzoo.comparing.published import published_figure
+from pairzoo import Matcher, MatcherOutput, catalog, recipes
+from pairzoo.analysis.published import published_figure
 from pairzoo.models.encoders import word_encoder
-from pairzoo.options import catalog, recipes
-from pairzoo.testing import check_matcher
-from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo.testing import batch_of, check_matcher, random_pairs
 
 from support import ROOT, tiny
 
@@ -30,10 +28,12 @@ def test_it_passes_check_matcher(name, tiny_bert, tiny_vectors):
 @pytest.mark.parametrize("kind", tiny.KINDS)
 def test_it_trains_on_every_task(name, kind, pair_files, tiny_bert, tiny_vectors):
     options = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 1}
-    record = pairzoo.train(name, pair_files[kind], options=options).metrics
-    main = {"classification": "accuracy", "similarity": "pearson", "ranking": "map"}[kind]
-    assert record["protocol"]["task"]["kind"] == kind
-    assert -1 <= record["test"][main] <= 1
+    run = pairzoo.train(name, pair_files[kind], options=options)
+    assert run.record.task.kind == kind
+    assert pairzoo.evaluate(run).predictions == [
+        {key: x if key == "label" else pytest.approx(x, abs=1e-5) for key, x in row.items() if key != "id"}
+        for row in run.predictions()
+    ]
 
 
 @every_matcher

@@ -11,10 +11,10 @@ import pytest
 
 import pairzoo
 from pairzoo import Run
-from pairzoo.comparing.breakdown import disagreements
-from pairzoo.comparing.groups import RunGroup
+from pairzoo.analysis.breakdown import disagreements
+from pairzoo.analysis.groups import RunGroup
 from pairzoo.output.markup import csv_table, latex_text, markdown_text
-from pairzoo.runs.identity import code_fingerprint
+from pairzoo.runs.fingerprint import scoring_fingerprint
 
 from support import tiny, written
 
@@ -60,7 +60,7 @@ def test_means_spreads_and_a_verdict_against_the_baseline(cli, runs):
     assert "Rows: isg (" in cli("compare", runs, "--baseline", "esim", code=2).err
 
 
-@pytest.mark.parametrize("what", ["code_fingerprint", "data_fingerprint", "recipe"])
+@pytest.mark.parametrize("what", ["scoring_fingerprint", "data_fingerprint", "recipe"])
 def test_unlike_runs_are_never_averaged(what, cli, runs):
     for name in ("good0", "good1"):
         run = Run(shutil.copytree(runs / name, Path("copies", name)))
@@ -152,16 +152,18 @@ def test_the_per_run_table_has_every_test_split_and_names_a_gpu(cli):
         ("import torch\n", "import os, torch  # a comment\n", False),
         ('"""mPWIM (', '"""The matcher mPWIM (', False),
         ("_UNFOCUSED = 0.1", "_UNFOCUSED = 0", True),  # a helper
-        ("branches | output.losses", "branches", True),  # Matcher
+        ("hidden: int = 256", "hidden: float = 256", False),
+        ("12**0.5", "1", True),  # the featurizer
         ("losses.mean()", "losses.sum()", True),  # the task's loss
     ],
 )
 def test_the_code_fingerprint_covers_what_decides_a_score(before, after, counts, tiny_vectors, monkeypatch):
     model, source = tiny.matcher("mpwim", encoder=tiny_vectors, hidden=4), inspect.getsource
-    unchanged, seen = code_fingerprint(model), []
+    unchanged, seen = scoring_fingerprint(model), []
     monkeypatch.setattr(inspect, "getsource", lambda x: seen.append(source(x)) or seen[-1].replace(before, after))
-    assert (code_fingerprint(model) != unchanged) == counts
+    assert (scoring_fingerprint(model) != unchanged) == counts
     assert before in "".join(seen)
+    assert "class Matcher(" not in "".join(seen)
 
 
 @pytest.mark.parametrize(("lacking", "seeds"), [("data.weight_classes", ["2"]), ("data.batch_size", ["1", "1"])])

@@ -11,18 +11,18 @@ import warnings
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 import torch
 from lightning.pytorch import Trainer
 from lightning.pytorch.utilities import move_data_to_device
 
 import pairzoo
-from pairzoo import Run, UserError
+from pairzoo import Run, UserError, catalog
 from pairzoo.errors import Interrupted
-from pairzoo.inference.scoring import score
-from pairzoo.options import catalog
-from pairzoo.system import gpus
-from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo.inference.torch_backend import score
+from pairzoo.testing import batch_of, random_pairs
+from pairzoo.training import gpus
 
 from support import PAIRZOO, faulty_training, run_process, signal_after, tiny
 
@@ -124,7 +124,7 @@ def test_full_size_answers_depend_on_neither_device_nor_batch(small, device):
     model, pairs = small("mpwim", hidden=256), random_pairs([(5, 7), (9, 3), (1, 1), (20, 31)])
     exact = score(model, [batch_of(model, pairs)]).probabilities
     together = score(model.to(device), [batch_of(model, pairs)]).probabilities
-    alone = torch.cat([score(model, [batch_of(model, [pair])]).probabilities for pair in pairs])
+    alone = np.concatenate([score(model, [batch_of(model, [pair])]).probabilities for pair in pairs])
     torch.testing.assert_close([together, alone], [exact, exact], atol=2e-6, rtol=0)
 
 

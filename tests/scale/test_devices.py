@@ -5,19 +5,18 @@ import shutil
 import sys
 from pathlib import Path
 from types import SimpleNamespace
-from unittest import mock
 
 import pytest
 import torch
 
 import pairzoo
 from pairzoo import Benchmark, UserError
-from pairzoo.options.config import resolve
-from pairzoo.options.request import Request
-from pairzoo.parsing.spacy_parser import SpacyParser
-from pairzoo.system import gpus
-from pairzoo.training import devices
+from pairzoo.inference.torch_backend import without_cudnn_tf32
+from pairzoo.text.spacy_parser import SpacyParser
+from pairzoo.training import devices, gpus
+from pairzoo.training.config import resolve
 from pairzoo.training.experiment import Experiment
+from pairzoo.training.request import Request
 
 from support import written
 
@@ -40,8 +39,7 @@ def machine(monkeypatch, tmp_path):
         for name, value in {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}", **environment}.items():
             monkeypatch.setenv(name, value)
 
-    with mock.patch.dict(os.environ):  # pairzoo adds a variable under SLURM
-        yield pretend
+    return pretend
 
 
 @pytest.fixture
@@ -231,7 +229,7 @@ def test_checkpoints_that_cannot_fit_stop_a_run_before_it_parses(monkeypatch, pa
 
 
 def test_tf32_settings_are_restored():
-    with gpus.with_tf32(), gpus.without_cudnn_tf32():
+    with gpus.with_tf32(), without_cudnn_tf32():
         assert (torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32) == (True, False)
     assert (torch.backends.cuda.matmul.allow_tf32, torch.backends.cudnn.allow_tf32) == (False, True)
 

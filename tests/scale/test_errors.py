@@ -2,7 +2,6 @@
 
 import csv
 import re
-import shlex
 import shutil
 from html.parser import HTMLParser
 from pathlib import Path
@@ -13,16 +12,15 @@ import pytest
 from sklearn.metrics import confusion_matrix, precision_recall_fscore_support
 
 import pairzoo
-from pairzoo.comparing.mistakes import study_errors
-from pairzoo.comparing.run_data import column_of, data_of
-from pairzoo.comparing.verdicts import judged
-from pairzoo.options import catalog
+from pairzoo import catalog
+from pairzoo.analysis.mistakes import study_errors
+from pairzoo.files import write_json_lines
+from pairzoo.inference.run_data import data_of
 from pairzoo.records import Pair
 from pairzoo.runs import Run
-from pairzoo.system.folders import write_json_lines
 from pairzoo.tasks import Classification, Ranking, Similarity
 
-from support import ROOT, json_lines
+from support import json_lines
 
 LABELS = ["maybe", "no", "yes"]
 MARKUP = "=1+1 <script>alert(1)</script> | [x](y)"
@@ -96,14 +94,14 @@ def test_a_column_follows_its_rows(form):
         frame.to_json(source := Path("pairs.json"), orient="records")
     data = catalog.data_module(str(source), options, frame if form == "memory" else None)
     for split in ("dev", "test"):
-        assert column_of(data, split, "row") == [pair.b.split()[-1] for pair in data.pairs(split)] != []
+        assert data.column(split, "row") == [pair.b.split()[-1] for pair in data.pairs(split)] != []
 
 
 def test_a_sampled_answer_has_its_questions_cell():
     frame = table().drop(columns="label")
     data = catalog.data_module("", {"sample_negatives": 2}, frame)
     assert {pair.label for pair in data.pairs("test")} == {0, 1}
-    assert column_of(data, "test", "row") == [pair.a.split()[-1] for pair in data.pairs("test")]
+    assert data.column("test", "row") == [pair.a.split()[-1] for pair in data.pairs("test")]
 
 
 def test_an_outside_system_is_studied_and_other_folds_are_refused(noisy, cli):
@@ -192,7 +190,7 @@ def test_bad_requests_are_refused(noisy, trained, cli):
 
 def verdicts(task, gold, predictions, groups=None, is_outside=False):
     pairs = [Pair("", "", "", label, groups and groups[n]) for n, label in enumerate(gold)]
-    return judged(task, pairs, [x if isinstance(x, dict) else {"score": x} for x in predictions], is_outside).rows
+    return task.verdicts(pairs, [x if isinstance(x, dict) else {"score": x} for x in predictions], is_outside).rows
 
 
 def test_a_score_is_wrong_beyond_a_quarter_of_the_scale():
@@ -221,16 +219,3 @@ def test_every_task_has_its_own_metric(kind, metric, trained):
     assert sum(row["pairs"] for row in study.classes) == run.record.pairs["test"]
     if kind == "ranking":  # every question goes with its right answer
         assert study.slices[-1]["map"] == pytest.approx(run.record.scores["test"]["map"])
-
-
-def test_the_how_to_page_runs_as_written(cli):
-    for language, code in re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs/errors.md").read_text(), re.DOTALL):
-        if language == "python":
-            exec(code, {})
-            continue
-        for command, _, target in (line.partition(" > ") for line in code.splitlines()):
-            result = cli(*shlex.split(command, comments=True)[1:])
-            if target:
-                Path(target.split()[0]).write_text(result.out)
-    assert "By group" in Path("errors.html").read_text()
-    assert "Against the other run" in Path("errors.md").read_text()

@@ -114,7 +114,7 @@ def test_slurm_requeues_with_its_checkpoint_inside_the_run(pair_files, tmp_path)
 
 
 def test_after_prepare_training_needs_no_parser_and_no_network(cli, monkeypatch):
-    from pairzoo.parsing.spacy_parser import SpacyParser
+    from pairzoo.text.spacy_parser import SpacyParser
 
     options = ["--model", "isg", "--data", "probe", "--data.limit", 8]
     cli("prepare", *options)

@@ -13,12 +13,11 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.utilities import move_data_to_device
 
 import pairzoo
-from pairzoo import MatcherOutput
+from pairzoo import MatcherOutput, recipes
 from pairzoo.errors import Interrupted
 from pairzoo.models.overlap import Overlap
 from pairzoo.optimization import Optimization
-from pairzoo.options import recipes
-from pairzoo.testing.samples import batch_of, random_pairs
+from pairzoo.testing import batch_of, random_pairs
 
 from support import signal_after, tiny
 

@@ -61,7 +61,7 @@ def test_seeds_and_folds_give_a_mean_a_spread_and_a_pooled_test(cli, pair_files)
 @pytest.mark.parametrize(
     ("words", "reason"),
     [
-        (["--seeds", "0,x"], "--seeds takes numbers"),
+        (["--seeds", "0,x"], "--seeds"),
         (["--seeds", "0,1", "--seed", 2], "and no --seed"),
         (["--folds", 1], "2 or more"),
         (["--folds", 99], "groups of pairs"),

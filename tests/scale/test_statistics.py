@@ -3,9 +3,9 @@ import pytest
 from scipy import stats
 
 from pairzoo import Pair
-from pairzoo.comparing.statistics import estimate, holm
+from pairzoo.analysis.statistics import estimate, holm
 from pairzoo.tasks import Classification, Ranking, Similarity
-from pairzoo.tasks.resampling import main_metric, resample
+from pairzoo.tasks.task import resample
 
 PAIRS = 300
 COUNTS = resample(Classification(("0", "1")), [None] * PAIRS, resamples=300)
@@ -61,7 +61,7 @@ def test_weighted_metrics_equal_the_plain_ones_on_the_drawn_rows(task):
     rows = [{"score": x, "label": str(int(x > 0.5)), "probabilities": {"1": x}} for x in scores]
     counts = resample(task, pairs, resamples=3)
     assert counts.shape == (4, 15 if is_ranking else 60)
-    for drawn, value in zip(counts.astype(int), main_metric(task, pairs, rows, counts), strict=True):
+    for drawn, value in zip(counts.astype(int), task.resampled(pairs, rows, counts), strict=True):
         units = enumerate(np.repeat(range(len(drawn)), drawn))
         chosen = [(copy, n) for copy, unit in units for n in (range(4 * unit, 4 * unit + 4) if is_ranking else [unit])]
         plain = task.metrics([pairs[n]._replace(group=str(copy)) for copy, n in chosen], [rows[n] for _, n in chosen])

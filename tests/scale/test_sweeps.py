@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from pairzoo import Run, UserError
-from pairzoo.sweeping import runner
-from pairzoo.sweeping.space import read_sweep, shipped
+from pairzoo.training import sweeps
+from pairzoo.training.sweep_file import read_sweep, shipped
 
 from support import ROOT, written
 
@@ -94,7 +94,7 @@ def test_a_finished_trial_must_have_the_same_config_code_and_data(cli, pair_file
 def test_each_gpu_gets_trials_of_its_own(cli, monkeypatch):
     fake = written("python", '#!/bin/sh\necho "$CUDA_VISIBLE_DEVICES"\n')
     fake.chmod(0o755)
-    monkeypatch.setattr(runner.sys, "executable", str(fake))
+    monkeypatch.setattr(sweeps.sys, "executable", str(fake))
     cli(
         "sweep",
         sweep_file({"seed": {"values": [0, 1]}}),

@@ -11,8 +11,8 @@ import pytest
 import yaml
 
 from pairzoo import Run, UserError
-from pairzoo.options.tracking import Tracking, tracking_state
-from pairzoo.sweeping.space import shipped
+from pairzoo.training.sweep_file import shipped
+from pairzoo.training.tracking import Tracking, tracking_state
 
 from support import PAIRZOO, faulty_training, run_process, written
 from support.wandb_server import ENTITY, KEY, SWEEP, wandb_server

@@ -10,10 +10,9 @@ import string
 import numpy as np
 import torch
 
-from pairzoo import Schema
-from pairzoo.options import catalog, recipes
+from pairzoo import Schema, catalog, recipes
 from pairzoo.tasks import Classification
-from pairzoo.testing.samples import INVENTORY, WORDS
+from pairzoo.testing import INVENTORY, WORDS
 
 # A recipe that only names another encoder would repeat its matcher's tests, since they swap the encoder out.
 MATCHERS = [name for name in catalog.matchers() if not recipes.published_as(name)]

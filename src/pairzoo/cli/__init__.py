@@ -1,33 +1,34 @@
-"""The `pairzoo` command. A subcommand's module is imported only when it runs."""
+"""The `pairzoo` command. `COMMANDS` lists its subcommands, and `main` turns their errors into exit codes."""
 
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from importlib import import_module
+
+import click
 
 from .. import __version__
-from ..errors import NO_ROOM, Interrupted, UserError, nearest
-from ..output.console import escaped_output, note
+from ..errors import NO_ROOM, Interrupted, UserError
+from ..machine import importable
+from ..output.console import note
+from . import study_commands as studying
+from . import train_commands as training
+from . import use_commands as using
+from .process import escaped_output
 
-_COMMANDS = {
-    "train": "fit a matcher, choose its checkpoint on dev, and score test once",
-    "prepare": "fetch and parse all that a run needs; with no options, the parser",
-    "evaluate": "score a trained run on a test split, of another data set too",
-    "predict": "a trained run's answer for each pair of a file",
-    "rank": "the best candidates for each query, from two lists of texts",
-    "dedupe": "the clusters of duplicates in a list of texts",
-    "export": "write a run as an ONNX model that predicts without torch, or for transformers",
-    "errors": "a run's wrong pairs, and its scores by class, length and any column",
-    "explain": "the alignment behind a prediction, as a page, a picture or JSON",
-    "compare": "tables, intervals and significance from a set of runs",
-    "sweep": "run a Weights & Biases sweep file, with no account",
-    "data": "fetch, check and summarise a data set, or print its pairs",
-    "score": "the official test metrics of any system's output",
-    "doctor": "check that this machine can train: torch, GPUs, parser, W&B and disks",
-    "list": "list the matchers, data sets and presets",
-}
+COMMANDS = [
+    *(training.train, training.prepare, training.sweep, training.data, training.doctor, training.list_names),
+    *(using.evaluate, using.predict, using.rank, using.dedupe, using.export, using.explain),
+    *(studying.compare, studying.errors, studying.score),
+]
 _FULL_INSTALL = "To install all that pairzoo needs, run `pip install .` in its checkout."
+
+
+@click.group(commands=COMMANDS, context_settings={"max_content_width": 120}, add_help_option=False)
+@click.help_option("--help", "-h")
+@click.version_option(__version__, message="%(version)s")
+def pairzoo() -> None:
+    """A model zoo for sentence-pair matching."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -35,10 +36,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     A `UserError` or an error of the operating system is printed without a traceback, and gives 2.
     """
-    command, *rest = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        with escaped_output():
-            code = _run(command, rest)
+        with escaped_output(), importable():
+            code = _run(list(sys.argv[1:] if arguments is None else arguments) or ["--help"])
         sys.stdout.flush()
     except BrokenPipeError:  # as with `| head`
         return 141
@@ -72,14 +72,11 @@ def _explained(error: OSError) -> str:
     return f"The operating system reports: {cause}."
 
 
-def _run(command: str, arguments: list[str]) -> int | None:
-    if command in _COMMANDS:
-        return import_module(f"{__name__}.{command}").main(arguments)
-    if command in ("-h", "--help"):
-        commands = "\n".join(f"  {name:<10}{summary}" for name, summary in _COMMANDS.items())
-        print(f"usage: pairzoo COMMAND [--help] ...\n\nA model zoo for sentence-pair matching.\n\n{commands}")
-    elif command == "--version":
-        print(__version__)
-    else:
-        raise UserError(f"There is no command {command!r}.{nearest(command, _COMMANDS)} See `pairzoo --help`.")
-    return None
+def _run(words: list[str]) -> int | None:
+    try:
+        with pairzoo.make_context("pairzoo", words) as context:
+            return pairzoo.invoke(context)
+    except click.exceptions.Exit as stop:
+        return stop.exit_code
+    except click.UsageError as error:
+        raise UserError(error.format_message(), "See --help.") from error

@@ -1,4 +1,4 @@
-"""Define the batch that a matcher's `forward` receives.
+"""Defines the batch that a matcher's `forward` receives, and the dataset that makes batches from one split.
 
 In the shapes, B is the number of pairs, T the number of words in the longest text, and E the largest number of arcs in
 a text.
@@ -11,12 +11,13 @@ from typing import Any
 import torch
 from lightning_utilities import apply_to_collection
 from torch import Tensor
+from torch.utils.data import Dataset
 
-from ..features.featurizer import Featurizer, as_tensors, parse_arrays
-from ..features.featurizer import StructureBuilders as StructureBuilders
-from ..features.packed import PackedPairs
-from ..features.spelling import spelling_arrays
-from ..parsing import Parse
+from ..records import Pair
+from ..text.featurizer import Featurizer, as_tensors, parse_arrays, spelling_arrays
+from ..text.featurizer import StructureBuilders as StructureBuilders
+from ..text.packed import PackedPairs
+from ..text.parse import Parse
 
 
 @dataclass
@@ -97,4 +98,28 @@ class PairBatch:
         """Build a batch without targets from some of these pairs."""
         batch = cls.collate(*pairs.sides(rows), pairs.featurizer)
         batch.rows = torch.tensor(rows)
+        return batch
+
+
+class ParsedPairs(PackedPairs, Dataset[PairBatch]):
+    """This dataset holds the parsed pairs of one split. Indexing it with a list of rows returns a whole batch."""
+
+    def __init__(
+        self,
+        packed: Sequence[tuple[bytes, bytes]],
+        featurizer: Featurizer,
+        max_words: int,
+        targets: torch.Tensor | None = None,
+        split: str = "",
+        pairs: Sequence[Pair] = (),
+    ) -> None:
+        super().__init__(packed, featurizer, max_words)
+        self.split, self.pairs = split, pairs
+        self.targets = None if targets is None else targets.numpy()
+        self.list_size = 1
+
+    def __getitem__(self, rows: list[int]) -> PairBatch:
+        batch = PairBatch.of_rows(self, rows)
+        batch.list_size = self.list_size
+        batch.targets = None if self.targets is None else torch.from_numpy(self.targets[rows])
         return batch

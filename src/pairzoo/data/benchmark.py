@@ -1,4 +1,4 @@
-"""Define the base class of the published benchmarks."""
+"""Defines the base classes of the published benchmarks and of the challenge sets."""
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -7,15 +7,15 @@ from importlib import resources
 from pathlib import Path, PurePosixPath
 
 from ..errors import UserError
-from ..fetching import BenchmarkStore, Download
+from ..files import cache_folder
+from ..io.download import Download
+from ..io.formats import json_value
+from ..io.rows import file_rows, to_split
+from ..io.split_files import split_files
+from ..io.store import BenchmarkStore
+from ..io.text_file import TextFile
 from ..output.console import is_hidden, note
-from ..reading.formats import json_value
-from ..reading.rows import file_rows
-from ..reading.split_files import split_files
-from ..reading.splits import to_split
-from ..reading.text import TextFile
 from ..records import Row, Split
-from ..system.folders import cache_folder
 from .holdout import hold_out
 from .module import PairDataModule
 
@@ -168,3 +168,23 @@ class Benchmark(PairDataModule):
                 return
             marker.touch()
         note(f"{self.name}: {self.terms}")
+
+
+class ChallengeSet(Benchmark):
+    """A `ChallengeSet` is a benchmark that has only a test split, and scores runs that were trained on other data.
+
+    Its task is `Entailment`, and each row's `group` names the published slices that the row belongs to.
+    """
+
+    split_names = ("test",)
+    group_name = "slice"
+
+    def check_trainable(self, ranks: int = 1) -> None:
+        raise UserError(
+            f"{self.name} is a challenge set, which has only test pairs. Train on entailment data such as snli, and "
+            f"then run `pairzoo evaluate RUN --data {self.name}`."
+        )
+
+    def setup(self, stage: str) -> None:
+        """Refuse a Lightning trainer, which would score a matcher without mapping its labels to this set's."""
+        self.check_trainable()

@@ -3,11 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from ..errors import require
+from ..errors import UserError, require
 from ..records import Label, Pair
-from ..tasks import Classification, Similarity, Task
-from ..tasks.entailment import NOT_ENTAILED
-from ..tasks.labels import standard_names
+from ..tasks import Task
 from .splits import Splits, fingerprint_of
 
 
@@ -43,18 +41,10 @@ def extra_pairs(own: Splits, others: Sequence[Splits]) -> ExtraPairs:
 
 
 def _converter(own: Task, other: Splits) -> Callable[[Label], Label]:
-    """Return a function from the other set's labels to ours. Scores are stretched, and classes are matched by name."""
+    """Return a function from the other set's labels to ours. Raise a `UserError` if there is none."""
     theirs = other.task
     problem = f"--data.extra_train {other.name} poses {theirs.described()}, which does not fit {own.described()}."
     require(own.kind == theirs.kind, f"{problem} To learn from it first, train on it, and then use --init.")
-    if isinstance(own, Similarity) and isinstance(theirs, Similarity):
-        return lambda score: own.low + (float(score) - theirs.low) * (own.high - own.low) / (theirs.high - theirs.low)
-    if isinstance(own, Classification) and isinstance(theirs, Classification):
-        ours, names = dict(zip(standard_names(own.labels), own.labels, strict=True)), standard_names(theirs.labels)
-        if len(ours) == 2 and "entailment" in ours and (rest := ours.keys() & {*NOT_ENTAILED} - {"contradiction"}):
-            ours |= dict.fromkeys(NOT_ENTAILED, ours[rest.pop()])
-        is_coarser = len(names) == 2 < len(own.labels) and "entailment" in names  # its neutral includes contradiction
-        require(set(names) <= ours.keys() and not is_coarser, f"{problem} Rename its labels in a copy of the file.")
-        labels: dict[Label, Label] = {label: ours[name] for label, name in zip(theirs.labels, names, strict=True)}
-        return labels.__getitem__
-    return lambda label: label
+    if (converter := own.converter_from(theirs)) is None:
+        raise UserError(f"{problem} Rename its labels in a copy of the file.")
+    return converter

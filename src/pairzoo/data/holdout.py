@@ -10,7 +10,7 @@ import numpy as np
 from ..errors import require
 from ..output.console import note
 from ..records import Pair, Split
-from ..tasks import Similarity, Task
+from ..tasks import Task
 
 _SEED = 20160612
 _SHARE = 0.1
@@ -49,7 +49,7 @@ def hold_out(
     pairs = whole.pairs
     side = np.zeros(len(pairs), dtype=int)  # each pair's split: 0 is train, and n is names[n - 1]
     if pairs and names:
-        strata = _strata(pairs, task)
+        strata = task.strata(pairs)
         sizes = np.bincount(strata)
         quota = np.maximum(np.rint(sizes * (share or min(_SHARE, _MOST / len(pairs)))), sizes > len(names))
         attempts = {}
@@ -61,8 +61,8 @@ def hold_out(
             kept_together = max(attempts, key=lambda links: len(set(attempts[links].tolist())))
             side = attempts[kept_together]
         note(f"Held {' and '.join(names)} out of train by a fixed seed, keeping {kept_together} on one side.")
-    train, *held = ([pairs[row] for row in np.flatnonzero(side == n)] for n in range(len(names) + 1))
-    return {"train": Split(train, whole.dropped)} | {name: Split(part) for name, part in zip(names, held, strict=True)}
+    held = {name: whole.part(np.flatnonzero(side == number)) for number, name in enumerate(names, 1)}
+    return {"train": whole.part(np.flatnonzero(side == 0), whole.dropped)} | held
 
 
 def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = True) -> np.ndarray:
@@ -73,7 +73,7 @@ def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = 
     Raises:
         UserError: If there are fewer groups than folds, or if a fold would lack one of two classes.
     """
-    strata = _strata(pairs, task)
+    strata = task.strata(pairs)
     for kept_together, links in _LINKS.items():  # noqa: B007 (the note names the last one tried)
         lumps = _lumps(pairs, links, keep_groups)
         if np.bincount(lumps).max() <= len(pairs) / folds:
@@ -91,16 +91,6 @@ def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = 
     )
     note(f"Made {folds} folds by a fixed seed, keeping {kept_together} in one fold.")
     return fold[lumps]
-
-
-def _strata(pairs: Sequence[Pair], task: Task) -> np.ndarray:
-    """Return each pair's stratum: its class, its score's quintile, or 0 in a ranking task."""
-    labels = np.array([pair.label for pair in pairs])
-    if task.ranks_groups:  # questions stay whole, so the share of right answers cannot be fixed too
-        return np.zeros(len(pairs), dtype=int)
-    if isinstance(task, Similarity):
-        labels = np.searchsorted(np.quantile(labels, [0.2, 0.4, 0.6, 0.8]), labels)
-    return np.unique(labels, return_inverse=True)[1]
 
 
 def _lumps(pairs: Sequence[Pair], links: _Links, keep_groups: bool) -> np.ndarray:

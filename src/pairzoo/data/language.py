@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from ..parsing import Parse
-from ..parsing.vocabulary import vector_rows
-from .batch import Featurizer
+from ..text.featurizer import Featurizer
+from ..text.parse import Parse
+from ..text.pipeline import vector_rows
 
 # The default pipeline lacks at most 2.5% of the words of an English benchmark, and 4.4% of those of 40 tweets. It lacks
 # 8% or more of Spanish, and 20% of German.

@@ -6,8 +6,7 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import cached_property
-from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import torch
@@ -16,23 +15,19 @@ from lightning.pytorch.trainer.states import TrainerFn
 from torch.utils.data import DataLoader
 
 from ..errors import require, require_positive
-from ..parsing import DEFAULT_PARSER, Parse, Parser
-from ..parsing.conllu import Arcs, ConlluParser
-from ..parsing.parse import require_trees
-from ..parsing.pipeline import find_pipeline
-from ..parsing.random_syntax import RandomSyntax
-from ..parsing.spacy_parser import SpacyParser
-from ..parsing.words import ENGLISH_WORDS, WordSplitter, finds_only_words
+from ..machine import no_garbage_collection
 from ..records import Pair
-from ..schema import Schema
-from ..system.memory import no_garbage_collection
-from ..tasks import Classification, Ranking
-from .batch import Featurizer, PairBatch
-from .candidate_lists import CandidateLists
-from .dataset import ParsedPairs
+from ..text.conllu import Arcs
+from ..text.featurizer import Featurizer
+from ..text.parse import Parse, Parser
+from ..text.parsers import build_parser
+from ..text.pipeline import DEFAULT_PARSER, find_pipeline
+from ..text.schema import Schema
+from ..text.words import ENGLISH_WORDS
+from .batch import PairBatch, ParsedPairs
 from .extra import ExtraPairs, extra_pairs
 from .language import language_warnings
-from .sampler import GlobalSeed, ScoringBatches, TrainingBatches
+from .sampler import CandidateLists, GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits
 
 
@@ -142,7 +137,7 @@ class PairDataModule(Splits, LightningDataModule):
         if not self.ranking_negatives:
             return None
         require(
-            isinstance(self.task, Ranking),
+            self.task.ranks_groups,
             f"--data.ranking_negatives needs a ranking task, and {self.name} is {self.task.kind}. "
             "Set it to 0, or read a file of your own with --data.task ranking.",
         )
@@ -151,22 +146,15 @@ class PairDataModule(Splits, LightningDataModule):
     @cached_property
     def parser(self) -> Parser:
         """Return the parser that the options `parser`, `parses` and `random_syntax` select."""
-        parser: Parser
-        if self.parses:
-            parser = ConlluParser(Path(self.parses).expanduser(), self.arcs)
-        elif finds_only_words(self.parser_name):
-            parser = WordSplitter(self.parser_name, self.max_words)
-        else:  # a random tree depends on the length of the whole text
-            parser = SpacyParser(self.parser_name, True, None if self.random_syntax else self.max_words)
-        return RandomSyntax(parser, self.seed) if self.random_syntax else parser
+        seed = self.seed if self.random_syntax else None
+        return build_parser(self.parser_name, self.max_words, parses=self.parses, arcs=self.arcs, random_seed=seed)
 
     @property
     def schema(self) -> Schema:
         """Return the `Schema` to build a matcher with."""
         task = self.task
         if self.weight_classes:
-            require(isinstance(task, Classification), f"--data.weight_classes needs classes, but {self.name} has none.")
-            task = cast(Classification, task).weighted_by([pair.label for pair in self.training_pairs()])
+            task = task.weighted_by([pair.label for pair in self.training_pairs()])
         return Schema(task, self.parser.inventory, self.max_words, self.parser_name)
 
     def texts(self) -> list[str]:
@@ -175,7 +163,7 @@ class PairDataModule(Splits, LightningDataModule):
     def check_parser(self, reads_syntax: bool) -> None:
         """Raise a `UserError` if a matcher that reads syntax would get only words."""
         require(
-            not reads_syntax or bool(self.parses) or not finds_only_words(self.parser_name),
+            not reads_syntax or self.parser.finds_syntax,
             f"This matcher reads syntax, but --data.parser {self.parser_name} finds only words. Name a spaCy pipeline.",
         )
 
@@ -191,8 +179,8 @@ class PairDataModule(Splits, LightningDataModule):
         """
         texts = self.texts()
         parses = dict(zip(texts, self.parser.parse(texts), strict=True))
-        if needs_trees and self.parses:  # spaCy's parses are always trees
-            require_trees(parses, self.parses)
+        if needs_trees:
+            self.parser.require_trees(parses)
         judge = DEFAULT_PARSER if self.parser_name == ENGLISH_WORDS else self.parser_name  # knows the language's words
         pipeline = None if self.parses else find_pipeline(judge)
         self.language_warnings = language_warnings(list(parses.values()), pipeline, featurizer)

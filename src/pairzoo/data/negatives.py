@@ -6,6 +6,7 @@ The seed is fixed and independent of the run's seed, so every run sees the same 
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -40,7 +41,8 @@ class NegativeSampler:
         Raises:
             UserError: If the split has pairs, but no wrong answer for any question.
         """
-        questions = [[split.pairs[row] for row in rows] for rows in rows_by_group(split.pairs).values()]
+        question_rows = list(rows_by_group(split.pairs).values())
+        questions = [[split.pairs[row] for row in rows] for rows in question_rows]
         pool = {pair.b.casefold(): pair.b for pair in split.pairs}
         answers, places = list(pool.values()), {key: place for place, key in enumerate(pool)}
         barred = [{places[x] for x in self.barred[right[0].a.casefold()] if x in places} for right in questions]
@@ -68,7 +70,9 @@ class NegativeSampler:
             first = right[0]
             pairs += right
             pairs += [first._replace(id=f"{first.id}-wrong{n}", b=answers[x], label=0) for n, x in enumerate(wrong, 1)]
-        return Split(pairs, split.dropped, split.dropped_places)
+        # A wrong answer has no row of its own, so it takes that of its question.
+        sources = (row for rows, count in zip(question_rows, counts, strict=True) for row in rows + rows[:1] * count)
+        return replace(split, pairs=pairs, places=split.part(sources).places)
 
 
 def _similarities(questions: Sequence[str], answers: Sequence[str]) -> Iterator[np.ndarray]:

@@ -4,17 +4,20 @@ import hashlib
 import json
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import compress
+from pathlib import Path
 from typing import ClassVar
 
+import numpy as np
+
 from ..errors import UserError, require
+from ..machine import no_garbage_collection
 from ..records import Pair, Split
-from ..system.memory import no_garbage_collection
 from ..tasks import Task
 from .holdout import folds_of, hold_out
-from .subsets import sample
 
 _OVER_LIMIT = "over --data.limit"
+
+_SEED = 20190417
 
 
 def fingerprint_of(parts: Mapping[str, Sequence[Pair]]) -> str:
@@ -39,6 +42,9 @@ class Splits:
     """Whether the pairs are generated. Results on such data are marked as synthetic."""
     is_public: ClassVar[bool] = False
     """Whether the texts are public, and so may be uploaded to Weights & Biases without the user asking for it."""
+
+    sampling_caveat = ""
+    """A sentence for the scores of a ranking task whose wrong answers are sampled."""
 
     seen_by_encoders: ClassVar[Mapping[str, str]] = {}
     """Caveats for encoders that were trained on this data, or on this kind of task.
@@ -97,11 +103,8 @@ class Splits:
             raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
         if name not in self._splits:
             with no_garbage_collection():
-                split = whole = self._folded[name] if name in self._folded else self.read_split(name)
-            if self.limit is not None and len(whole.pairs) > self.limit:
-                split = Split(sample(whole.pairs, self.limit, self.task), whole.dropped.copy())
-                split.dropped[_OVER_LIMIT] = len(whole.pairs) - len(split.pairs)
-            self._splits[name] = split
+                whole = self._folded[name] if name in self._folded else self.read_split(name)
+            self._splits[name] = sample(whole, self.limit, self.task)
         return self._splits[name]
 
     @cached_property
@@ -112,10 +115,7 @@ class Splits:
         pool, keep_groups = self._pool, not self.group_name  # a domain, unlike a question, may be in every fold
         require(bool(pool.pairs), f"{self.name} has no training pairs to divide into folds.")
         is_test = folds_of(pool.pairs, self.folds, self.task, keep_groups) == self.fold
-        rest, test = (
-            Split(list(compress(pool.pairs, ~is_test)), pool.dropped),
-            Split(list(compress(pool.pairs, is_test))),
-        )
+        rest, test = pool.part(np.flatnonzero(~is_test), pool.dropped), pool.part(np.flatnonzero(is_test))
         return hold_out(rest, ["dev"] if self.unsplit() else [], self.task, keep_groups, self.holdout) | {"test": test}
 
     @cached_property
@@ -126,13 +126,27 @@ class Splits:
         """Return all rows if the source is a single unsplit file or table, else None."""
         return None
 
+    def source_files(self) -> list[Path]:
+        """Return the user's files from which the pairs are read."""
+        return []
+
+    def column(self, split: str, name: str) -> list[str]:
+        """Return the cell that each pair of a split has in a further column. A benchmark's only one is its groups.
+
+        Raises:
+            UserError: If there is no such column.
+        """
+        only = f"only --by {self.group_name}" if self.group_name else "no further columns. Leave out --by"
+        require(name == self.group_name, f"There is no column {name!r}: {self.name} has {only}.")
+        return [pair.group or "" for pair in self.pairs(split)]
+
     def dump(self, name: str) -> list[Pair]:
         """Return the pairs that `pairzoo data --dump` prints for a split.
 
         For an unsplit source, `train` includes the pairs that would be held out for validation and testing.
         """
         whole = self.unsplit() if name == "train" else None
-        return sample(whole.pairs, self.limit, self.task) if whole else self.pairs(name)
+        return sample(whole, self.limit, self.task).pairs if whole else self.pairs(name)
 
     @cached_property
     def fingerprint(self) -> str:
@@ -153,3 +167,23 @@ class Splits:
         """Return the distinct texts of all splits, in the order in which they first occur."""
         pairs = (pair for split in self.splits().values() for pair in split.pairs)
         return list(dict.fromkeys(text for pair in pairs for text in (pair.a, pair.b)))
+
+
+def sample(split: Split, limit: int | None, task: Task) -> Split:
+    """Return a random sample of at most `limit` pairs, in their original order. The others count as dropped.
+
+    Files are often sorted, so their first pairs would not be representative. A ranking task keeps whole questions,
+    unless even the smallest question has more than `limit` pairs. The seed is fixed, so every run sees the same pairs.
+    """
+    if limit is None or len(split.pairs) <= limit:
+        return split
+    random = np.random.RandomState(_SEED)  # unlike Generator, it gives the same numbers in every NumPy version
+    rows: list[int] = []
+    if task.ranks_groups:
+        questions = task.units(split.pairs)
+        for index in random.permutation(len(questions)):
+            if len(rows) + len(questions[index]) <= limit:
+                rows += questions[index]
+    kept = split.part(sorted(rows or random.permutation(len(split.pairs))[:limit].tolist()), split.dropped)
+    kept.dropped[_OVER_LIMIT] = len(split.pairs) - len(kept.pairs)
+    return kept

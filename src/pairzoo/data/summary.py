@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..records import Pair
-from ..tasks import Classification, Similarity, Task
-from ..tasks.task import rows_by_group
 from .module import PairDataModule
 
 
@@ -25,7 +23,7 @@ def summarise(data: PairDataModule) -> dict[str, Any]:
         if name in partial:
             splits[name]["full_size"] = partial[name]
         if split.pairs:
-            splits[name] |= _labels(split.pairs, task, data.pairs(data.split_names[0]))
+            splits[name] |= task.label_summary(split.pairs, data.pairs(data.split_names[0]))
             splits[name] |= {"words": _lengths(split.pairs), **_repeats(split.pairs)}
             earlier = data.split_names[: data.split_names.index(name)]
             splits[name]["overlap"] = {other: _overlap(split.pairs, data.pairs(other)) for other in earlier}
@@ -39,21 +37,6 @@ def summarise(data: PairDataModule) -> dict[str, Any]:
         "partial": bool(partial),
         "splits": splits,
     }
-
-
-def _labels(pairs: Sequence[Pair], task: Task, train: Sequence[Pair]) -> dict[str, Any]:
-    if isinstance(task, Similarity):
-        scores = np.array([pair.label for pair in pairs], dtype=float)
-        spread = {"min": scores.min(), "mean": scores.mean(), "max": scores.max(), "sd": scores.std()}
-        return {"scores": {name: float(value) for name, value in spread.items()}}
-    counts = Counter(str(pair.label) for pair in pairs)
-    labels = {"labels": dict(sorted(counts.items()))}
-    if isinstance(task, Classification):
-        majority, _ = Counter(pair.label for pair in train or pairs).most_common(1)[0]
-        return labels | {"majority_baseline": counts[str(majority)] / len(pairs)}
-    questions = rows_by_group(pairs).values()
-    unanswered = sum(not any(pairs[row].label for row in rows) for rows in questions)
-    return labels | {"questions": len(questions), "questions_without_answer": unanswered}
 
 
 def _lengths(pairs: Sequence[Pair]) -> dict[str, float]:

@@ -1,5 +1,6 @@
-"""This module scores a trained run on a labelled split, for `pairzoo evaluate`."""
+"""Holds `pairzoo.evaluate`, which scores a trained run on a labelled split."""
 
+import os
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,26 +9,27 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
+from .. import catalog
 from ..data.module import PairDataModule
-from ..data.subsets import sample
+from ..data.splits import sample
 from ..errors import UserError, require
-from ..options import catalog
-from ..options.config import configured_data
+from ..files import PathLike, is_writable
+from ..io.split_files import split_files
+from ..options import configured_data
 from ..output.console import note, progress, silenced
-from ..output.frames import data_frame
-from ..reading.split_files import split_files
+from ..output.markup import data_frame
 from ..records import Pair, Prediction
-from ..runs import Run
-from ..runs.config import Options, options_of
-from ..system.folders import is_writable
-from ..tasks import Classification, Similarity, Task
+from ..runs import Run, RunRecord
+from ..runs.challenges import ChallengeResult
+from ..runs.config import Options, flattened, options_of
+from ..tasks import Task
 from ..tasks.entailment import Entailment
 from ..tasks.metrics import f1
-from .challenges import ChallengeResult
+from ..tasks.transfer import on_users_scale, transferred
+from .loading import load
 from .predictor import Predictor
-from .transfer import on_users_scale, transferred
+from .run_data import run_data
 
 _BLOCK = 2000
 
@@ -78,73 +80,91 @@ class Evaluation:
         There is a row for each threshold from 0.1 to 0.9, and for the threshold in use. A row holds the threshold, the
         three metrics, and a cell that marks the threshold in use.
         """
-        task = self.task
-        if not isinstance(task, Classification) or task.positive is None or "label" not in self.predictions[0]:
+        task, in_use = self.task, self.task.decision_threshold
+        if in_use is None or "label" not in self.predictions[0]:
             return []
         gold = np.array([pair.label == task.positive for pair in self.pairs])
         scores = np.array([row["probabilities"][task.positive] for row in self.predictions])
         rows = []
-        for threshold in sorted({task.threshold, *(step / 10 for step in range(1, 10))}):
+        for threshold in sorted({in_use, *(step / 10 for step in range(1, 10))}):
             chosen = scores >= threshold
             shares = [float((gold & chosen).sum() / among.sum()) if among.any() else None for among in (chosen, gold)]
-            rows.append([threshold, *shares, f1(gold, chosen), "in use" if threshold == task.threshold else ""])
+            rows.append([threshold, *shares, f1(gold, chosen), "in use" if threshold == in_use else ""])
         return rows
 
 
 def evaluate(
-    predictor: Predictor,
-    name: str | None,
-    options: Mapping[str, str],
+    run: PathLike | Predictor,
+    data: Any = None,
+    *,
     split: str = "test",
     threshold: float | None = None,
     batch_size: int | None = None,
-    in_memory: Any = None,
+    options: Mapping[str, Any] | None = None,
 ) -> Evaluation:
-    """Score a run on a labelled split.
+    """Score a trained run on labelled pairs, as the command `pairzoo evaluate` does.
+
+    The result for a challenge set is also kept in the run's folder, for `pairzoo compare`, unless a threshold or an
+    option of `pairzoo.load` has changed the run's answers.
 
     Args:
-        predictor: The loaded run.
-        name: A data set's name, or the path of a file or folder. None means the run's own data.
-        options: The `data.*` options, as given on the command line.
-        split: The split to score. A single unsplit file that the run was not trained on is scored whole instead.
+        run: A run's folder, a `Run`, `hf:NAME`, or a `Predictor` from `pairzoo.load`, which has further options.
+        data: Anything that `pairzoo.train` takes as data. The default is the run's own data.
+        split: The split to score. A single table that the run was not trained on is scored whole instead.
         threshold: A decision threshold for a binary task, to use instead of the run's.
         batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
-        in_memory: The data, if it is an object such as a DataFrame. `name` is then `catalog.IN_MEMORY`.
+        options: The data's options, as in `{"data.columns": "a=premise,b=hypothesis"}`.
+
+    Returns:
+        An `Evaluation`, with `metrics`, `pairs`, `predictions` and `to_pandas()`.
 
     Raises:
-        UserError: The data has no labelled pairs, its task or labels do not fit the run, or it is the run's own file
-            and has changed since training.
+        UserError: The run cannot be loaded, or the data cannot be read or does not fit the run.
     """
-    own_task = predictor.task_at(threshold)
-    data, is_own = _data(predictor, name, dict(options), in_memory)
+    predictor = run if isinstance(run, Predictor) else load(run, cache_parses=True)
+    result = _evaluated(predictor, data, flattened(options or {}), split, predictor.task_at(threshold), batch_size)
+    if predictor.run and threshold is None and not (predictor.symmetric or predictor.origin.allows_changes):
+        result.keep_in(predictor.run)
+    return result
+
+
+def _evaluated(
+    predictor: Predictor, source: Any, options: Options, split: str, own_task: Task, batch_size: int | None
+) -> Evaluation:
+    name, in_memory = catalog.name_and_content(source)
+    name = name and catalog.data_name(os.fspath(name), is_typed=True)
+    data, is_own = _data(predictor, name, options, in_memory)
     whole = None if is_own else data.unsplit()
     if whole:
-        split, pairs = "all rows", sample(whole.pairs, data.limit, data.task)
+        split, pairs = "all rows", sample(whole, data.limit, data.task).pairs
     else:
         pairs = data.pairs(split)
-        if (full := data.full_size(split)) is not None:
-            note(f"Partial data: {split} has {len(pairs):,} pairs, not the full {full:,}.")
-    if whole and name and catalog.data_name(name, is_typed=True) in _also_trained_on(predictor):
+        note_if_partial(data, split)
+    if whole and name in _also_trained_on(predictor):
         note(
             f"Warning: this run, or one that it started from, was trained on rows of {data.name}. They count here too."
         )
     for reason, count in (whole or data.split(split)).dropped.items():
         note(f"{count:,} rows dropped ({reason}).")
     require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
-    transferred(own_task, data.task, torch.zeros(0, own_task.outputs), data.is_public)  # raises early on a mismatch
-    for caveat in data.encoder_caveats(predictor.encoder_name or ""):
+    transferred(own_task, data.task, np.zeros((0, own_task.outputs)), data.is_public)  # raises early on a mismatch
+    for caveat in data.encoder_caveats(predictor.origin.encoder or ""):
         note(caveat)
     blocks = [[(pair.a, pair.b) for pair in pairs[start : start + _BLOCK]] for start in range(0, len(pairs), _BLOCK)]
     scored = [predictor.probabilities(block, batch_size) for block in progress(blocks, desc="Scoring")]
     if cut := sum(int(is_cut.sum()) for _, is_cut in scored):
         note(f"{cut:,} of {len(pairs):,} pairs were cut.")
     with silenced():
-        probabilities = torch.cat([torch.as_tensor(x) for x, _ in scored])
+        probabilities = np.concatenate([x for x, _ in scored])
         task, predictions = transferred(own_task, data.task, probabilities, data.is_public)
-    if type(own_task) is type(task) is Similarity and not data.is_public:
-        task = on_users_scale(own_task, [float(pair.label) for pair in pairs])
+    task = task if data.is_public else on_users_scale(own_task, task, pairs)
     split = f"fold {data.fold} of the training pairs" if data.folds and split == "test" else split
     return Evaluation(data, split, task, pairs, predictions)
+
+
+def note_if_partial(data: PairDataModule, split: str) -> None:
+    if (full := data.full_size(split)) is not None:
+        note(f"Partial data: {split} has {len(data.pairs(split)):,} pairs, not the full {full:,}.")
 
 
 def _data(predictor: Predictor, name: str | None, options: Options, in_memory: Any) -> tuple[PairDataModule, bool]:
@@ -152,33 +172,26 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
 
     The run's own data must not be scored whole, because it includes the training pairs.
     """
-    config, record = predictor.options, predictor.record
-    own_name = config.get("data.name", "")
-    require(bool(name or own_name), f"{predictor.title} has no data of its own. Name some with --data.")
-    stored, no_limit = options_of("data", config), {} if name is None else {"data.limit": None}
-    name = catalog.data_name(name or own_name, is_typed=name is not None)
-    require(
-        name != catalog.IN_MEMORY or in_memory is not None, "This run's data was in memory. Name a file with --data."
-    )
-    if not _is_table(name):
+    config, record = predictor.origin.options, predictor.record
+    own_name, stored = config.get("data.name", ""), options_of("data", config)
+    require(bool(name or own_name), f"{predictor.origin.title} has no data of its own. Name some with --data.")
+    require(bool(name) or own_name != catalog.IN_MEMORY, "This run's data was in memory. Name a file with --data.")
+    no_limit, name = {} if name is None else {"data.limit": None}, name or catalog.data_name(own_name)
+    if not catalog.is_table(name):
         official = {"data.limit": None, "data.folds": None, "data.fold": 0} if no_limit else {}
         return configured_data(name, options, stored | official if name == own_name else {}), name == own_name
-    stored, opened, is_own = stored if _is_table(own_name) else {}, partial(configured_data, in_memory=in_memory), False
-    with silenced(), suppress(UserError):
-        is_own = record is not None and opened(name, {}, stored).fingerprint == record.data_fingerprint
-    if is_own:
+    stored, opened = stored if catalog.is_table(own_name) else {}, partial(configured_data, in_memory=in_memory)
+    if stored and record and _gives_its_pairs(config, record, name if in_memory is None else in_memory):
         return opened(name, options, stored | no_limit), True
     require(
         name != own_name or in_memory is not None,
-        f"{name} has changed since the run was trained, so its test split may hold training rows. "
-        "Put the pairs to score in a file of their own.",
+        f"{name} has changed since the run was trained, or is now read otherwise, so its test split may hold "
+        "training rows. Put the pairs to score in a file of their own.",
     )
     if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
         name = str(files["test"][0])
     like_the_runs = partial(_like_the_runs, partial(opened, name), stored)
-    has_plain_score = isinstance(predictor.task, Similarity) or not (
-        record or isinstance(predictor.task, Classification)
-    )
+    has_plain_score = predictor.task.kind == "similarity" or not (record or predictor.task.classes)
     if has_plain_score and "data.task" not in options:
         with silenced(), suppress(UserError):  # such a score also serves for another task, if the file poses one
             if (kind := like_the_runs(options).task.kind) == "ranking" or record is None:
@@ -189,12 +202,19 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
 def _also_trained_on(predictor: Predictor) -> set[str]:
     """Return the sources of the run's extra training pairs, and of the data of its ancestors."""
     parent = (record.parent if (record := predictor.record) else None) or {}
-    sources = {*(predictor.options.get("data.extra_train") or []), *(source for source, *_ in parent.get("seen", []))}
+    sources = {
+        *(predictor.origin.options.get("data.extra_train") or []),
+        *(source for source, *_ in parent.get("seen", [])),
+    }
     return sources - {catalog.IN_MEMORY}
 
 
-def _is_table(name: str) -> bool:
-    return name not in catalog.data_sets() and not catalog.is_outside(name)
+def _gives_its_pairs(options: Options, record: RunRecord, source: Any) -> bool:
+    try:
+        run_data(options, record, source)
+    except UserError:
+        return False
+    return True
 
 
 def _like_the_runs(opened: Callable[..., PairDataModule], stored: Options, options: Options) -> PairDataModule:

@@ -1,19 +1,21 @@
 """This module applies a matcher to lists of texts: it ranks candidates for queries, and finds duplicates."""
 
 import itertools
+from collections.abc import Sequence
+from functools import cached_property
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
 from ..errors import UserError, require, require_count
+from ..files import PathLike
+from ..io.inputs import read_list
 from ..output.console import note, progress
 from ..records import Prediction
-from .inputs import read_list
-from .list_scorer import ListScorer
-from .loading import PathLike, load
-from .predictor import Predictor
-from .sameness import duplicate_rule
-from .shortlists import closest_pairs, nearest
+from .loading import load
+from .predictor import Predictor, best_first, decoded
+from .shortlists import closest_pairs, nearest, unit_length
 
 EMBEDDER = "hf:sentence-transformers/all-MiniLM-L6-v2"
 
@@ -21,6 +23,8 @@ _PAIRS_PER_TEXT = 3  # the size of the shortlist for duplicates, chosen on Quora
 _CANDIDATES = 50  # the size of each query's shortlist
 _SCORED_WHOLE = 5000  # a job of up to this many pairs needs no shortlist
 _BLOCK = 2000  # the number of pairs that are scored at once
+
+_TEXTS_PER_BLOCK = 2000
 
 
 def rank(
@@ -53,7 +57,7 @@ def rank(
         query_column: The name of the queries' column, if they are in a table.
         candidate_column: The name of the candidates' column, if they are in a table.
         sheet: The sheet to read from a workbook.
-        encoding: The encoding of a text file, if it is not UTF-8, UTF-16 or Windows-1252.
+        encoding: The encoding of a text file, which by default is detected.
 
     Returns:
         A dict for each query, in order, with its `query` and its `results`, best first. A result has the candidate's
@@ -65,7 +69,7 @@ def rank(
     asked = read_list(queries, "The queries", query_column, "--query_column", sheet, encoding)
     offered = read_list(candidates, "The candidates", candidate_column, "--candidate_column", sheet, encoding)
     predictor = _opened(run)
-    label = predictor.ranking_label(label)
+    label = predictor.task.ranking_label(label)
     rows = {text: row for row, text in enumerate(offered.indices | asked.indices)}  # the candidates come first
     scorer, query_rows = ListScorer(predictor, list(rows), batch_size), np.array([rows[x] for x in asked.indices])
     count = len(offered.indices)
@@ -82,12 +86,9 @@ def rank(
     answers: dict[int, Any] = {index: {"results": [], "error": error} for index, error in asked.errors.items()}
     places = list(offered.indices.values())
     for own, indices in zip(progress(chosen, desc="Ranking", unit=" queries"), asked.indices.values(), strict=True):
-        results = [
-            {"index": index, "text": offered.given[index], "score": _score(prediction, label), **prediction}
-            for row, prediction in zip(own.tolist(), itertools.islice(predictions, len(own)), strict=True)
-            for index in places[row]
-        ]
-        results.sort(key=lambda result: (-result["score"], result["index"]))
+        scored = zip(own.tolist(), itertools.islice(predictions, len(own)), strict=True)
+        copies = ((index, offered.given[index], prediction) for row, prediction in scored for index in places[row])
+        results = best_first(predictor.task, label, copies)
         answers |= {index: {"results": results[:top_k]} for index in indices}
     note(f"Scored {scorer.scored:,} pairs, {scorer.cut:,} of them cut. Kept up to {top_k:,} for each query (--top_k).")
     return [{"query": query, **answers[index]} for index, query in enumerate(asked.given)]
@@ -127,7 +128,7 @@ def dedupe(
 
     require_count("shortlist", shortlist)
     listed, predictor = read_list(texts, "The texts", column, "--column", sheet, encoding), _opened(run)
-    label, threshold = duplicate_rule(predictor, label, threshold)
+    label, threshold = _duplicate_rule(predictor, label, threshold)
     scorer, count = ListScorer(predictor, list(listed.indices), batch_size), len(listed.indices)
     size = shortlist or (count if count * (count - 1) // 2 <= _SCORED_WHOLE else _PAIRS_PER_TEXT)
     if 2 * size < count - 1:
@@ -140,7 +141,7 @@ def dedupe(
         for block in np.split(pairs, range(_BLOCK, len(pairs), _BLOCK)):
             apart = block[[not linked.connected(a, b) for a, b in block.tolist()]]  # the others could change nothing
             for (a, b), prediction in zip(apart.tolist(), scorer.predictions(apart), strict=True):
-                if _score(prediction, label) >= threshold:
+                if predictor.task.score_of(prediction, label) >= threshold:
                     linked.merge(a, b)
             bar.update(len(block))
     places = list(listed.indices.values())
@@ -154,6 +155,48 @@ def dedupe(
     return [{"indices": indices, "texts": [listed.given[index] for index in indices]} for indices in clusters]
 
 
+class ListScorer:
+    """A `ListScorer` scores pairs of cleaned texts, given by their rows. It parses and embeds each text only once.
+
+    If the matcher has `embed` and `compare`, as a bi-encoder does, a pair is scored from its two embeddings.
+    """
+
+    def __init__(self, predictor: Predictor, texts: Sequence[str], batch_size: int | None = None) -> None:
+        self.predictor, self.texts, self.batch_size = predictor, texts, batch_size
+        self.scored = self.cut = 0
+        self._parses: dict[str, bytes] = {}
+
+    @cached_property
+    def embeddings(self) -> np.ndarray:
+        """The unit-length embedding of each text, [texts, width]."""
+        vectors, is_cut = self._embedded
+        if is_cut.any():
+            note(f"{is_cut.sum():,} of {len(is_cut):,} texts were cut for embedding.")
+        return unit_length(vectors)
+
+    def predictions(self, pairs: np.ndarray) -> list[Prediction]:
+        """Return what `Predictor.predict` does for each of these pairs of rows, [pairs, 2]."""
+        if self.predictor.backend.embeds and len(pairs):
+            vectors, cut_texts = self._embedded
+            probabilities = self.predictor.compared(vectors[pairs[:, 0]], vectors[pairs[:, 1]])
+            is_cut = cut_texts[pairs].any(1)
+        else:
+            texts = [(self.texts[a], self.texts[b]) for a, b in pairs.tolist()]
+            probabilities, is_cut = self.predictor.probabilities(texts, self.batch_size, parses=self._parses)
+        self.scored, self.cut = self.scored + len(pairs), self.cut + int(is_cut.sum())
+        return decoded(self.predictor.task, probabilities, is_cut)
+
+    @cached_property
+    def _embedded(self) -> tuple[np.ndarray, np.ndarray]:
+        blocks = []
+        with progress(total=len(self.texts), desc="Embedding", unit=" texts") as bar:
+            for start in range(0, len(self.texts), _TEXTS_PER_BLOCK):
+                texts = self.texts[start : start + _TEXTS_PER_BLOCK]
+                blocks.append(self.predictor.vectors(texts, self.batch_size, self._parses))
+                bar.update(len(texts))
+        return np.concatenate([vectors for vectors, _ in blocks]), np.concatenate([is_cut for _, is_cut in blocks])
+
+
 def _opened(run: PathLike | Predictor, device: Any = "cpu") -> Predictor:
     return run if isinstance(run, Predictor) else load(run, device)
 
@@ -161,18 +204,36 @@ def _opened(run: PathLike | Predictor, device: Any = "cpu") -> Predictor:
 def _embeddings(scorer: ListScorer, embedder: PathLike | Predictor | None, what: str, count: int) -> np.ndarray:
     """Return the embeddings of the scorer's texts from which to make the shortlist."""
     predictor = scorer.predictor
-    if embedder is not None or not predictor.can_encode:
+    if embedder is not None or not predictor.backend.embeds:
         try:
-            predictor = _opened(embedder or EMBEDDER, predictor.matcher.device)
-            require(predictor.can_encode, f"{predictor.title} is no bi-encoder.")
+            predictor = _opened(embedder or EMBEDDER, predictor.backend.device)
+            require(predictor.backend.embeds, f"{predictor.origin.title} is no bi-encoder.")
         except UserError as error:
             raise UserError(
                 f"{error}\nA long list needs embeddings. Name a bi-encoder's run or hf:NAME with --embedder, or score "
                 f"every pair with --shortlist {count}."
             ) from error
-    note(f"Shortlisting {what} with {predictor.title}. --shortlist and --embedder change that.")
+    note(f"Shortlisting {what} with {predictor.origin.title}. --shortlist and --embedder change that.")
     return (scorer if predictor is scorer.predictor else ListScorer(predictor, scorer.texts)).embeddings
 
 
-def _score(prediction: Prediction, label: str | None) -> float:
-    return prediction["score"] if label is None else prediction["probabilities"][label]
+def _duplicate_rule(predictor: Predictor, label: str | None, threshold: float | None) -> tuple[str | None, float]:
+    """Return the label whose probability is the score, or None if the task has plain scores, and the threshold.
+
+    Raises:
+        UserError: The threshold is outside the range of the scores, or it is None and the task suggests none.
+    """
+    task = predictor.task
+    (label, default), (low, high) = task.duplicate_rule(label), task.score_range
+    threshold = default if threshold is None else threshold
+    if threshold is None:
+        raise UserError(
+            f"The task of {predictor.origin.title} is {task.described()}, which does not say when two texts are the "
+            f"same. Give --threshold T for its {f'probability of {label}' if label else 'score'}, or use a model that "
+            "was trained on paraphrases or similarity."
+        )
+    require(
+        isinstance(threshold, Real) and low <= float(threshold) <= high,
+        f"--threshold must lie within this model's scores, from {low:g} to {high:g}, and {threshold!r} does not.",
+    )
+    return label, float(threshold)

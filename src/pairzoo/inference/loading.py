@@ -10,16 +10,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import UserError, require
-from ..fetching import hub
+from ..files import PathLike
+from ..io import hub
+from ..machine import importable
 from ..output.console import silenced
-from ..parsing import Parser
-from ..parsing.words import AT_SPACES, WordSplitter
-from ..runs import Run
+from ..runs import Run, RunRecord
 from ..runs.export import Export
-from .exported import ExportedPredictor
-from .predictor import Predictor
-from .stored import PathLike as PathLike
-from .stored import check_finished
+from ..text.parsers import build_parser
+from ..text.schema import Schema
+from ..text.stored import PIPELINE
+from ..text.words import AT_SPACES
+from .onnx_backend import OnnxBackend
+from .predictor import Origin, Predictor
+from .stored import Stored, check_finished
 
 if TYPE_CHECKING:
     import torch
@@ -27,6 +30,7 @@ if TYPE_CHECKING:
     from ..matcher import Matcher
 
 
+@importable()
 def load(
     run: PathLike,
     device: "str | torch.device" = "cpu",
@@ -62,35 +66,54 @@ def load(
             cannot be used.
     """
     name = os.fspath(run)
-    if (export := Export(Path(name).expanduser())).exists:
+    folder = Path(name).expanduser()
+    if Export(folder).exists:
         require(
             [model, parser, vectors] == [None] * 3 and str(device) == "cpu",
             f"{name} is an export, which runs on the CPU and holds all that it needs. "
             "Leave out --device, --model, --parser and --vectors.",
         )
-        return ExportedPredictor(export, symmetric, parses, cache_parses)
+        return _exported(folder, symmetric, parses, cache_parses)
     if not name.startswith(hub.PREFIX):
-        check_finished(Run(export.path))
+        check_finished(Run(folder))
     import torch
 
-    from .hub import hub_matcher
-    from .stored_run import StoredRun
+    from .stored_run import StoredRun, hub_matcher
+    from .torch_backend import TorchBackend
 
-    opened = None
     with silenced(), torch.random.fork_rng(devices=[]):
         if name.startswith(hub.PREFIX):
             given = [model, parser, parses, vectors]
             require(given == [None] * 4, f"{name} needs no --model, --parser, --parses or --vectors. Leave them out.")
-            text_parser: Parser = WordSplitter(AT_SPACES)
             matcher = hub_matcher(name.removeprefix(hub.PREFIX))
+            encoder = matcher.word_encoder.name if matcher.word_encoder else name
+            text_parser, origin = build_parser(AT_SPACES, matcher.schema.max_words), Origin(encoder, encoder)
         else:
-            stored = StoredRun.of(opened := Run(export.path), allow_changed)
+            stored = StoredRun.of(Run(folder), allow_changed)
             if parser is not None:
                 stored.schema = replace(stored.schema, parser=os.fspath(parser))
-            text_parser = stored.parser(parses, cache_parses)
-            matcher = stored.matcher(model, vectors, trust_code)
+            text_parser, matcher = stored.parser(parses, cache_parses), stored.matcher(model, vectors, trust_code)
+            record = stored.record
+            title = f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
+            origin = Origin(
+                title, record.encoder, record, stored.options, Run(folder.absolute()), allows_changes=allow_changed
+            )
     try:
         matcher.to(torch.device(device))
     except (RuntimeError, AssertionError) as error:
         raise UserError(f"Cannot use the device {device}: {str(error).splitlines()[0]}. Try cpu.") from error
-    return Predictor(opened, matcher.eval().requires_grad_(False), text_parser, symmetric)
+    return Predictor(TorchBackend(matcher.requires_grad_(False)), text_parser, origin, symmetric)
+
+
+def _exported(folder: Path, symmetric: bool, parses: PathLike | None, cache_parses: bool) -> Predictor:
+    manifest, export = Export(folder).read(), Export(folder.absolute())  # the program may change its directory
+    with export.reading(export.manifest_file), silenced():
+        schema = Schema.from_json(manifest)
+        if schema.parser == PIPELINE:
+            schema = replace(schema, parser=str(export.path / PIPELINE))
+        stored = Stored(folder, manifest["options"], schema, manifest["parser_fingerprint"], allow_changed=False)
+        parser = stored.parser(parses, cache_parses, manifest["reads_entities"])
+        record = manifest["record"] and RunRecord.from_json(manifest["record"])
+        encoder = (manifest["encoder"] or {}).get("name")
+        origin = Origin(manifest["title"], encoder, record, manifest["options"], export=folder)
+        return Predictor(OnnxBackend(export, manifest, schema), parser, origin, symmetric)

@@ -1,41 +1,55 @@
 """This module holds `Predictor`, which applies a trained matcher to raw text."""
 
 import itertools
-import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from numbers import Real
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..errors import UserError, require, require_count
-from ..features.packed import PackedPairs, scoring_batches
+from ..io.cleaning import clean
+from ..io.inputs import frame_pairs, is_list
 from ..output.console import silenced
-from ..parsing import Parse, Parser
-from ..parsing.parse import require_trees
-from ..reading.sentences import clean
 from ..records import Prediction
 from ..runs import Run, RunRecord
-from ..runs.config import Options, read_config
-from ..tasks import Classification, Task
-from ..tasks.labels import standard_names
-from .inputs import frame_pairs, is_list
+from ..runs.config import Options
+from ..runs.export import only_predicts
+from ..tasks import Task
+from ..text.packed import PackedPairs
+from ..text.parse import Parser
+from .backend import Backend
+from .shortlists import unit_length
 
 if TYPE_CHECKING:
-    from ..data.batch import PairBatch
-    from ..explaining.explanation import Explanation
     from ..matcher import Matcher
+    from .explanation import Explanation
 
-Probabilities = Any
-"""An array [pairs, outputs]: a torch tensor, or a NumPy array for an export."""
-
-_TEXTS_PER_BATCH = 64
+_PAIRS_PER_PARSER_CALL = 64
 _BLOCK = 2000  # the number of pairs that are held in memory at once and sorted into batches of similar length
 _GIVE_PAIRS = (
     'Give a list of pairs, as in predict([("A man plays.", "Someone plays.")]). '
     "For two lists or two columns, call predict(zip(firsts, seconds))."
 )
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of where a matcher came from. It is read once, when the matcher is loaded."""
+
+    title: str
+    """A few words that name the model, such as "isg trained on sick"."""
+    encoder: str | None = None
+    """The name of the pretrained model or the vectors that the matcher was built on."""
+    record: RunRecord | None = None
+    options: Options = field(default_factory=dict)
+    """The options that it was trained with. A model from the Hub has none, and no record."""
+    run: Run | None = None
+    export: Path | None = None
+    allows_changes: bool = False
+    """Whether the parser or the vectors may differ from those of training."""
 
 
 class Predictor:
@@ -44,93 +58,31 @@ class Predictor:
     It prints nothing, several threads can share it, and it can be pickled.
 
     Attributes:
-        run: The run that it was loaded from, or None for an export or a model from the Hub.
-        matcher: The torch module or, for an export, its ONNX model.
+        backend: The engine that scores parsed pairs, with torch or with ONNX Runtime.
         parser: The parser that is applied to the texts.
+        origin: Where the matcher came from.
         symmetric: Whether predictions average over both orders of the two texts by default.
         task: The run's task, with its labels and its threshold.
     """
 
-    def __init__(self, run: Run | None, matcher: "Matcher", parser: Parser, symmetric: bool = False) -> None:
-        self.run, self.matcher, self.parser, self.symmetric = run, matcher, parser, symmetric
-        self.task = matcher.schema.task
-        self._tokenizer_lock = threading.Lock()
+    def __init__(self, backend: Backend, parser: Parser, origin: Origin, symmetric: bool = False) -> None:
+        self.backend, self.parser, self.origin, self.symmetric = backend, parser, origin, symmetric
+        self.task = backend.schema.task
 
-    def __getstate__(self) -> dict[str, Any]:
-        from ..options.catalog import DefiningFile
+    @property
+    def matcher(self) -> "Matcher | None":
+        """The torch module, or None for an export."""
+        return self.backend.matcher
 
-        state = {name: value for name, value in vars(self).items() if name != "_tokenizer_lock"}
-        return {"_file": DefiningFile(type(self.matcher))} | state
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _tokenizer_lock=threading.Lock())
-        vars(self).pop("_file", None)
+    @property
+    def run(self) -> Run | None:
+        """The run that it was loaded from, or None for an export or a model from the Hub."""
+        return self.origin.run
 
     @property
     def record(self) -> RunRecord | None:
-        """The scores and the origin of the trained matcher, or None for a model from the Hub."""
-        return self.run.record if self.run else None
-
-    @property
-    def encoder_name(self) -> str | None:
-        """The name of the pretrained model or the vectors that the matcher was built on, if any."""
-        if record := self.record:
-            return record.encoder
-        return self.matcher.word_encoder.name if self.matcher.word_encoder else None
-
-    @property
-    def title(self) -> str:
-        """A few words that name the model, such as "isg trained on sick"."""
-        if not (record := self.record):
-            return self.encoder_name or type(self.matcher).__name__
-        return f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
-
-    @property
-    def options(self) -> Options:
-        """The options that the run was trained with. A model from the Hub has none."""
-        return read_config(self.run.config_file) if self.run else {}
-
-    @property
-    def can_encode(self) -> bool:
-        """Whether `encode` works, as it does for a bi-encoder."""
-        return hasattr(self.matcher, "encode")
-
-    def encode(self, texts: Iterable[str], batch_size: int | None = None) -> np.ndarray:
-        """Return a unit-length embedding for each text, as an array [texts, width]. Their dot product is the cosine.
-
-        A text is truncated as it is in `predict`.
-
-        Raises:
-            UserError: The matcher is no bi-encoder, or a text is empty or is not a string.
-        """
-        require(self.can_encode, f"{self.title} reads both texts together, so it has no embeddings. A bi-encoder has.")
-        require(is_list(texts), 'Give a list of texts, as in encode(["A man plays."]).')
-        require_count("batch_size", batch_size)
-        cleaned = []
-        for index, text in enumerate(texts):
-            cleaned.append(clean(text) if isinstance(text, str) else "")
-            require(bool(cleaned[-1]), f"Text {index} is {text!r:.40}, which cannot be embedded. Give a text.")
-        distinct = list(dict.fromkeys(cleaned))
-        embeddings = self._encoded(self.matcher.encode, self._words(distinct), batch_size)
-        places = {text: place for place, text in enumerate(distinct)}
-        return embeddings[[places[text] for text in cleaned]]
-
-    def vectors(
-        self, texts: Sequence[str], batch_size: int | None, parses: dict[str, bytes]
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the matcher's own vectors for cleaned texts, and an array that says whether each was truncated.
-
-        They are not scaled to unit length if the matcher can `compare` them. `parses` is as in `probabilities`.
-        """
-        require_count("batch_size", batch_size)
-        is_cut = self._parsed([(text, text) for text in texts], self.matcher.reads_syntax, parses).is_cut
-        encode = getattr(self.matcher, "embed", self.matcher.encode)
-        return self._encoded(encode, [parses[text] for text in texts], batch_size), is_cut
-
-    def compared(self, u: np.ndarray, v: np.ndarray) -> Probabilities:
-        """Return the probabilities for pairs of `vectors`, if the matcher can `compare` them."""
-        onward = self._compared(u, v)
-        return (onward + self._compared(v, u)) / 2 if self.symmetric else onward
+        """The scores of the trained matcher and how they were obtained, or None for a model from the Hub."""
+        return self.origin.record
 
     def predict(
         self,
@@ -174,7 +126,7 @@ class Predictor:
         It reads `pairs` in blocks, so its memory use is bounded however many pairs there are.
         """
         if hasattr(pairs, "itertuples"):
-            pairs = frame_pairs(pairs, columns, self.options.get("data.columns"))
+            pairs = frame_pairs(pairs, columns, self.origin.options.get("data.columns"))
         else:
             require(columns is None, "columns= is for a DataFrame. Leave it out.")
         require(is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
@@ -182,9 +134,7 @@ class Predictor:
         task, remaining = self.task_at(threshold), iter(pairs)
         while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
             usable = [texts for texts in block if not isinstance(texts, UserError)]
-            probabilities, is_cut = self.probabilities(usable, batch_size, symmetric)
-            rows = zip(task.decode(probabilities), is_cut, strict=True)
-            answers = (row | {"cut": True} if cut else row for row, cut in rows)
+            answers = iter(decoded(task, *self.probabilities(usable, batch_size, symmetric)))
             yield from ({"error": str(texts)} if isinstance(texts, UserError) else next(answers) for texts in block)
 
     def rank(self, question: str, candidates: Iterable[str], *, label: str | None = None) -> list[Prediction]:
@@ -208,12 +158,9 @@ class Predictor:
             f"Give the candidates as a list of texts, not as a {type(candidates).__name__}. For a dict, call "
             'rank(question, list(candidates.values())), and for a table, rank(question, table["text"]).',
         )
-        texts, label = list(candidates), self.ranking_label(label)
-        rows = [
-            {"index": index, "text": text, "score": row.get("probabilities", {}).get(label), **row}
-            for index, (text, row) in enumerate(zip(texts, self.predict((question, x) for x in texts), strict=True))
-        ]
-        return sorted(rows, key=lambda row: np.inf if row["score"] is None else -row["score"])
+        texts, label = list(candidates), self.task.ranking_label(label)
+        predictions = self.predict((question, text) for text in texts)
+        return best_first(self.task, label, zip(itertools.count(), texts, predictions))
 
     def explain(self, a: str, b: str) -> "Explanation":
         """Return the prediction and the word alignment for `(a, b)`, in that order. This ignores `symmetric`.
@@ -223,48 +170,51 @@ class Predictor:
         Raises:
             UserError: A text cannot be scored.
         """
-        import torch
+        self.require_matcher("explain a prediction")
 
-        from ..explaining.explanation import Explanation
-        from .scoring import exact_output
+        from .explanation import Explanation
+        from .torch_backend import TorchBackend
 
+        assert isinstance(self.backend, TorchBackend)
         texts = _texts((a, b))
         if isinstance(texts, UserError):
             raise texts
-        dataset = self._parsed([texts], with_syntax=True)  # the figure shows trees even if the matcher reads none
-        with torch.inference_mode():
-            output = exact_output(self.matcher, self._batch(dataset, [0]))
+        pair = self._parsed([texts], {}, with_syntax=True)  # the figure shows trees even if the matcher reads none
+        output, is_cut = self.backend.output(pair), bool(pair.is_cut[0])
+        return Explanation.of(self.origin.title, self.backend.schema, pair.parses(0), output, is_cut, self.of_parses)
 
-        is_cut = bool(dataset.is_cut[0])
-        return Explanation.of(self.title, self.matcher.schema, dataset.parses(0), output, is_cut, self.of_parses)
+    def encode(self, texts: Iterable[str], batch_size: int | None = None) -> np.ndarray:
+        """Return a unit-length embedding for each text, as an array [texts, width]. Their dot product is the cosine.
 
-    def task_at(self, threshold: float | None) -> Task:
-        """Return the run's task with another decision threshold, or unchanged if `threshold` is None.
+        A text is truncated as it is in `predict`.
 
         Raises:
-            UserError: The task is not binary, or the threshold is not between 0 and 1.
+            UserError: The matcher is no bi-encoder, or a text is empty or is not a string.
         """
-        if threshold is None:
-            return self.task
-        if not isinstance(self.task, Classification) or self.task.positive is None:
-            raise UserError(f"--threshold is for two labels, but this run's task is {self.task.described()}.")
         require(
-            isinstance(threshold, Real) and 0 <= float(threshold) <= 1,
-            f"--threshold is a probability: give a number from 0 to 1, not {threshold!r}.",
+            self.backend.embeds,
+            f"{self.origin.title} reads both texts together, so it has no embeddings. A bi-encoder has.",
         )
-        return replace(self.task, threshold=float(threshold))
+        require(is_list(texts), 'Give a list of texts, as in encode(["A man plays."]).')
+        require_count("batch_size", batch_size)
+        cleaned = []
+        for index, text in enumerate(texts):
+            cleaned.append(clean(text) if isinstance(text, str) else "")
+            require(bool(cleaned[-1]), f"Text {index} is {text!r:.40}, which cannot be embedded. Give a text.")
+        distinct = list(dict.fromkeys(cleaned))
+        embeddings = unit_length(self.vectors(distinct, batch_size, {})[0])
+        places = {text: place for place, text in enumerate(distinct)}
+        return embeddings[[places[text] for text in cleaned]]
 
-    def ranking_label(self, label: str | None) -> str | None:
-        """Return the label by whose probability to rank, as `rank` describes it, or None if the task has none."""
-        if not isinstance(self.task, Classification):
-            return None
-        entailment = dict(zip(standard_names(self.task.labels), self.task.labels, strict=True)).get("entailment", "")
-        label = (self.task.positive or entailment) if label in (None, "") else str(label)
-        require(
-            label in self.task.labels,
-            f"Say which label to rank by: --label, or label= one of {', '.join(self.task.labels)}.",
-        )
-        return label
+    def require_matcher(self, job: str) -> "Matcher":
+        """Return the torch module, or raise a `UserError` that says that an export cannot do this job."""
+        if self.matcher is None:
+            raise only_predicts(self.origin.export, job)
+        return self.matcher
+
+    def task_at(self, threshold: float | None) -> Task:
+        """Return the run's task with another decision threshold, or unchanged if `threshold` is None."""
+        return self.task if threshold is None else self.task.with_threshold(threshold)
 
     def probabilities(
         self,
@@ -272,7 +222,7 @@ class Predictor:
         batch_size: int | None = None,
         symmetric: bool | None = None,
         parses: dict[str, bytes] | None = None,
-    ) -> tuple[Probabilities, np.ndarray]:
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Return the probabilities [pairs, outputs], and an array that says whether each pair was truncated.
 
         Unlike `predict`, this does not check or normalise the texts. They must already have passed through `clean`.
@@ -280,69 +230,75 @@ class Predictor:
         """
         require_count("batch_size", batch_size)
         if not pairs:
-            return self._no_probabilities(), np.zeros(0, dtype=bool)
-        orders = 2 if (self.symmetric if symmetric is None else symmetric) else 1
+            return np.zeros((0, self.task.outputs), np.float32), np.zeros(0, dtype=bool)
+        count, orders = len(pairs), 2 if (self.symmetric if symmetric is None else symmetric) else 1
         if orders == 2:  # sort each pair, so that (a, b) and (b, a) give identical batches
             pairs = [(min(pair), max(pair)) for pair in pairs] + [(max(pair), min(pair)) for pair in pairs]
-        dataset = self._parsed(pairs, self.matcher.reads_syntax, parses)
-        count = len(pairs) // orders
-        return self._scored(dataset, batch_size).reshape(orders, count, -1).mean(0), dataset.is_cut[:count]
+        probabilities, is_cut = self._scored(pairs, batch_size, {} if parses is None else parses)
+        return probabilities.reshape(orders, count, -1).mean(0), is_cut[:count]
 
-    def of_parses(self, packed: Sequence[tuple[bytes, bytes]], batch_size: int | None = None) -> Probabilities:
+    def of_parses(self, packed: Sequence[tuple[bytes, bytes]], batch_size: int | None = None) -> np.ndarray:
         """Return the probabilities for pairs of packed parses, each in its given order."""
-        return self._scored(self._packed(packed), batch_size)
+        return self.backend.probabilities(self.backend.packed(packed), batch_size)
+
+    def vectors(
+        self, texts: Sequence[str], batch_size: int | None, parses: dict[str, bytes]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return a bi-encoder's own vectors for cleaned texts, and an array that says whether each was truncated."""
+        require_count("batch_size", batch_size)
+        is_cut = self._parsed([(text, text) for text in texts], parses).is_cut if texts else np.zeros(0, dtype=bool)
+        return self.backend.embed([self.backend.text_of(parses[text]) for text in texts], batch_size), is_cut
+
+    def compared(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+        """Return the probabilities for pairs of `vectors`."""
+        onward = self.backend.compare(u, v)
+        return (onward + self.backend.compare(v, u)) / 2 if self.symmetric else onward
+
+    def _scored(
+        self, pairs: Sequence[tuple[str, str]], batch_size: int | None, parses: dict[str, bytes]
+    ) -> tuple[np.ndarray, np.ndarray]:
+        size = max(_PAIRS_PER_PARSER_CALL, batch_size or 0)
+        if not (self.backend.runs_beside_parser and self.backend.reads_syntax) or len(pairs) <= size:
+            packed = self._parsed(pairs, parses)
+            return self.backend.probabilities(packed, batch_size), packed.is_cut
+        order = np.argsort([len(a) + len(b) for a, b in pairs], kind="stable")
+        scorer, scored, is_cut = ThreadPoolExecutor(1), [], []
+        try:
+            for rows in np.split(order, range(size, len(order), size)):
+                packed = self._parsed([pairs[row] for row in rows], parses)
+                scored.append(scorer.submit(self.backend.probabilities, packed, batch_size))
+                is_cut.append(packed.is_cut)
+            probabilities = np.concatenate([future.result() for future in scored])
+        finally:
+            scorer.shutdown(cancel_futures=True)
+        return probabilities[order.argsort()], np.concatenate(is_cut)[order.argsort()]
 
     def _parsed(
-        self, pairs: Sequence[tuple[str, str]], with_syntax: bool, parses: dict[str, bytes] | None = None
+        self, pairs: Sequence[tuple[str, str]], parses: dict[str, bytes], with_syntax: bool = False
     ) -> PackedPairs:
-        parses = {} if parses is None else parses
-        self._add_parses(pairs, with_syntax, parses)
-        return self._packed([(parses[a], parses[b]) for a, b in pairs])
-
-    def _add_parses(self, pairs: Sequence[tuple[str, str]], with_syntax: bool, parses: dict[str, bytes]) -> None:
+        """Parse the texts that `parses` lacks, add them to it, and return the pairs for the backend."""
         if texts := list(dict.fromkeys(text for pair in pairs for text in pair if text not in parses)):
+            parse = self.parser.parse if with_syntax or self.backend.reads_syntax else self.parser.words_only
             with silenced():
-                parses.update(zip(texts, (self.parser.parse if with_syntax else self._words)(texts), strict=True))
-            if with_syntax and self.parser.fingerprint.startswith("conllu-") and self.matcher.needs_trees:
-                require_trees({text: parses[text] for text in texts}, "--parses")
+                new = dict(zip(texts, parse(texts), strict=True))
+            if self.backend.needs_trees:
+                self.parser.require_trees(new)
+            parses |= new
+        return self.backend.packed([(parses[a], parses[b]) for a, b in pairs])
 
-    def _packed(self, packed: Sequence[tuple[bytes, bytes]]) -> PackedPairs:
-        with self._tokenizer_lock:
-            return PackedPairs(packed, self.matcher.featurizer, self.matcher.schema.max_words)
 
-    def _words(self, texts: Sequence[str]) -> list[bytes]:
-        return getattr(self.parser, "words_only", self.parser.parse)(texts)
+def decoded(task: Task, probabilities: np.ndarray, is_cut: np.ndarray) -> list[Prediction]:
+    """Return a prediction for each pair, with the key `cut` for those that were truncated."""
+    return [row | {"cut": True} if cut else row for row, cut in zip(task.decode(probabilities), is_cut, strict=True)]
 
-    def _encoded(self, encode: Any, parses: Sequence[bytes], batch_size: int | None) -> np.ndarray:
-        texts = [" ".join(Parse.packed_words(parse)[: self.matcher.schema.max_words]) for parse in parses]
-        with self._tokenizer_lock:
-            return np.asarray(encode(texts, batch_size or _TEXTS_PER_BATCH))
 
-    # The methods below run torch, which is imported late because `ExportedPredictor` replaces them.
-
-    def _scored(self, pairs: PackedPairs, batch_size: int | None) -> Probabilities:
-        from .scoring import score
-
-        batches = (self._batch(pairs, rows) for rows in scoring_batches(pairs.lengths, batch_size=batch_size))
-        return score(self.matcher, batches).probabilities
-
-    def _batch(self, pairs: PackedPairs, rows: list[int]) -> "PairBatch":
-        from ..data.batch import PairBatch
-
-        with self._tokenizer_lock:
-            return PairBatch.of_rows(pairs, rows)
-
-    def _compared(self, u: np.ndarray, v: np.ndarray) -> Probabilities:
-        import torch
-
-        with torch.inference_mode():
-            vectors = (torch.from_numpy(x).to(self.matcher.device) for x in (u, v))
-            return self.matcher.compare(*vectors).probabilities.cpu()  # type: ignore[operator]
-
-    def _no_probabilities(self) -> Probabilities:
-        import torch
-
-        return torch.zeros(0, self.task.outputs)
+def best_first(task: Task, label: str | None, candidates: Iterable[tuple[int, Any, Prediction]]) -> list[Prediction]:
+    """Sort candidates, each given as its index, text and prediction, by their score. One with an error comes last."""
+    rows = [
+        {"index": index, "text": text, "score": None if "error" in row else task.score_of(row, label), **row}
+        for index, text, row in candidates
+    ]
+    return sorted(rows, key=lambda row: (np.inf if row["score"] is None else -row["score"], row["index"]))
 
 
 def _texts(pair: Any) -> tuple[str, str] | UserError:

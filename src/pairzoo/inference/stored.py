@@ -1,61 +1,57 @@
-"""This module holds what runs and exports share when they are opened: their settings, and rebuilding their parser."""
+"""Holds what runs and exports share when they are opened: their settings, from which their parser is rebuilt."""
 
-import os
 import shlex
 import warnings
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 from ..errors import UserError, python_command, require
-from ..parsing import DEFAULT_PARSER, Parser
-from ..parsing.pipeline import find_pipeline
-from ..parsing.random_syntax import RandomSyntax
-from ..parsing.relabelled import Relabelled
-from ..parsing.words import WordSplitter, finds_only_words
+from ..files import PathLike
 from ..runs import Run
-from ..schema import Schema
-
-PathLike = str | os.PathLike[str]
+from ..runs.config import Options
+from ..text.conllu import arcs_in
+from ..text.parse import Parser
+from ..text.parsers import build_parser
+from ..text.pipeline import DEFAULT_PARSER, find_pipeline
+from ..text.schema import Schema
+from ..text.words import AT_SPACES, finds_only_words
 
 
 @dataclass
 class Stored:
-    """The settings that the folder `path` stores, from which its parser is rebuilt."""
+    """The settings that the folder `path` stores."""
 
     path: Path
-    options: dict[str, Any]
+    options: Options
     schema: Schema
     parser_fingerprint: str
     allow_changed: bool
 
     def parser(self, parses: PathLike | None, cached: bool, finds_entities: bool = True) -> Parser:
-        from ..parsing.conllu import ConlluParser
-        from ..parsing.spacy_parser import SpacyParser
-
-        parser: Parser
-        is_random = self.options.get("data.random_syntax")
-        if self.parser_fingerprint.startswith("conllu-"):
-            require(
-                parses is not None,
-                f"{self.path} was trained on parses from a CoNLL-U file. Parse the new texts with the "
-                "same tool, and give its output with --parses.",
-            )
-        if parses is not None:
-            arcs: Any = self.parser_fingerprint.partition("conllu-")[2] or "tree"
-            parser = ConlluParser(Path(parses).expanduser(), arcs)
-        elif finds_only_words(self.schema.parser):
-            parser = WordSplitter(self.schema.parser, self.schema.max_words)
-        else:
+        """Return the parser that the matcher was trained with, or raise a `UserError` if it is missing or changed."""
+        schema, arcs = self.schema, arcs_in(self.parser_fingerprint)
+        require(
+            arcs is None or parses is not None,
+            f"{self.path} was trained on parses from a CoNLL-U file. Parse the new texts with the "
+            "same tool, and give its output with --parses.",
+        )
+        if parses is None and not finds_only_words(schema.parser):
             self._check_pipeline()
-            # A random tree depends on the length of the whole text.
-            parser = SpacyParser(
-                self.schema.parser, cached, None if is_random else self.schema.max_words, finds_entities
-            )
+        if parses is None and schema.parser != AT_SPACES:
+            import_module("spacy")  # while loading, so that the first prediction does not wait for it
+        parser = build_parser(
+            schema.parser,
+            schema.max_words,
+            parses=parses,
+            arcs=arcs or "tree",
+            random_seed=self.options["seed"] if self.options.get("data.random_syntax") else None,
+            inventory=schema.inventory,
+            cached=cached,
+            finds_entities=finds_entities,
+        )
         self._check_same("parser", self.parser_fingerprint, parser.fingerprint)
-        if parser.inventory != self.schema.inventory:
-            parser = Relabelled(parser, self.schema.inventory)
-        return RandomSyntax(parser, self.options["seed"]) if is_random else parser
+        return parser
 
     def _check_pipeline(self) -> None:
         name = self.schema.parser

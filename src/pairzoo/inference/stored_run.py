@@ -1,4 +1,4 @@
-"""This module rebuilds the matcher of a finished run."""
+"""Rebuilds the matcher of a finished run, or builds the one that runs a model from the Hub, written `hf:NAME`."""
 
 import os
 import shlex
@@ -7,16 +7,25 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from .. import catalog
 from ..errors import UserError, require
+from ..files import PathLike
+from ..io.cleaning import MAX_SENTENCE
+from ..io.hub import model_file
 from ..matcher import Matcher
-from ..options import catalog
-from ..options.config import typed_options
-from ..runs import Run
-from ..runs.checkpoint import read_checkpoint
+from ..options import typed_options
+from ..runs import Run, RunRecord
 from ..runs.config import options_of, read_config
-from ..runs.identity import code_fingerprint
-from ..schema import Schema
-from .stored import PathLike, Stored, check_finished
+from ..runs.fingerprint import scoring_fingerprint
+from ..runs.run import read_checkpoint
+from ..tasks import Classification, Ranking, Task
+from ..tasks.labels import matching_label
+from ..tasks.scores import RawScore
+from ..text.schema import Schema
+from ..text.words import AT_SPACES, WordSplitter
+from .stored import Stored, check_finished
+
+_LARGEST_SCORE = 32  # of a regression head; a wider range would lose digits, as scores pass through a softmax
 
 
 @dataclass
@@ -24,6 +33,7 @@ class StoredRun(Stored):
     """The stored settings of a finished run, from which its parser and its matcher are rebuilt."""
 
     run: Run
+    record: RunRecord
     encoder: dict[str, Any] | None
 
     @classmethod
@@ -36,7 +46,9 @@ class StoredRun(Stored):
             schema = Schema.from_json(content)
         except (LookupError, TypeError, AttributeError) as error:
             raise run.damaged(run.schema_file if "seed" in options else run.config_file, error) from error
-        return cls(run.path, options, schema, content["parser_fingerprint"], allow_changed, run, content["encoder"])
+        return cls(
+            run.path, options, schema, content["parser_fingerprint"], allow_changed, run, run.record, content["encoder"]
+        )
 
     def matcher(self, model: PathLike | type[Matcher] | None, vectors: PathLike | None, trust_code: bool) -> Matcher:
         run, name = self.run, str(self.options["model.name"])
@@ -61,7 +73,7 @@ class StoredRun(Stored):
                 f"The weights in {run.path} do not fit the matcher {name} as its code and config.yaml now "
                 f"stand. Put back what it was trained with.\n{str(error)[:500]}"
             ) from error
-        if model is not None and run.record.code_fingerprint not in (None, code_fingerprint(matcher)):
+        if model is not None and self.record.scoring_fingerprint not in (None, scoring_fingerprint(matcher)):
             warnings.warn(
                 f"{model}, or code that it builds on, has changed since {run.path} was trained.", stacklevel=3
             )
@@ -83,3 +95,30 @@ class StoredRun(Stored):
             f"{self.run.path} needs its word vectors, and {name} is missing. Say where they are with --vectors.",
         )
         return name
+
+
+def hub_matcher(name: str) -> Matcher:
+    """Return a matcher that gives the scores of a sequence-classification model or of a sentence-embedding model.
+
+    Only the model's own limit on length truncates a text.
+    """
+    kind = catalog.hub_matcher_name(name)
+    task = RawScore(-1, 1) if kind == "bi-encoder" else _task_of_head(name)
+    cls: Any = catalog.matcher_class(kind)
+    return cls(Schema(task, WordSplitter.inventory, MAX_SENTENCE, AT_SPACES), encoder=name)
+
+
+def _task_of_head(name: str) -> Task:
+    """Return the task that decodes a head's outputs as transformers' text-classification pipeline does."""
+    config = model_file(name, "config.json")
+    named = config.get("id2label") or {str(n): f"LABEL_{n}" for n in range(config.get("num_labels", 2))}
+    labels, problem = tuple(named[key] for key in sorted(named, key=int)), config.get("problem_type")
+    if len(labels) == 1:
+        return RawScore(-_LARGEST_SCORE, _LARGEST_SCORE) if problem == "regression" else Ranking()
+    require(
+        problem in (None, "single_label_classification") and len(set(labels)) == len(labels),
+        f"{name} does not choose one of several distinct labels for a pair. Choose a model that does.",
+    )
+    if len(labels) == 2:  # the positive label must come second, and the matcher reorders the head's outputs
+        labels = tuple(sorted(labels, key=matching_label(labels).__eq__))
+    return Classification(labels)

@@ -3,19 +3,16 @@
 Notes and progress go to stderr, so that stdout holds only results.
 """
 
-import re
 import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TextIO
+from typing import Any
 
 from tqdm import tqdm
 
 _SILENT = ContextVar("silent", default=False)
 _OTHER_RANK = ContextVar("other_rank", default=False)
-_CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 @contextmanager
@@ -81,41 +78,6 @@ class _LogLines(tqdm):
 def printable(text: str) -> str:
     """Escape the non-printable characters in a text, so that the user's data cannot control the terminal."""
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
-
-
-@contextmanager
-def escaped_output() -> Iterator[None]:
-    """Escape the control characters in all that the block prints to stdout, and in its warnings."""
-    original = warnings.formatwarning
-    warnings.formatwarning = lambda *parts, **named: _escaped(original(*parts, **named))
-    try:
-        with redirect_stdout(_Escaping(sys.stdout)):
-            yield
-    finally:
-        warnings.formatwarning = original
-
-
-def exact_output() -> TextIO:
-    """Return stdout for texts that another program must get unchanged. On a terminal they are still escaped."""
-    return sys.stdout.stream if isinstance(sys.stdout, _Escaping) and not sys.stdout.isatty() else sys.stdout
-
-
-class _Escaping:
-    def __init__(self, stream: TextIO) -> None:
-        self.stream = stream
-
-    def write(self, text: str) -> int:
-        return self.stream.write(_escaped(text))
-
-    def writelines(self, lines: Iterable[str]) -> None:
-        self.stream.writelines(map(_escaped, lines))
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.stream, name)
-
-
-def _escaped(text: str) -> str:
-    return _CONTROL.sub(lambda match: printable(match[0]), text)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

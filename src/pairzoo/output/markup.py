@@ -1,11 +1,12 @@
-"""Formats tables and pages as Markdown, CSV, LaTeX and HTML. The user's text is escaped in each format."""
+"""Formats tables and pages as Markdown, CSV, LaTeX, HTML or a DataFrame. The user's text is escaped in each format."""
 
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from ..errors import UserError, python_command
 from .console import cell, printable
 
 Rows = Iterable[Sequence[object]]
@@ -32,9 +33,10 @@ def markdown_text(text: str) -> str:
 
 
 def markdown_table(header: Sequence[str], rows: Rows) -> str:
-    lines = [[markdown_text(cell(value)) for value in row] for row in [header, *rows]]
-    lines.insert(1, ["---"] * len(header))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    from tabulate import tabulate
+
+    head, *lines = ([markdown_text(cell(value)) for value in row] for row in [header, *rows])
+    return tabulate(lines, head, "github", disable_numparse=True)
 
 
 def latex_text(text: str) -> str:
@@ -73,3 +75,12 @@ def html_page(template: str, **values: Any) -> str:
     environment = jinja2.Environment(loader=jinja2.PackageLoader("pairzoo.output"), autoescape=True, trim_blocks=True)
     environment.filters["cell"] = cell
     return environment.get_template(template).render(**values)
+
+
+def data_frame(rows: Iterable[Mapping[str, Any]]) -> Any:
+    """Return the rows as a DataFrame. A nested dict becomes several columns, such as `probabilities.entailment`."""
+    try:
+        import pandas  # an optional dependency
+    except ImportError:
+        raise UserError(f"This needs pandas. Install it with: {python_command('pip', 'install', 'pandas')}") from None
+    return pandas.json_normalize([dict(row) for row in rows])

@@ -7,13 +7,11 @@ from typing import Any
 import yaml
 
 from ..errors import UserError, require
-from ..system.paths import located
+from .paths import located
+from .upgrade import CONFIG_FORMAT, upgraded_options
 
 Options = dict[str, Any]
 """A flat dict of options, with the command line's names as keys: `model.alpha`, `trainer.max_epochs`."""
-
-CONFIG_FORMAT = 2
-"""The value of `config_format` in a config that pairzoo writes. Format 1 lacks that key."""
 
 GROUPS = ("model", "data", "optimizer", "trainer", "wandb")
 
@@ -30,25 +28,6 @@ _RUNTIME_OPTIONS = (
     "trainer.strategy",
     "wandb.",
 )
-
-# A config written by a run lists every option, so any that it lacks was added to pairzoo later. Such a run behaved as
-# if the option had the value given here, whatever the recipe says now. A hand-written config lists only a few
-# options, and takes the rest from the recipe. The keys in `_WRITTEN_BY_A_RUN` tell the two kinds apart.
-_ADDED_OPTIONS: dict[str, Options] = {
-    "isg": {"model.diagonal": True},
-    "decatt": {"model.weight_spread": None, "model.xavier_attention": False},
-    "infersent": {"model.linear_classifier": False},
-    "re2": {"model.project": True, "model.prediction": "full"},
-}
-_ADDED_FOR_ALL: Options = {
-    "optimizer.momentum": 0.05,
-    "optimizer.decay": 0.3,
-    "optimizer.decay_epochs": 2,
-    "optimizer.decay_steps": None,
-    "optimizer.warmup_steps": 0,
-    "optimizer.min_lr": 0.0,
-}
-_WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 
 
 def flattened(options: Mapping[str, Any]) -> Options:
@@ -84,32 +63,10 @@ def options_of(group: str, options: Options) -> Options:
 
 def read_config(path: Path) -> Options:
     """Read a config file as flat options. An older run's config is brought up to date."""
-    options = flattened(read_yaml(path))
-    options.pop("data.legacy_reading", None)
-    version = options.pop("config_format", 1)
-    require(version in (1, CONFIG_FORMAT), f"The config {path} is from a newer pairzoo. Upgrade pairzoo.")
-    options = implied_options(options) | options
-    return options | _former_defaults(options) if version == 1 and options.keys() >= _WRITTEN_BY_A_RUN else options
-
-
-def _former_defaults(stored: Options) -> Options:
-    """Return today's form of the defaults that format 1 stored as if the user had chosen them."""
-    changed: Options = {}
-    if stored.get("trainer.accelerator") == "cuda":
-        changed["trainer.accelerator"] = "auto"
-        if stored.get("trainer.precision") == "bf16-mixed":
-            changed["trainer.precision"] = None
-    if str(stored["model.name"]).startswith("isg") and stored.get("model.loops") is False:
-        changed["model.diagonal"] = False  # without loops, both values give the same model
-    return changed
-
-
-def implied_options(stored: Options) -> Options:
-    """Return the options that were added after a run wrote these, with the values that the run behaved as having."""
-    if not stored.keys() >= _WRITTEN_BY_A_RUN:
-        return {}
-    added = _ADDED_FOR_ALL | _ADDED_OPTIONS.get(str(stored["model.name"]), {})
-    return {key: value for key, value in added.items() if key not in stored}
+    stored = flattened(read_yaml(path))
+    is_known = stored.get("config_format", CONFIG_FORMAT) == CONFIG_FORMAT
+    require(is_known, f"The config {path} is from a newer pairzoo. Upgrade pairzoo.")
+    return upgraded_options(stored)
 
 
 def read_yaml(path: Path) -> dict[str, Any]:

@@ -9,15 +9,16 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError, require
-from ..system.folders import write_json
-from ..system.paths import located
-from . import shapes
+from ..errors import UserError, reason, require
+from ..files import write_json
+from . import layouts
+from .paths import located
 from .record import with_paths
+from .upgrade import upgraded_options
 
 EXPORT_FORMAT = 1
 
-_SHAPE = {
+_LAYOUT = {
     "title": str,
     "encoder": dict | None,
     "record": dict | None,
@@ -57,6 +58,14 @@ class Export:
     def exists(self) -> bool:
         return self.manifest_file.is_file()
 
+    def needs_spacy_alone(self) -> bool:
+        """Return whether loading imports spaCy, for a pipeline that needs no torch. It does not check the files."""
+        from ..text.words import AT_SPACES  # imported late, because it loads NumPy
+
+        with self.reading(self.manifest_file):
+            manifest = json.loads(self.manifest_file.read_bytes())
+            return manifest.get("parser") != AT_SPACES and not manifest.get("parser_needs_torch")
+
     def write(self, manifest: dict[str, Any]) -> None:
         """Write `export.json`, with the checksums of the files that are in the folder now."""
         files = sorted(x for x in self.path.rglob("*") if x.is_file() and x != self.manifest_file)
@@ -72,9 +81,9 @@ class Export:
                 f"{self.path} has export format {manifest['format']}, from a newer pairzoo; this one reads up to "
                 f"{EXPORT_FORMAT}. Upgrade pairzoo.",
             )
-            shapes.check(manifest, _SHAPE)
-            shapes.check_schema(manifest)
-            manifest["options"] = located(manifest["options"], self.path)
+            layouts.check(manifest, _LAYOUT)
+            layouts.check_schema(manifest)
+            manifest["options"] = upgraded_options(located(manifest["options"], self.path))
             if manifest["record"]:
                 manifest["record"] = with_paths(manifest["record"], partial(located, folder=self.path))
         for name, checksum in manifest["checksums"].items():
@@ -90,12 +99,12 @@ class Export:
             yield
         except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
             raise UserError(
-                f"The export {self.path} is damaged: {file.name}: {shapes.reason(error)}. "
+                f"The export {self.path} is damaged: {file.name}: {reason(error)}. "
                 "Copy the whole folder again, or export again."
             ) from error
 
 
-def only_predicts(path: Path, job: str) -> UserError:
+def only_predicts(path: object, job: str) -> UserError:
     """Return the error for an export that was given for a job which needs a run."""
     return UserError(f"{path} is an export, which only predicts. To {job}, give the run's own folder.")
 

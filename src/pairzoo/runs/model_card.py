@@ -1,12 +1,8 @@
 """Builds the model card that is saved as a run's README.md."""
 
-from collections.abc import Mapping
-from typing import Any
-
 from ..output.markup import markdown_table, markdown_text
-from ..schema import Schema
-from ..system.paths import file_names_only
-from ..tasks import Classification
+from ..text.schema import Schema
+from .paths import file_names_only
 from .record import RunRecord, with_paths
 
 _USAGE = """```python
@@ -15,12 +11,12 @@ matcher.predict([("A man is playing.", "Someone plays.")])
 ```"""
 
 
-def model_card(record: Mapping[str, Any], schema: Schema, usage: str | None = None) -> str:
+def model_card(record: RunRecord, schema: Schema, usage: str | None = None) -> str:
     """Return Markdown that describes how the matcher was trained, its scores and its limits.
 
     It names files without their folders, because a card is meant to be shared. `usage` replaces the example.
     """
-    record, task = RunRecord.from_json(with_paths(dict(record), file_names_only)), schema.task
+    record, task = RunRecord.from_json(with_paths(record.to_json(), file_names_only)), schema.task
     facts = {
         "Task": task.described(),
         "Trained on": f"{record.pairs['train']:,} pairs of {record.data}",
@@ -30,8 +26,8 @@ def model_card(record: Mapping[str, Any], schema: Schema, usage: str | None = No
         "Checkpoint": f"epoch {record.best_epoch} of {record.epochs}, chosen by {record.selected_on}",
         "Command": record.command,
     }
-    if isinstance(task, Classification) and task.positive:
-        facts["Threshold"] = f"{task.threshold:.4f}, on the probability of {task.positive}"
+    if task.positive:
+        facts["Threshold"] = f"{task.decision_threshold:.4f}, on the probability of {task.positive}"
     scores = [
         [split, pairs, *record.scores[split].values()] for split, pairs in record.pairs.items() if split != "train"
     ]

@@ -3,14 +3,15 @@
 import itertools
 import json
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import UserError
-from ..system.paths import file_names_only
-from .shapes import check, check_task
+from .layouts import check, check_task
+from .paths import file_names_only
+from .upgrade import upgraded_record
 
 if TYPE_CHECKING:
     from ..tasks import Task
@@ -19,7 +20,7 @@ FORMAT = 1
 
 _IN_PROTOCOL = (
     "main_metric best_epoch epochs is_public group_name parser vector_coverage data_fingerprint full_sizes "
-    "dropped cut matcher_fingerprint code_fingerprint select_by extra_fingerprint"
+    "dropped cut matcher_fingerprint code_fingerprint scoring_fingerprint select_by extra_fingerprint"
 ).split()
 
 
@@ -35,11 +36,8 @@ class Caveat(str):
 
 
 @dataclass(kw_only=True)
-class RunRecord(Mapping[str, Any]):
-    """The scores of a finished run, with the options, data and hardware that produced them.
-
-    It can also be indexed like the dict in `metrics.json`, as in `record["test"]`.
-    """
+class RunRecord:
+    """The scores of a finished run, with the options, data and hardware that produced them."""
 
     model: str
     data: str
@@ -75,9 +73,10 @@ class RunRecord(Mapping[str, Any]):
     """The number of dropped rows, indexed by split and reason."""
     cut: dict[str, int]
     """The number of truncated pairs in each split."""
-    matcher_fingerprint: str = ""
+    scoring_fingerprint: str | None = None
+    """A hash of the code that decides the scores. Runs of release 0.1 have one of the next two instead."""
     code_fingerprint: str | None = None
-    """A hash of the code. It is None in runs of the first release, which have only `matcher_fingerprint`."""
+    matcher_fingerprint: str = ""
     select_by: str | None = None
     """The metric that chose the checkpoint, if that is not the main metric."""
     extra_fingerprint: str | None = None
@@ -97,7 +96,7 @@ class RunRecord(Mapping[str, Any]):
 
     @cached_property
     def task(self) -> "Task":
-        from ..tasks import task_from_json  # imported late, because it loads NumPy
+        from ..tasks import task_from_json
 
         try:
             return task_from_json(self.task_json)
@@ -106,6 +105,11 @@ class RunRecord(Mapping[str, Any]):
                 f"The metrics.json of {self.model} on {self.data} holds a task that this pairzoo does not know: "
                 f"{error}. Upgrade pairzoo, or copy the run again."
             ) from error
+
+    @property
+    def code(self) -> str:
+        """The newest fingerprint of the code that the run has. Only runs with the same one are averaged."""
+        return self.scoring_fingerprint or self.code_fingerprint or self.matcher_fingerprint
 
     @property
     def selected_on(self) -> str:
@@ -123,21 +127,17 @@ class RunRecord(Mapping[str, Any]):
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "RunRecord":
         """Build a record from the dict in `metrics.json`. A missing key raises `LookupError` or `TypeError`."""
-        if isinstance(stored, RunRecord):
-            return stored
-        protocol = stored["protocol"]
-        kinds = stored.get("caveat_kinds") or [_kind_of_old(text, stored["data"]) for text in stored["caveats"]]
-        values: dict[str, Any] = {**stored, **protocol} | {
+        stored = upgraded_record(dict(stored))
+        values: dict[str, Any] = {**stored, **stored["protocol"]} | {
             "scores": {split: stored[split] for split in stored["pairs"] if split != "train"},
-            "caveats": list(map(Caveat, stored["caveats"], kinds)),
-            "task_json": protocol["task"],
-            "main_metric": protocol.get("main_metric") or protocol["selected_on"].removeprefix("dev "),
+            "caveats": list(map(Caveat, stored["caveats"], stored["caveat_kinds"])),
+            "task_json": stored["protocol"]["task"],
         }
         return cls(**{x.name: values[x.name] for x in fields(cls) if x.name in values})
 
     def check(self) -> None:
         """Raise a `ValueError` if a value has the wrong type, or if one that others depend on is missing."""
-        check(vars(self), {x.name: x.type for x in fields(self)})
+        check(vars(self), {x.name: x.type for x in fields(self)} | {"caveats": list[str]})
         check_task(self.task_json)
         check(self.pairs, dict.fromkeys(["test"] if self.is_outside else ["train", "dev", "test"], int))
         main = self.main_metric, self.task_json.get("select_on", self.main_metric)
@@ -159,18 +159,9 @@ class RunRecord(Mapping[str, Any]):
                 (stored["protocol"] if name in _IN_PROTOCOL else stored)[name] = value
         return stored
 
-    def __getitem__(self, key: str) -> Any:
-        return self.to_json()[key]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.to_json())
-
-    def __len__(self) -> int:
-        return len(self.to_json())
-
 
 def with_paths(stored: Mapping[str, Any], convert: Callable[[Any], Any]) -> dict[str, Any]:
-    """Return the dict of a `metrics.json` with a function of `system.paths` applied to the parts that name files.
+    """Return the dict of a `metrics.json` with a function of `paths` applied to the parts that name files.
 
     Caveats are for people, so they keep only the files' names.
     """
@@ -194,9 +185,3 @@ def _command_with_paths(command: str, convert: Callable[[Any], Any]) -> str:
 def processor_key(hardware: Mapping[str, Any]) -> str:
     """Return the key of a run's `hardware` dict that names the GPU or the processor on which it trained."""
     return "processor" if hardware["device"] == "cpu" else "device"
-
-
-def _kind_of_old(text: str, data: str) -> str:
-    """Infer the kind of a caveat from its text, for a run that was stored before caveats had kinds."""
-    starts = {"Warning": "warning", "A control": "control", f"{data} is synthetic": "synthetic", "Partial": "partial"}
-    return next((kind for start, kind in starts.items() if text.startswith(start)), "note")

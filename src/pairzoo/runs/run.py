@@ -1,7 +1,8 @@
-"""Defines the layout of a run's folder, and reads its JSON files."""
+"""Defines the layout of a run's folder, and reads its files without running any code from them."""
 
 import json
-from collections.abc import Iterator
+import zipfile
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -10,11 +11,12 @@ from typing import Any
 
 import yaml
 
-from ..errors import UserError, require
-from ..system.folders import write_json, write_text
-from ..system.paths import located, portable
-from . import shapes
+from ..errors import UserError, reason, require
+from ..files import write_json, write_text
+from ..records import Pair
+from . import layouts
 from .config import read_config
+from .paths import located, portable
 from .record import FORMAT, RunRecord, with_paths
 
 _LAST_OPTION = "wandb.upload_text"
@@ -88,7 +90,7 @@ class Run:
             options = read_config(self.config_file)
             if _LAST_OPTION not in options:
                 raise ValueError("it is cut short")
-            shapes.check(options, {"model.name": str, "data.name": str, "seed": int, _LAST_OPTION: bool})
+            layouts.check(options, {"model.name": str, "data.name": str, "seed": int, _LAST_OPTION: bool})
 
     def write_config(self, options: dict[str, Any]) -> None:
         """Write `config.yaml` from nested options."""
@@ -97,6 +99,9 @@ class Run:
     def finish(self, record: RunRecord) -> None:
         """Write `metrics.json`, which marks the run as finished."""
         write_json(self.metrics_file, with_paths(record.to_json(), partial(portable, folder=self.path)))
+
+    def write_gold(self, pairs: Sequence[Pair], is_ranking: bool) -> None:
+        write_json(self.gold_file, {"format": FORMAT, **gold_columns(pairs, is_ranking)}, None)
 
     def predictions_file(self, split: str = "test") -> Path:
         return self.path / ("predictions.jsonl" if split == "test" else f"predictions-{split}.jsonl")
@@ -107,7 +112,7 @@ class Run:
             rows = [json.loads(line) for line in file.read_bytes().splitlines()]
             if self.is_finished:
                 record = self.record
-                shapes.check_predictions(rows, record.task_json, record.is_outside)
+                layouts.check_predictions(rows, record.task.classes, record.is_outside)
                 if len(rows) != record.pairs[split]:
                     raise ValueError(f"it has {len(rows)} rows, not {record.pairs[split]}")
         return rows
@@ -125,10 +130,10 @@ class Run:
                 RunRecord.from_json(content).check()
                 content = with_paths(content, partial(located, folder=self.path))
             elif file == self.schema_file:
-                shapes.check_schema(content)
+                layouts.check_schema(content)
                 content |= located({key: content[key] for key in ("parser", "encoder")}, self.path)
             elif file == self.gold_file:
-                shapes.check_gold(content)
+                layouts.check_gold(content)
         return content
 
     @contextmanager
@@ -141,6 +146,45 @@ class Run:
     def damaged(self, file: Path, cause: object) -> UserError:
         """Return an error, for the caller to raise, that names the damaged file and the cause."""
         return UserError(
-            f"The run {self.path} is damaged: {file.name}: {shapes.reason(cause)}. "
+            f"The run {self.path} is damaged: {file.name}: {reason(cause)}. "
             "Copy the whole folder again, or train again."
         )
+
+
+def read_checkpoint(path: Path) -> dict[str, Any]:
+    """Load a checkpoint onto the CPU, accepting only tensors and plain values.
+
+    The archive's checksums are verified first, because torch skips them.
+
+    Raises:
+        UserError: If the file is missing or damaged, or holds other objects.
+    """
+    import torch
+
+    run = Run(path.parent.parent)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            is_whole = archive.testzip() is None
+        checkpoint = torch.load(path, "cpu", weights_only=True) if is_whole else None
+    except MemoryError:
+        raise
+    except Exception as error:  # a damaged pickle can fail in any way
+        raise run.damaged(path, error if isinstance(error, OSError) else "it is no file of plain weights") from error
+    if not isinstance(checkpoint, dict) or "state_dict" not in checkpoint:
+        raise run.damaged(path, "its content has changed")
+    return checkpoint
+
+
+def gold_columns(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:
+    """Return the content of `gold.json`: each pair's label, group, length in words and Jaccard word overlap.
+
+    In a ranking task the group is replaced by a number, because it may be the text of the question.
+    """
+    numbers: dict[str | None, int] = {}
+    words = [(set(pair.a.lower().split()), set(pair.b.lower().split())) for pair in pairs]
+    return {
+        "label": [pair.label for pair in pairs],
+        "group": [str(numbers.setdefault(pair.group, len(numbers))) if is_ranking else pair.group for pair in pairs],
+        "words": [pair.a.count(" ") + pair.b.count(" ") + 2 for pair in pairs],
+        "overlap": [round(len(a & b) / len(a | b), 3) for a, b in words],
+    }

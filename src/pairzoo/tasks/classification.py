@@ -1,15 +1,18 @@
 """Define the task of assigning one of several labels to a pair."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 import numpy as np
 
+from ..errors import require
 from ..records import Label, Pair, Prediction
 from . import metrics as scored
-from .task import Metrics, Task, no_label
+from .labels import ENTAILED, NOT_ENTAILED, as_number, matching_label, normalised, standard_names
+from .task import Metrics, Task, Verdict, Verdicts, finite_score, no_label
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -63,6 +66,14 @@ class Classification(Task):
     def positive(self) -> str | None:
         return self.labels[1] if len(self.labels) == 2 else None
 
+    @property
+    def decision_threshold(self) -> float | None:
+        return self.threshold if self.positive else None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.labels
+
     def described(self) -> str:
         text = f"classification into {', '.join(self.labels[:20])}{', …' if len(self.labels) > 20 else ''}"
         return f"{text} (positive: {self.positive}), selected on {self.select_on}" if self.positive else text
@@ -74,11 +85,82 @@ class Classification(Task):
             return str(int(text == "true"))
         return no_label(text, self.labels)
 
+    def counted_as(self, label: str) -> str:
+        """Return the label of this task that another system's label stands for, or that label if there is none."""
+        is_truth = self.positive is not None and label not in self.labels and label in ("false", "true")
+        return self.labels[label == "true"] if is_truth else label
+
+    def label_summary(self, pairs: Sequence[Pair], train: Sequence[Pair]) -> dict[str, Any]:
+        majority, _ = Counter(pair.label for pair in train or pairs).most_common(1)[0]
+        baseline = sum(pair.label == majority for pair in pairs) / len(pairs)
+        return super().label_summary(pairs, train) | {"majority_baseline": baseline}
+
+    def converter_from(self, other: Self) -> Callable[[Label], Label] | None:
+        """Match classes by name. Three-way entailment converts to two-way, but not the reverse."""
+        ours, names = dict(zip(standard_names(self.labels), self.labels, strict=True)), standard_names(other.labels)
+        if len(ours) == 2 and "entailment" in ours and (rest := ours.keys() & {*NOT_ENTAILED} - {"contradiction"}):
+            ours |= dict.fromkeys(NOT_ENTAILED, ours[rest.pop()])
+        is_coarser = len(names) == 2 < len(self.labels) and "entailment" in names  # its neutral includes contradiction
+        if is_coarser or not set(names) <= ours.keys():
+            return None
+        labels: dict[Label, Label] = {label: ours[name] for label, name in zip(other.labels, names, strict=True)}
+        return labels.__getitem__
+
+    def with_threshold(self, threshold: float) -> Self:
+        if self.positive is None:
+            return super().with_threshold(threshold)
+        require(
+            isinstance(threshold, Real) and 0 <= float(threshold) <= 1,
+            f"--threshold is a probability: give a number from 0 to 1, not {threshold!r}.",
+        )
+        return replace(self, threshold=float(threshold))
+
+    def restored(self, stored: Mapping[str, Any]) -> Self:
+        return replace(self, threshold=stored["threshold"]) if tuple(stored.get("labels", ())) == self.labels else self
+
+    def ranking_label(self, label: str | None) -> str:
+        """Return `label`, or else the positive label, or else entailment. Raise a `UserError` if there is none."""
+        entailment = dict(zip(standard_names(self.labels), self.labels, strict=True)).get("entailment", "")
+        chosen = (self.positive or entailment) if label in (None, "") else str(label)
+        require(
+            chosen in self.labels, f"Say which label to rank by: --label, or label= one of {', '.join(self.labels)}."
+        )
+        return chosen
+
+    def duplicate_rule(self, label: str | None) -> tuple[str, float | None]:
+        """Only two labels have a default threshold, and not if one is entailment, which does not mean sameness."""
+        if self.positive and label is None:  # --data.positive may be "different"
+            label = matching_label(self.labels)
+        label = self.ranking_label(label)
+        if not self.positive or set(standard_names(self.labels)) & set(ENTAILED):
+            return label, None
+        return label, self.threshold if label == self.positive else 1 - self.threshold
+
+    def read_line(self, line: str) -> dict[str, Any]:
+        """Read a label, a score, or PIT-2015's `true|false score`."""
+        if normalised(line) in self.labels or self.positive is None:
+            return {"label": line, "score": as_number(line) if self.labels == ("0", "1") else None}
+        if len(fields := line.split()) == 2:
+            return {"label": fields[0], "score": fields[1]}
+        return {"label": line} if line.lower() in ("true", "false") else {"score": line}
+
+    def checked_prediction(self, given: Mapping[str, Any]) -> Prediction:
+        row: Prediction = {}
+        if self.positive is not None:
+            probabilities = given.get("probabilities")
+            score = probabilities.get(self.positive) if isinstance(probabilities, dict) else given.get("score")
+            if score is not None or given.get("label") is None:
+                row["probabilities"] = {self.positive: finite_score(score)}
+        if given.get("label") is not None or self.positive is None:
+            row["label"] = label = self.counted_as(normalised(str(given.get("label"))))
+            require(label in self.labels, f"{label[:60]!r} is no label of this data. Use {', '.join(self.labels)}.")
+        return row
+
     def format_prediction(self, prediction: Prediction) -> str:
         label, probabilities = prediction["label"], prediction.get("probabilities", {})
-        return (
-            f"{label} ({probabilities[label]:.2f})" if label in probabilities else label
-        )  # another system may lack it
+        if label not in probabilities:  # another system may give only labels
+            return label
+        return f"{label} ({probabilities[label]:.2f})"
 
     def weighted_by(self, labels: Sequence[Label]) -> Self:
         """Return the task with each class weighted in inverse proportion to its count, unless it has weights."""
@@ -112,7 +194,7 @@ class Classification(Task):
     def tuned_for(self, metric: str) -> Self:
         return replace(self, threshold_for=metric) if self.positive and metric in _BEST_THRESHOLD else self
 
-    def calibrated(self, dev: Sequence[Pair], probabilities: "Tensor") -> Self:
+    def calibrated(self, dev: Sequence[Pair], probabilities: "Tensor | np.ndarray") -> Self:
         """Return the task with the threshold that maximises the main metric, or `threshold_for`, on these pairs.
 
         The task is returned unchanged unless it has two labels and `tunes_threshold` is set.
@@ -126,6 +208,18 @@ class Classification(Task):
     def error(self, label: Label, prediction: Prediction) -> float:
         """Return 1 minus the probability that the prediction gives to the gold label."""
         return 1 - prediction["probabilities"][label]
+
+    def verdicts(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], is_outside: bool) -> Verdicts:
+        places, rows = {label: place for place, label in enumerate(self.labels)}, []
+        for pair, row in zip(pairs, predictions, strict=True):
+            answer, sureness = {"predicted": row["label"]}, 0
+            if (value := row.get("probabilities", {}).get(self.positive or row["label"])) is not None:
+                answer["score" if self.positive else "probability"] = value
+                sureness = abs(value - self.threshold) if self.positive else value
+            rows.append(
+                Verdict(places[str(pair.label)], places[row["label"]], row["label"] != pair.label, answer, (-sureness,))
+            )
+        return Verdicts(list(self.labels), "A pair is wrong if its predicted label is not its gold label.", rows)
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         """Return `accuracy` and `macro_f1` and, with two labels, `f1`.

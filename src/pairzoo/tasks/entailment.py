@@ -8,13 +8,12 @@ import numpy as np
 
 from ..records import Label, Pair, Prediction
 from .classification import Classification
+from .labels import ENTAILED, NOT_ENTAILED
 from .metrics import matthews
 from .task import Metrics
 
 THREE_WAY = ("contradiction", "entailment", "neutral")
 TWO_WAY = ("non-entailment", "entailment")
-ENTAILED = ("entailment", "entails", "entailed")
-NOT_ENTAILED = ("contradiction", "neutral", "non-entailment", "non_entailment", "not_entailment", "not-entailment")
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,6 @@ class Entailment(Classification):
         return None
 
     def counted_as(self, label: str) -> str:
-        """Return the label of this task that another system's label stands for, or that label if there is none."""
         if label in ENTAILED:
             return "entailment"
         return self.labels[0] if len(self.labels) == 2 and label in NOT_ENTAILED else label

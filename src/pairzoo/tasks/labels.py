@@ -1,9 +1,9 @@
-"""Normalise labels, so that different spellings of one label compare equal."""
+"""Normalises labels, so that different spellings of one label compare equal, and finds the positive one of two."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 NO_LABEL = ("", "-", "-1")
@@ -12,6 +12,12 @@ NO_LABEL = ("", "-", "-1")
 SNLI uses `-` for a pair on which the annotators did not agree, and Hugging Face uses -1 for a missing label.
 """
 
+TWITTER_VOTES = re.compile(r"\(([0-6]), ?6\)")
+"""The form of a label of Twitter-URL, in which `(4,6)` means that four of six annotators voted yes."""
+
+ENTAILED = ("entailment", "entails", "entailed")
+NOT_ENTAILED = ("contradiction", "neutral", "non-entailment", "non_entailment", "not_entailment", "not-entailment")
+
 _SYNONYMS = {
     "entails": "entailment",
     "entailed": "entailment",
@@ -19,6 +25,12 @@ _SYNONYMS = {
     **dict.fromkeys(["true", "yes", "duplicate", "paraphrase", "equivalent", "label_1"], "1"),
     **dict.fromkeys(["false", "no", "not_duplicate", "not_paraphrase", "not_equivalent", "label_0"], "0"),
 }
+_POSITIVE = set(
+    "1 true t yes y positive pos entailment entails duplicate paraphrase equivalent match same similar "
+    "relevant correct right".split()
+)
+_NEGATIVE = re.compile(r"0|-1|f|false|n|no|neg|negative|different|wrong|(not|non|no)[ _-].*")
+
 _NUMBER = re.compile(r"[+-]?([0-9]+([.,][0-9]*)?|[.,][0-9]+)(e[+-]?[0-9]+)?", re.IGNORECASE)
 
 
@@ -46,3 +58,17 @@ def normalised(label: str) -> str:
     if number is None:
         return " ".join(unicodedata.normalize("NFKC", label).split()).lower()
     return str(int(number) if number.is_integer() else number)
+
+
+def positive_label(rarest_first: Iterable[str]) -> str:
+    """Return the positive one of two labels, which are given with the rarer one first.
+
+    Their names decide if possible: "yes" is positive, and "not_duplicate" is not. Otherwise, the rarer one is positive.
+    """
+    return max(rarest_first, key=lambda label: (label in _POSITIVE) - bool(_NEGATIVE.fullmatch(label)))
+
+
+def matching_label(labels: Sequence[str]) -> str:
+    """Return the one of a model's two labels that says the texts match. If the names do not tell, it is the second."""
+    by_name = dict(zip(standard_names(labels), labels, strict=True))
+    return by_name[positive_label(reversed(by_name))]

@@ -2,16 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..records import Label, Pair, Prediction
 from .metrics import average_precision_and_reciprocal_rank
-from .task import Metrics, Task, rows_by_group
+from .task import Metrics, Task, Verdict, Verdicts, rows_by_group
 
 if TYPE_CHECKING:
     from torch import Tensor
+
+_TREC_RUN_FIELDS = 6  # question 0 candidate rank score tag
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,22 @@ class Ranking(Task):
     @property
     def main_metric(self) -> str:
         return "map"
+
+    def label_summary(self, pairs: Sequence[Pair], train: Sequence[Pair]) -> dict[str, Any]:
+        questions = self.units(pairs)
+        unanswered = sum(not any(pairs[row].label for row in rows) for rows in questions)
+        return super().label_summary(pairs, train) | {
+            "questions": len(questions),
+            "questions_without_answer": unanswered,
+        }
+
+    def strata(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """Return one stratum for all. Questions stay whole, so the share of right answers cannot be fixed too."""
+        return np.zeros(len(pairs), dtype=int)
+
+    def read_line(self, line: str) -> dict[str, Any]:
+        """Read a score, or a line of a TREC run."""
+        return {"score": fields[4] if len(fields := line.split()) == _TREC_RUN_FIELDS else line}
 
     def targets(self, labels: Sequence[Label]) -> "Tensor":
         import torch
@@ -55,6 +73,23 @@ class Ranking(Task):
 
     def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
         return [{"score": score} for score in probabilities[:, 1].tolist()]
+
+    def verdicts(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], is_outside: bool) -> Verdicts:
+        rows = {}
+        for question in self.units(pairs):
+            answers = sum(int(pairs[row].label) for row in question)
+            ranked = sorted(
+                question, key=lambda row: (np.float32(predictions[row]["score"]), row), reverse=True
+            )  # as MAP
+            for rank, row in enumerate(ranked, 1):
+                gold, predicted = int(pairs[row].label), int(rank <= answers)
+                answer = {"rank": rank, "score": predictions[row]["score"]}
+                rows[row] = Verdict(gold, predicted, gold != predicted, answer, (question[0], rank))
+        rule = (
+            "If a question has R right answers, its top R candidates count as predicted 1. "
+            "A pair is wrong if it is a wrong candidate among them, or a right answer below them."
+        )
+        return Verdicts(["0", "1"], rule, [rows[row] for row in range(len(pairs))])
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         """Return the mean average precision (`map`) and the mean reciprocal rank (`mrr`) over the questions."""

@@ -14,6 +14,8 @@ from .task import Metrics
 if TYPE_CHECKING:
     from torch import Tensor
 
+_DUPLICATE_COSINE = 0.9
+
 
 class Correlations(Similarity):
     """This similarity task leaves out the mean squared error, which would depend on the scale."""
@@ -30,6 +32,9 @@ class RawScore(Correlations):
 
     def described(self) -> str:
         return "a score for each pair"
+
+    def duplicate_rule(self, label: str | None) -> tuple[None, float | None]:
+        return None, _DUPLICATE_COSINE if self.score_range == (-1, 1) else None
 
     def logits(self, scores: "Tensor") -> "Tensor":
         """Return the logits [pairs, 2] that `decode` turns back into these scores."""

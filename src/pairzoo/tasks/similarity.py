@@ -1,8 +1,9 @@
 """Define the task of predicting a similarity score for a pair."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -10,11 +11,13 @@ from ..errors import UserError
 from ..records import Label, Pair, Prediction
 from .labels import NO_LABEL, as_number
 from .metrics import pearson, resampled_pearson, resampled_spearman, spearman
-from .task import Metrics, Task, rows_by_group
+from .task import Metrics, Task, Verdict, Verdicts, rows_by_group
 
 if TYPE_CHECKING:
     from torch import Tensor
 
+_BANDS = 4  # of the scale; a score is wrong if it is off by more than one band's width
+_DUPLICATE = 0.8  # of the way up the scale: 4 on STS's scale from 0 to 5, which stands for "mostly equivalent"
 _ROUNDING = 1e-5  # relative; about a hundred times the precision of a 32-bit float
 
 
@@ -45,6 +48,10 @@ class Similarity(Task):
     def main_metric(self) -> str:
         return "pearson"
 
+    @property
+    def score_range(self) -> tuple[float, float]:
+        return self.low, self.high
+
     def described(self) -> str:
         return f"similarity from {self.low:g} to {self.high:g}"
 
@@ -57,6 +64,27 @@ class Similarity(Task):
         if bounded and not self.low <= score <= self.high:
             raise UserError(f"the score {text} lies outside the scale of {self.low:g} to {self.high:g}. Mend it.")
         return score
+
+    def label_summary(self, pairs: Sequence[Pair], train: Sequence[Pair]) -> dict[str, Any]:
+        scores = np.array([pair.label for pair in pairs], dtype=float)
+        spread = {"min": scores.min(), "mean": scores.mean(), "max": scores.max(), "sd": scores.std()}
+        return {"scores": {name: float(value) for name, value in spread.items()}}
+
+    def strata(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """Return the quintile of each pair's score."""
+        scores = np.array([pair.label for pair in pairs])
+        return np.unique(np.searchsorted(np.quantile(scores, [0.2, 0.4, 0.6, 0.8]), scores), return_inverse=True)[1]
+
+    def converter_from(self, other: Self) -> Callable[[Label], Label]:
+        """Stretch the other scale linearly to this one."""
+        return lambda score: self.low + (float(score) - other.low) * (self.high - self.low) / (other.high - other.low)
+
+    def duplicate_rule(self, label: str | None) -> tuple[None, float | None]:
+        return None, self.low + _DUPLICATE * (self.high - self.low)
+
+    def read_line(self, line: str) -> dict[str, Any]:
+        """Read a score, or STS's `score confidence`."""
+        return {"score": fields[0] if len(fields := line.split()) == 2 else line}
 
     def targets(self, labels: Sequence[Label]) -> "Tensor":
         """Return a distribution over the levels for each score, with the shape [pairs, levels].
@@ -79,6 +107,22 @@ class Similarity(Task):
         rows = np.reshape(probabilities.tolist(), (-1, self.levels))
         scores = (rows @ np.linspace(self.low, self.high, self.levels)).clip(self.low, self.high)
         return [{"score": score} for score in scores.tolist()]
+
+    def verdicts(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], is_outside: bool) -> Verdicts:
+        gold, scores = np.array([pair.label for pair in pairs], float), np.array([row["score"] for row in predictions])
+        edges, tolerance = np.linspace(self.low, self.high, _BANDS + 1), (self.high - self.low) / _BANDS
+        rule = f"A pair is wrong if its score is off by more than {tolerance:.3g}, a quarter of the scale."
+        if is_outside and np.square(scores - gold).mean() > gold.var():  # as with cosines for a scale of 1 to 5
+            scores = (gold.mean() + gold.std() * (scores - scores.mean()) / (scores.std() or 1)).clip(
+                self.low, self.high
+            )
+            rule += " Scores on another scale were first given the mean and the spread of the gold scores."
+        bands = (np.digitize(values, edges[1:-1]).tolist() for values in (gold, scores))
+        rows = [
+            Verdict(x, y, error > tolerance, {"predicted": score}, (-error,))
+            for x, y, score, error in zip(*bands, scores.tolist(), np.abs(scores - gold).tolist(), strict=True)
+        ]
+        return Verdicts([f"{low:.3g} to {high:.3g}" for low, high in pairwise(edges)], rule, rows)
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         """Return `pearson`, `spearman` and `mse`. The mean squared error is taken over all pairs, never per group."""

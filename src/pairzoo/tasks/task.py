@@ -1,16 +1,16 @@
-"""Define the base class of the tasks."""
+"""Defines the base class of the tasks, and draws the bootstrap resamples on which a task is scored."""
 
 from abc import ABC, abstractmethod
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from ..errors import UserError
 from ..records import Label, Pair, Prediction
-from .labels import NO_LABEL
+from .labels import NO_LABEL, as_number
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -23,6 +23,29 @@ KINDS: dict[str, type["Task"]] = {}
 """The task classes by their `kind`, from which `task_from_json` rebuilds a stored task."""
 
 _BINARY = {"0": 0, "1": 1, "false": 0, "true": 1}
+
+RESAMPLES = 1000
+_COUNTS_PER_BLOCK = 2**23
+
+
+class Verdict(NamedTuple):
+    """The judgement of one prediction. `gold` and `predicted` are its row and its column in the confusion matrix."""
+
+    gold: int
+    predicted: int
+    is_wrong: bool
+    answer: dict[str, Any]
+    """The prediction, as the columns that the list of wrong pairs shows."""
+    order: tuple[float, ...]
+    """The key by which that list is sorted."""
+
+
+class Verdicts(NamedTuple):
+    """The judgements of all predictions for a split, with the names of the classes and the rule in words."""
+
+    classes: list[str]
+    rule: str
+    rows: list[Verdict]
 
 
 @dataclass(frozen=True)
@@ -45,6 +68,21 @@ class Task(ABC):
     def positive(self) -> str | None:
         """Return the label whose probability is compared with a threshold, or None if the task has no threshold."""
         return None
+
+    @property
+    def decision_threshold(self) -> float | None:
+        """Return the probability from which the `positive` label is predicted, or None if there is no such label."""
+        return None
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        """Return the labels that a prediction chooses from. There are none if a prediction is a score."""
+        return ()
+
+    @property
+    def score_range(self) -> tuple[float, float]:
+        """Return the lowest and the highest value that `score_of` can give."""
+        return 0, 1
 
     @property
     @abstractmethod
@@ -80,6 +118,10 @@ class Task(ABC):
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         """Return the task's metrics by name, given one prediction for each pair, in the same order."""
 
+    @abstractmethod
+    def verdicts(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], is_outside: bool) -> Verdicts:
+        """Judge each prediction. `is_outside` marks another system's output, whose scores may be on any scale."""
+
     def parse_label(self, text: str, bounded: bool = True) -> Label | None:
         """Return the label that a cell holds, or None if the cell marks a pair without a label.
 
@@ -91,6 +133,55 @@ class Task(ABC):
             UserError: If the text is not a label of this task, or if `bounded` is set and a score is out of range.
         """
         return _BINARY[text] if text in _BINARY else no_label(text, ("0", "1"))
+
+    def label_summary(self, pairs: Sequence[Pair], train: Sequence[Pair]) -> dict[str, Any]:
+        """Return the statistics of a split's labels, for `pairzoo data`."""
+        return {"labels": dict(sorted(Counter(str(pair.label) for pair in pairs).items()))}
+
+    def strata(self, pairs: Sequence[Pair]) -> np.ndarray:
+        """Return each pair's stratum, from 0. A held-out split keeps the proportions of the strata."""
+        return np.unique([pair.label for pair in pairs], return_inverse=True)[1]
+
+    def converter_from(self, other: Self) -> Callable[[Label], Label] | None:
+        """Return a function from the labels of a task of the same kind to this one's, or None if they do not fit."""
+        return lambda label: label
+
+    def weighted_by(self, labels: Sequence[Label]) -> Self:
+        """Return the task in whose loss every class of these training labels counts equally."""
+        raise UserError(f"--data.weight_classes is for classification, but the task is {self.kind}.")
+
+    def with_threshold(self, threshold: float) -> Self:
+        """Return the task with another decision threshold.
+
+        Raises:
+            UserError: If the task has no threshold, or this one is not between 0 and 1.
+        """
+        raise UserError(f"--threshold is for two labels, but this run's task is {self.described()}.")
+
+    def restored(self, stored: Mapping[str, Any]) -> Self:
+        """Return the task with what was calibrated in a stored one, if that has the same outputs."""
+        return self
+
+    def ranking_label(self, label: str | None) -> str | None:
+        """Return the label by whose probability to rank, given the user's choice. It is None for plain scores."""
+        return None
+
+    def duplicate_rule(self, label: str | None) -> tuple[str | None, float | None]:
+        """Return the `ranking_label` that says that two texts are the same, and its default threshold, if any."""
+        return None, None
+
+    @staticmethod
+    def score_of(prediction: Prediction, label: str | None) -> float:
+        """Return the probability of a `ranking_label`, or the prediction's score if that is None."""
+        return prediction["score"] if label is None else prediction["probabilities"][label]
+
+    def read_line(self, line: str) -> dict[str, Any]:
+        """Split a line of another system's output into its `label`, its `score` or both."""
+        return {"score": line}
+
+    def checked_prediction(self, given: Mapping[str, Any]) -> Prediction:
+        """Convert another system's answer to a prediction, or raise a `UserError` if it is none of this task's."""
+        return {"score": finite_score(given.get("score"))}
 
     def format_prediction(self, prediction: Prediction) -> str:
         """Return a prediction as a few words, such as "entailment (0.93)" or "4.20"."""
@@ -127,7 +218,7 @@ class Task(ABC):
         """Return the task whose `calibrated` serves this metric. By default, there is nothing to tune."""
         return self
 
-    def calibrated(self, dev: Sequence[Pair], probabilities: "Tensor") -> Self:
+    def calibrated(self, dev: Sequence[Pair], probabilities: "Tensor | np.ndarray") -> Self:
         """Return the task with its decoding tuned on the validation split. By default, there is nothing to tune."""
         return self
 
@@ -171,9 +262,38 @@ def no_label(text: str, known: Sequence[str]) -> Label | None:
     )
 
 
+def finite_score(value: Any) -> float:
+    """Return another system's score as a number, or raise a `UserError`."""
+    number = as_number(str(value))
+    if number is None:
+        raise UserError(f"expected a score, but found {str(value)[:60]!r}. Give one finite number per pair.")
+    return number
+
+
 def rows_by_group(pairs: Sequence[Pair]) -> dict[str, list[int]]:
     """Return the row indices of each group's pairs. Pairs without a group are listed under ""."""
     rows = defaultdict(list)
     for row, pair in enumerate(pairs):
         rows[pair.group or ""].append(row)
     return rows
+
+
+def resample(task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed: int = 0) -> np.ndarray:
+    """Draw bootstrap resamples, and return how often each of them contains each unit.
+
+    The result has the shape [1 + resamples, units]. Its first row is all ones, and stands for the test split itself.
+    """
+    return np.concatenate(list(resample_blocks(task, pairs, resamples, seed)))
+
+
+def resample_blocks(
+    task: Task, pairs: Sequence[Pair], resamples: int = RESAMPLES, seed: int = 0
+) -> Iterator[np.ndarray]:
+    """Yield the rows of `resample` in blocks of at most 32 MB, so that a large test split needs little memory."""
+    units, random = len(task.units(pairs)), np.random.default_rng(seed)
+    rows = max(_COUNTS_PER_BLOCK // units, 1)
+    for start in range(0, 1 + resamples, rows):
+        counts = np.ones((min(rows, 1 + resamples - start), units), np.float32)
+        for row in counts[1:] if start == 0 else counts:
+            row[:] = np.bincount(random.integers(units, size=units), minlength=units)
+        yield counts

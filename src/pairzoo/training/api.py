@@ -1,19 +1,19 @@
-"""Holds `pairzoo.train`, which turns Python arguments into the options of the command `pairzoo train`."""
+"""Holds `pairzoo.train`, which trains one run, or one for each seed and each fold."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
+from .. import catalog
+from ..errors import require
 from ..matcher import Matcher
-from ..options import catalog
-from ..options.config import resolve
-from ..options.request import Request
-from ..options.values import as_arguments
 from ..runs import Run
 from ..runs.config import flattened
+from .config import resolve
 from .experiment import Experiment
-from .repeats import train_repeatedly
+from .folder import ROOT, new_version
+from .request import Request
 
 
 @overload
@@ -70,8 +70,46 @@ def train(  # type: ignore[misc]
     named = {"model": model, "data": data, "preset": preset, "seed": seed, "out": out, "resume": resume}
     named |= {"init": init, "select_by": select_by}
     given = flattened(options or {}) | {key: value for key, value in named.items() if value is not None}
-    arguments = as_arguments(given)
-    files = [Path(config)] if config else []
+    files = [Path(config).expanduser()] if config else []
     if seeds is not None or folds is not None:
-        return train_repeatedly(arguments, files, trust_code, seeds, folds, in_memory)
-    return Experiment(resolve(Request.of(arguments, files, trust_code)), in_memory).run()
+        return train_repeatedly(given, files, trust_code, seeds, folds, in_memory)
+    return Experiment(resolve(Request.of(given, files, trust_code)), in_memory).run()
+
+
+def train_repeatedly(
+    options: Mapping[str, Any],
+    config_files: Sequence[Path],
+    trust_code: bool,
+    seeds: Iterable[int] | None,
+    folds: int | None,
+    in_memory: Any = None,
+) -> list[Run]:
+    """Train the runs one after another on one device, in folders such as `seed_1`, `fold_0` and `seed_1-fold_0`.
+
+    They lie under `--out`, or else under a new `lightning_logs/<model>-<data>/version_N`. If the command is repeated
+    with that folder as `--out`, finished runs are skipped and an unfinished one is resumed.
+    """
+    seeds = None if seeds is None else list(dict.fromkeys(seeds))
+    require(seeds is None or (bool(seeds) and "seed" not in options), "Give one or more --seeds, and no --seed.")
+    require(folds is None or folds >= 2, f"--folds must be 2 or more, not {folds}.")
+    require("resume" not in options, "To go on with several runs, repeat their command with --out and their folder.")
+    by_seed: list[dict[str, Any]] = [{"seed": seed} for seed in seeds] if seeds else [{}]
+    by_fold = [{"data.folds": folds, "data.fold": fold} for fold in range(folds)] if folds else [{}]
+
+    def experiment(more: Mapping[str, Any]) -> Experiment:
+        return Experiment(resolve(Request.of({**options, **more}, config_files, trust_code)), in_memory)
+
+    first = experiment(by_seed[0] | by_fold[0] | {"out": ""})  # reports a bad option before any folder is made
+    require(
+        first.launch_trainer.world_size == 1,
+        "--seeds and --folds train on one device. To use several GPUs, run a sweep with --seeds and --gpus.",
+    )
+    out = Request.of(options, config_files, trust_code).out
+    require(not (out and Run(out).config_file.exists()), f"{out} holds a single run. Choose another --out.")
+    runs: list[Run] = []
+    folder = out or new_version(ROOT / f"{first.config.model_name}-{first.data.name}")
+    for repeat in (seed | fold for seed in by_seed for fold in by_fold):
+        name = "-".join(f"{key.removeprefix('data.')}_{repeat[key]}" for key in ("seed", "data.fold") if key in repeat)
+        preset = {"preset": runs[0].record.preset} if runs else {}  # the first may have run on another machine
+        runs.append(experiment(repeat | preset | {"out": folder / name}).run())
+    return runs

@@ -1,27 +1,32 @@
-"""Saves the two checkpoints of a run: the one with the best validation score, and the last one, for resuming."""
+"""Saves the two checkpoints of a run, the best and the last, and delays signals until the last has been saved."""
 
 import io
 import os
+import signal
+import threading
 import time
 from pathlib import Path
 from typing import Any
 
 import torch
 from lightning.pytorch import Callback, LightningModule, Trainer
+from lightning.pytorch.plugins.environments import SLURMEnvironment
 from lightning.pytorch.plugins.io import TorchCheckpointIO
 from torch import Tensor
 
+from ..errors import Interrupted
+from ..files import replacing
 from ..optimization import divergence
 from ..output.console import note
 from ..runs import Run
-from ..runs.checkpoint import read_checkpoint
-from ..system.folders import replacing
-from ..system.paths import checkpoint_with_paths, portable
+from ..runs.paths import checkpoint_with_paths, portable
+from ..runs.run import read_checkpoint
 from .ranks import max_across_ranks
-from .signals import STOPPING, Signals
 
 # On a GPU or with several processes, checking for NaN and for signals forces a synchronisation, so we do it rarely.
 _STEPS_BETWEEN_LOOKS = 10
+
+STOPPING = (signal.SIGINT, signal.SIGTERM)
 
 
 class AtomicCheckpointIO(TorchCheckpointIO):
@@ -131,3 +136,36 @@ class LastCheckpoint(Callback):
         (received,) = max_across_ranks(trainer, self.signals.received)
         if received in STOPPING:
             note("Training has ended, so the run goes on to its scores. Interrupt again to stop it.")
+
+
+class Signals:
+    """Records a signal in `received`, so that the training loop can act on it between steps. 0 means no signal."""
+
+    def __init__(self, run: Path) -> None:
+        self.run, self.received = run, 0
+        self._handlers: dict[int, Any] = {}
+
+    def listen(self, trainer: Trainer) -> None:
+        """Replace Lightning's signal handlers, which would act in the middle of a step.
+
+        Lightning restores the original handlers when training ends.
+        """
+        numbers: list[Any] = list(STOPPING)
+        cluster = getattr(trainer.strategy, "cluster_environment", None) or SLURMEnvironment()
+        if isinstance(cluster, SLURMEnvironment) and cluster.detect() and cluster.auto_requeue:
+            numbers.append(cluster.requeue_signal)
+        if threading.current_thread() is threading.main_thread():
+            self._handlers = {number: signal.signal(number, self._receive) for number in numbers}
+
+    def act_on(self, number: int) -> None:
+        """Stop the run, or let Lightning requeue its job."""
+        if number in STOPPING:
+            raise Interrupted(number, self.run)
+        if callable(requeue := self._handlers.get(number)):
+            self.received = 0
+            requeue(number, None)
+
+    def _receive(self, number: int, _: Any) -> None:
+        if number == self.received == signal.SIGINT:  # a second Ctrl-C stops at once, without saving
+            raise Interrupted(number, self.run)
+        self.received = number

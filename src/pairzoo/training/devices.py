@@ -1,4 +1,4 @@
-"""Decides a run's devices and precision, from its options, the launcher and the visible GPUs."""
+"""Decides a run's devices and precision, from its options, the launcher and the visible GPUs, and describes them."""
 
 import os
 from collections import Counter
@@ -9,7 +9,8 @@ from lightning.pytorch import Trainer
 from lightning.pytorch.plugins.environments import SLURMEnvironment, TorchElasticEnvironment
 
 from ..errors import require
-from ..system.gpus import have_bfloat16, uses_cuda
+from ..machine import peak_memory_mb, processor_name
+from .gpus import have_bfloat16, uses_cuda
 
 
 class Launcher(NamedTuple):
@@ -32,7 +33,6 @@ def launcher() -> Launcher | None:
     if not SLURMEnvironment.detect():
         return None
     tasks, nodes = int(environment["SLURM_NTASKS"]), int(environment.get("SLURM_NNODES", 1))
-    environment.setdefault("SLURM_NTASKS_PER_NODE", str(tasks // nodes))  # Lightning refuses a job without it
     remedy = "srun --ntasks-per-node {}"
     in_batch_script = environment.get("ENVIRONMENT") == "BATCH" and "SLURM_STEP_ID" not in environment
     if in_batch_script or "SLURM_PROCID" not in environment:  # the second is salloc's shell
@@ -42,6 +42,13 @@ def launcher() -> Launcher | None:
         f"SLURM started {tasks} tasks on {nodes} nodes, and every node needs the same number. Use --ntasks-per-node.",
     )
     return Launcher("SLURM", tasks // nodes, nodes, remedy)
+
+
+def slurm_variables() -> dict[str, str]:
+    """Return the environment variable without which Lightning refuses a SLURM job, unless the job has set it."""
+    if not SLURMEnvironment.detect() or "SLURM_NTASKS_PER_NODE" in os.environ:
+        return {}
+    return {"SLURM_NTASKS_PER_NODE": str(int(os.environ["SLURM_NTASKS"]) // int(os.environ.get("SLURM_NNODES", 1)))}
 
 
 def chosen_devices(options: dict[str, Any], most: int) -> dict[str, Any]:
@@ -131,3 +138,17 @@ def described(trainer: Trainer) -> str:
     if kind == "cuda" and torch.cuda.get_device_capability(trainer.strategy.root_device)[0] >= 8:
         text += " with TF32"
     return text
+
+
+def hardware(trainer: Trainer) -> dict[str, Any]:
+    """Return the description of the devices, the processor and the peak memory that a run's record stores."""
+    device = trainer.strategy.root_device
+    return {
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else device.type,
+        "devices": trainer.world_size,
+        "precision": trainer.precision,
+        "processor": processor_name(),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "peak_memory_mb": peak_memory_mb(),
+    }

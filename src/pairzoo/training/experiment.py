@@ -1,27 +1,29 @@
 """Runs one experiment: fits a matcher, selects its checkpoint on the validation split, and scores the test split."""
 
 import time
-from contextlib import ExitStack, nullcontext
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
 import torch
 
-from ..errors import nearest, require
+from .. import catalog
+from ..errors import NO_ROOM, UserError, nearest, require
 from ..matcher import Matcher
-from ..options import catalog
-from ..options.config import Config
 from ..output.console import note, other_rank
-from ..runs import Run, identity
-from ..runs.caveats import caveats
-from ..schema import Schema
+from ..runs import Run
+from ..runs.fingerprint import scoring_fingerprint
+from ..text.schema import Schema
 from . import devices, preflight, ranks, results
-from .claiming import ROOT, claimed, earlier_run
-from .earlier import check_finished, check_resumable, encoder_fingerprint
-from .failures import explained_failures
+from .config import Config
 from .fitting import bare_trainer, fit, quiet_lightning
+from .folder import ROOT, check_finished, check_resumable, claimed, earlier_run, encoder_fingerprint
 from .initial import Parent, fine_tuned
+from .results import caveats
 from .tracking import Tracker, tracked
+
+_NO_MEMORY = ("out of memory", "can't allocate memory", "not enough memory")
 
 
 class Experiment:
@@ -63,7 +65,7 @@ class Experiment:
             "data": self.data.fingerprint,
             "parser": self.data.parser.identity,
             "file of word vectors": encoder_fingerprint(self.matcher),
-            "matcher's code": self.code_fingerprint,
+            "matcher's code": self.code,
             "extra training data": self.data.extra.fingerprint,
             "run that it started from": self.parent["fingerprint"] if self.parent else None,
         }
@@ -94,8 +96,7 @@ class Experiment:
         else:
             self.matcher = catalog.matcher_class(config.model)(self._schema(), **config.model_options)
         # Hash the code now, because its files may be edited while the run trains.
-        self.matcher_fingerprint = identity.matcher_fingerprint(self.matcher)
-        self.code_fingerprint = identity.code_fingerprint(self.matcher)
+        self.code = scoring_fingerprint(self.matcher)
         self.matcher.optimization = config.optimization
         self.matcher.seed, self.matcher.select_by = config.seed, config.select_by
 
@@ -130,7 +131,7 @@ class Experiment:
                 return self._skipped(run)
             steps = ranks.on_first_rank(self.launch_trainer, lambda: check_resumable(run, self.matcher, self.data))
             verb = "Resuming" if run.last_checkpoint.exists() else "Training"
-            note(f"{verb} {identity.parameters(self.matcher):,} parameters in {run.path}")
+            note(f"{verb} {results.parameters(self.matcher):,} parameters in {run.path}")
             self._fit_and_score(run, self._tracker(run, steps, stack))
             return run
 
@@ -149,7 +150,7 @@ class Experiment:
         def finish() -> None:
             self.matcher.to(fitted.trainer.strategy.root_device)
             record = results.save(run, self.matcher, self.data, self.config, fitted, self.parent)
-            record.matcher_fingerprint, record.code_fingerprint = self.matcher_fingerprint, self.code_fingerprint
+            record.scoring_fingerprint = self.code
             record.seconds = round(fitted.earlier_seconds + time.monotonic() - self.started, 1)
             record.fit_seconds = round(fit_seconds, 1)
             run.finish(record)
@@ -182,3 +183,24 @@ class Experiment:
             )
         for caveat in caveats(self.data, self.matcher, self.parent):
             note(f"  {caveat}")
+
+
+@contextmanager
+def explained_failures() -> Iterator[None]:
+    """Raise a `UserError` if the block runs out of disk space or memory. Other errors pass through unchanged."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in NO_ROOM:
+            raise
+        raise UserError(
+            f"Cannot write the run: {error.strerror}. The last good checkpoint is kept. "
+            "Make room, and go on with --resume."
+        ) from error
+    except (MemoryError, RuntimeError) as error:
+        if not isinstance(error, MemoryError) and not any(sign in str(error) for sign in _NO_MEMORY):
+            raise
+        raise UserError(
+            "Out of memory. Halve --data.batch_size and keep the recipe with --trainer.accumulate_grad_batches 2, "
+            "cut texts shorter with --data.max_words, or on a GPU use --trainer.precision bf16-mixed or 16-mixed."
+        ) from error

@@ -7,20 +7,20 @@ from typing import Any
 
 import torch
 
+from .. import catalog
 from ..data.module import PairDataModule
 from ..errors import UserError, require
-from ..fetching import hub
 from ..inference.stored_run import StoredRun
+from ..io import hub
 from ..matcher import Matcher
-from ..options import catalog
-from ..options.config import Config
 from ..output.console import note
-from ..parsing.relabelled import Relabelled
 from ..runs import Run
-from ..runs.checkpoint import read_checkpoint
-from ..schema import Schema
+from ..runs.run import read_checkpoint
 from ..tasks import Classification, Task
-from .earlier import encoder_fingerprint
+from ..text.parsers import Relabelled
+from ..text.schema import Schema
+from .config import Config
+from .folder import encoder_fingerprint
 
 Parent = dict[str, Any]
 """What a run records of the model that it started from. `head` is `kept` or `new`."""
@@ -42,7 +42,7 @@ def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Ma
         return matcher, {"source": source, "model": config.model, "data": None, "fingerprint": None, "head": head}
 
     stored = StoredRun.of(run := Run(Path(source)), allow_changed=False)
-    record, encoder = run.record, stored.encoder or {}
+    record, encoder = stored.record, stored.encoder or {}
     if encoder and encoder["fingerprint"] is None:  # a transformer, whose files are inside the run
         require(
             config.options.get("model.encoder") == stored.options.get("model.encoder"),
@@ -84,7 +84,7 @@ def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Ma
 
 def _seen_data(stored: StoredRun) -> list[list[Any]]:
     """Return the source, the fingerprint and the fold of all data that a run and its ancestors were trained on."""
-    options, record = stored.options, stored.run.record
+    options, record = stored.options, stored.record
     own = [options["data.name"], record.data_fingerprint, options["data.fold"] if options.get("data.folds") else None]
     extra = [[source, None, None] for source in options.get("data.extra_train") or []]
     return [*(record.parent or {}).get("seen", []), own, *extra]
@@ -101,7 +101,7 @@ def _is_split_otherwise(seen: list[Any], source: str, data: PairDataModule) -> b
 
 def _outputs(task: Task) -> tuple[object, ...]:
     """Return what decides the meaning of each of a matcher's outputs."""
-    return task.kind, task.outputs, *(getattr(task, name, None) for name in ("labels", "low", "high"))
+    return task.kind, task.outputs, task.classes, task.score_range
 
 
 def _head(matcher: Matcher, config: Config) -> set[str]:

@@ -1,20 +1,26 @@
-"""Checks the GPUs and the disks before a run downloads or parses anything."""
+"""Checks the GPUs and the disks before a run downloads or parses anything. `pairzoo.doctor` runs the same checks."""
 
+import importlib.util
 import os
+import platform
 import shutil
 from pathlib import Path
+from typing import Any
 
 import torch
 from lightning.pytorch import Trainer
 
 from ..data.benchmark import Benchmark
 from ..data.module import PairDataModule
-from ..errors import require
+from ..errors import UserError, python_command, require
+from ..files import cache_folder, cache_root, data_folder, is_writable, nearest_existing
 from ..matcher import Matcher
 from ..output.console import note
-from ..system import gpus
-from ..system.folders import cache_root, data_folder, is_writable, nearest_existing
+from ..text.pipeline import DEFAULT_PARSER, find_pipeline
+from . import gpus
 from .devices import gpus_to_check
+from .folder import ROOT
+from .tracking import Tracking, tracking_state
 
 LEAST_FREE_BYTES = 20 * 10**6
 RUN_REMEDY = "Make room, or choose another folder with --out."
@@ -76,3 +82,70 @@ def require_room(folder: Path, needed: int, what: str, remedy: str) -> None:
 
 def free_bytes(folder: Path) -> int:
     return shutil.disk_usage(nearest_existing(folder)).free
+
+
+def doctor() -> dict[str, Any]:
+    """Check this machine as `pairzoo train` does before a run, without downloading anything.
+
+    Returns:
+        A dict with a version or a short description for each of `python`, `torch`, `cuda`, `driver`, `devices`,
+        `parser`, `wandb`, `data_folder`, `cache_folder` and `runs_folder`. `cuda` and `driver` are None if they are
+        absent. `problems` lists everything that would stop training, each with its remedy, and `ready` is true if
+        that list is empty.
+    """
+    driver = gpus.driver()
+    report: dict[str, Any] = {
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+        "cuda": torch.version.cuda,
+        "driver": driver.version if driver else None,
+    }
+    checks = {
+        "devices": _devices,
+        "parser": _parser,
+        "wandb": lambda: tracking_state(Tracking()),
+        "data_folder": _data_folder,
+        "cache_folder": lambda: _writable_folder(cache_folder(""), "the cache", CACHE_REMEDY),
+        "runs_folder": lambda: _writable_folder(ROOT.absolute(), "a run", RUN_REMEDY),
+    }
+    problems = []
+    for name, check in checks.items():
+        try:
+            report[name] = check()
+        except UserError as error:
+            report[name] = "failed"
+            problems.append(str(error))
+    return report | {"problems": problems, "ready": not problems}
+
+
+def _devices() -> str:
+    indices = list(range(torch.cuda.device_count()))
+    if not indices:
+        return f"CPU. {unused_gpu_advice() or 'No CUDA GPU is visible.'}"
+    gpus.require_working(indices)
+    names = ", ".join(map(torch.cuda.get_device_name, indices))
+    return f"{names}; precision {'bf16-mixed' if gpus.have_bfloat16() else '32-true'}"
+
+
+def _parser() -> str:
+    require(
+        importlib.util.find_spec("spacy") is not None,
+        f"spaCy is not installed. Install it with:\n  {python_command('pip', 'install', 'spacy>=3.8,<3.9')}",
+    )
+    folder = find_pipeline(DEFAULT_PARSER)
+    return folder.name if folder else f"{DEFAULT_PARSER} is not installed. The first run installs it (400 MB)."
+
+
+def _data_folder() -> str:
+    folder = data_folder()
+    return _with_room(folder) if is_writable(folder) else f"{folder} (read-only, so downloads go to the cache)"
+
+
+def _writable_folder(folder: Path, what: str, remedy: str) -> str:
+    require(is_writable(folder), f"The folder for {what}, {folder}, is read-only. {remedy}")
+    require_room(folder, LEAST_FREE_BYTES, what, remedy)
+    return _with_room(folder)
+
+
+def _with_room(folder: Path) -> str:
+    return f"{folder} ({free_bytes(folder) / 1e9:,.1f} GB free)"

@@ -14,12 +14,12 @@ from ..errors import UserError, require
 T = TypeVar("T")
 
 
-def check_strategy(trainer: Trainer) -> None:
-    """Raise a `UserError` unless the trainer uses a single device or Lightning's plain `ddp` strategy."""
+def check_strategy(trainer: Trainer, option: object) -> None:
+    """Raise a `UserError` unless the trainer uses one device or plain `ddp`. `option` is `--trainer.strategy`."""
     strategy = trainer.strategy
+    copies_itself = "spawn" in str(option) or bool(strategy.launcher and strategy.launcher.is_interactive_compatible)
     require(
-        isinstance(strategy, SingleDeviceStrategy)
-        or (isinstance(strategy, DDPStrategy) and strategy._start_method == "popen"),
+        isinstance(strategy, SingleDeviceStrategy) or (isinstance(strategy, DDPStrategy) and not copies_itself),
         "Several devices need Lightning's plain `ddp` strategy, from the command line or a script: "
         "it does not run in a notebook. Leave --trainer.strategy out.",
     )

@@ -1,27 +1,33 @@
-"""Scores a fitted matcher, and writes the files that are needed to load its run elsewhere and to compare it."""
+"""Scores a fitted matcher, writes the files that are needed to load and compare its run, and reports on it."""
 
-from collections.abc import Sequence
+import importlib.metadata
+import importlib.util
+import platform
+import textwrap
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from torch import Tensor
+import numpy as np
 
+from .. import __version__
 from ..data.module import PairDataModule
-from ..inference.scoring import score
+from ..files import write_json, write_json_lines, write_text
+from ..inference.torch_backend import TorchBackend
 from ..matcher import Matcher
-from ..options.config import Config
-from ..output.console import progress
+from ..output.console import printable, table
 from ..records import Pair, Prediction
-from ..runs import FORMAT, Run, identity
-from ..runs.caveats import caveats
+from ..runs import FORMAT, Run
 from ..runs.model_card import model_card
+from ..runs.paths import portable
 from ..runs.record import Caveat, RunRecord
-from ..system.folders import write_json, write_json_lines, write_text
-from ..system.hardware import hardware
-from ..system.paths import portable
+from .config import Config
+from .devices import hardware
 from .fitting import Fitted
 from .initial import Parent
+
+_EXAMPLES = 4
 
 
 def save(
@@ -40,7 +46,7 @@ def save(
         )
         warnings.append(Caveat(text, "warning"))
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
-    write_json(run.gold_file, {"format": FORMAT, **gold_columns(data.pairs("test"), data.task.ranks_groups)}, None)
+    run.write_gold(data.pairs("test"), data.task.ranks_groups)
     record = RunRecord(
         model=config.model_name,
         data=data.name,
@@ -69,8 +75,8 @@ def save(
         full_sizes=data.partial_splits(),
         dropped={name: dict(split.dropped) for name, split in data.splits().items()},
         cut={name: int(dataset.is_cut.sum()) for name, dataset in data.datasets.items()},
-        parameters=identity.parameters(matcher),
-        versions=identity.versions(),
+        parameters=parameters(matcher),
+        versions=_versions(),
         hardware=hardware(fitted.trainer),
     )
     write_text(run.path / "README.md", model_card(record, matcher.schema))
@@ -87,7 +93,7 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
     by_group, statistics = {}, {}
     for name in data.scored_splits:
         pairs = data.pairs(name)
-        scored = score(matcher, progress(data.scoring_loader(name), desc=f"Scoring {name}"))
+        scored = TorchBackend(matcher).scored(data.datasets[name], title=f"Scoring {name}")
         if name == "dev":
             task = task.calibrated(pairs, scored.probabilities)
         predictions = task.decode(scored.probabilities)
@@ -112,10 +118,10 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
     return {"scores": scores, "by_group": by_group, "statistics": statistics}, warnings
 
 
-def _is_constant(probabilities: Tensor, predictions: Sequence[Prediction]) -> bool:
+def _is_constant(probabilities: np.ndarray, predictions: Sequence[Prediction]) -> bool:
     if "label" in predictions[0]:
         return len({row["label"] for row in predictions}) == 1
-    return bool((probabilities - probabilities[0]).abs().max() < 1e-4)
+    return bool(np.abs(probabilities - probabilities[0]).max() < 1e-4)
 
 
 def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[str, Any]:
@@ -133,16 +139,79 @@ def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[s
     return matcher.schema.to_json() | portable(outside, run.path)
 
 
-def gold_columns(pairs: Sequence[Pair], is_ranking: bool) -> dict[str, list[Any]]:
-    """Return the content of `gold.json`: each pair's label, group, length in words and Jaccard word overlap.
+def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | None = None) -> list[Caveat]:
+    """Return the caveats that follow from the data and the matcher, and so are known before training."""
+    found = [Caveat(f"{data.name} is synthetic: generated from a grammar.", "synthetic")] if data.synthetic else []
+    found += [
+        Caveat(f"Partial data: {name} has {len(data.pairs(name)):,} pairs, not the full {size:,}.", "partial")
+        for name, size in data.partial_splits().items()
+    ]
+    if sampled := data.sampling_caveat:
+        found.append(Caveat(sampled, "sampled"))
+    if data.random_syntax:
+        found.append(Caveat("A control: the trees, tags and entity types are random.", "control"))
+    if (lists := data.candidate_lists) and lists.unused:
+        text = f"The ranking loss leaves out {lists.unused:,} training pairs: their question has one label only."
+        found.append(Caveat(text))
+    found += [Caveat(text, "extra") for text in data.extra.notes]
+    if parent:
+        trained = f", {parent['model']} trained on {parent['data']}" if parent["data"] else ""
+        found.append(Caveat(f"Fine-tuned from {parent['source']}{trained}.", "parent"))
+        if parent.get("saw_other_splits"):
+            text = f"Warning: {parent['source']} saw other splits of {data.name}, which may hold these test pairs."
+            found.append(Caveat(text, "warning"))
+    found += [Caveat(text, "warning") for text in data.language_warnings]
+    found += [Caveat(text, "warning") for text in (matcher.word_encoder.caveats if matcher.word_encoder else ())]
+    found += map(Caveat, matcher.stand_ins)
+    encoder = matcher.word_encoder.name if matcher.word_encoder else ""
+    return found + [Caveat(text, "seen") for text in data.encoder_caveats(encoder)]
 
-    In a ranking task the group is replaced by a number, because it may be the text of the question.
-    """
-    numbers: dict[str | None, int] = {}
-    words = [(set(pair.a.lower().split()), set(pair.b.lower().split())) for pair in pairs]
-    return {
-        "label": [pair.label for pair in pairs],
-        "group": [str(numbers.setdefault(pair.group, len(numbers))) if is_ranking else pair.group for pair in pairs],
-        "words": [pair.a.count(" ") + pair.b.count(" ") + 2 for pair in pairs],
-        "overlap": [round(len(a & b) / len(a | b), 3) for a, b in words],
-    }
+
+def closing_report(run: Run, test: Sequence[Pair]) -> str:
+    """Return the run's caveats, its scores, and example predictions for the pairs in `test`, as plain text."""
+    record = run.record
+    metrics = list(record.scores["test"])
+    title = (
+        f"{record.model} on {record.data}, preset {record.preset}, seed {record.seed}: "
+        f"epoch {record.best_epoch}, chosen by {record.selected_on}"
+    )
+    parts = [
+        "\n".join(map(printable, [title, *record.caveats])),
+        table(["split", "pairs", *metrics], [[s, record.pairs[s], *record.scores[s].values()] for s in record.scores]),
+    ]
+    if by_group := [
+        [split, group, *values.values()]
+        for split, groups in record.by_group.items()
+        for group, values in groups.items()
+        if split != "dev"
+    ]:
+        parts.append(table(["split", record.group_name or "", *metrics], by_group))
+    return "\n\n".join([*parts, _examples(run, test), f"Saved in {run.path} after {record.seconds:.0f} s"])
+
+
+def _examples(run: Run, test: Sequence[Pair]) -> str:
+    """Format a few test predictions. They are evenly spaced through the split, not picked for being right."""
+    predictions, task = run.predictions(), run.record.task
+    threshold = task.decision_threshold
+    rule = f" ({task.positive} if its probability reaches the threshold {threshold:.4g})" if task.positive else ""
+    lines = [f"Example test predictions:{rule}"]
+    for row in sorted({(len(test) - 1) * step // (_EXAMPLES - 1) for step in range(_EXAMPLES)}):
+        pair = test[row]
+        lines += [
+            f"  a: {textwrap.shorten(pair.a, 200)}",
+            f"  b: {textwrap.shorten(pair.b, 200)}",
+            f"     predicted {task.format_prediction(predictions[row])}, gold {pair.label}",
+        ]
+    return "\n".join(map(printable, lines))
+
+
+def parameters(matcher: Matcher) -> int:
+    return sum(parameter.numel() for parameter in matcher.parameters())
+
+
+def _versions() -> dict[str, str]:
+    """Return the versions of the libraries. spaCy may be absent, because a run on CoNLL-U parses does not need it."""
+    packages = ("torch", "lightning", "transformers", "torch-geometric", "spacy")
+    installed = [name for name in packages if importlib.util.find_spec(name.replace("-", "_"))]
+    versions = {name: importlib.metadata.version(name) for name in installed}
+    return {"pairzoo": __version__, "python": platform.python_version(), **versions}

@@ -1,0 +1,1 @@
+"""Compares runs and studies their errors, from the predictions that they stored."""

@@ -1,0 +1,94 @@
+"""This module holds `pairzoo.compare`, and the result that it returns."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from ..errors import checked_suffix, nearest, require
+from ..files import PathLike, write_text
+from ..output.markup import data_frame
+from . import page, tables
+from .challenges import score_on_challenge_sets, with_challenges
+from .comparison import Comparison
+from .groups import find_runs, groups_of
+from .ledger import as_ledger
+
+FORMATS = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
+
+
+class Report(Comparison):
+    """The result of `pairzoo.compare`. Printing it gives the tables as Markdown."""
+
+    @property
+    def scores(self) -> list[dict[str, Any]]:
+        """A dict for each matcher on each data set, with its `mean`, `sd`, and interval from `low` to `high`."""
+        table = tables.score_table(self)
+        return [dict(zip(table.header, row, strict=True)) for row in table.rows]
+
+    @property
+    def tests(self) -> list[dict[str, Any]]:
+        """A dict for each paired test, with the `difference`, its interval, the `corrected_p` and the `verdict`."""
+        return [
+            {"data": test.first.benchmark, "model": test.first.matcher, "against": test.second.matcher}
+            | dict(zip(("difference", "low", "high"), test.estimate, strict=False))
+            | {"corrected_p": test.corrected_p, "verdict": test.verdict}
+            for test in self.differences
+        ]
+
+    def to_pandas(self, table: str = "scores") -> Any:
+        """Return `scores` or `tests` as a DataFrame."""
+        require(table in ("scores", "tests"), f"to_pandas takes 'scores' or 'tests', not {table!r}.")
+        return data_frame(getattr(self, table))
+
+    def save(self, path: PathLike) -> None:
+        """Write the comparison to a `.md`, `.csv`, `.tex` or `.html` file."""
+        file = Path(path).expanduser()
+        write_text(file, FORMATS[checked_suffix(file, FORMATS)](self))
+
+    def __str__(self) -> str:
+        return tables.as_markdown(self)
+
+    _repr_markdown_ = __str__
+
+
+def compare(
+    runs: PathLike | Iterable[PathLike] = "lightning_logs",
+    *,
+    baseline: str | None = None,
+    metric: str | None = None,
+    rename: Mapping[str, str] | None = None,
+    challenges: bool = False,
+) -> Report:
+    """Compare finished runs, as the command `pairzoo compare` does.
+
+    Args:
+        runs: A run, a folder with runs below it, or a list of those.
+        baseline: The row to test every other against. Without it, every two rows are tested.
+        metric: The metric of the tables and the tests. The default is each task's main metric.
+        rename: A new name for some of the rows, by their present name.
+        challenges: Whether to first score each entailment run on the challenge sets that it has no result for.
+
+    Raises:
+        UserError: A folder holds no finished run, or `baseline`, `metric` or a name in `rename` fits no row.
+    """
+    found = find_runs([runs] if isinstance(runs, str | os.PathLike) else runs)
+    require(bool(found), "Give at least one run to compare.")
+    if challenges:
+        score_on_challenge_sets(found)
+    arms, rename = groups_of(found), rename or {}
+    names = sorted({arm.matcher for arm in arms})
+    for old in rename:
+        require(old in names, f"--rename must name a row, not {old!r}.{nearest(old, names)} Rows: {'; '.join(names)}.")
+    for arm in arms:
+        arm.matcher = rename.get(arm.matcher, arm.matcher)
+    is_distinct = len({(arm.matcher, arm.benchmark) for arm in arms}) == len(arms)
+    require(is_distinct, "--rename gives two rows on the same data one name. Give each its own.")
+    return Report(arms, baseline and rename.get(baseline, baseline), metric)
+
+
+def per_run(runs: Iterable[PathLike], challenges: bool = False, earlier: Path | None = None) -> str:
+    """Return a CSV row for each run and test metric, merged with those of an `earlier` file. See `compare`."""
+    found = find_runs(runs)
+    score_on_challenge_sets(found if challenges else [])
+    return as_ledger(map(with_challenges, found), earlier)

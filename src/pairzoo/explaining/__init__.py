@@ -1,1 +1,0 @@
-"""This package presents the alignment or the words behind a prediction as data, as a figure or as an HTML page."""

@@ -1,0 +1,225 @@
+"""This module writes a matcher as a folder that transformers and sentence-transformers load."""
+
+import copy
+import itertools
+import re
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from ..errors import UserError, require
+from ..files import write_json
+from ..tasks import Classification, Ranking, Similarity
+from ..text.pipeline import pipeline_folder
+from ..text.word_pieces import JoinedTexts, SeparateTexts, WordPieces
+from ..text.words import AT_SPACES, finds_only_words
+from .predictor import Predictor
+from .samples import TEXT_PAIRS
+
+_BUILT_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "electra")
+_SIZES = """vocab_size hidden_size num_hidden_layers num_attention_heads intermediate_size hidden_act layer_norm_eps
+type_vocab_size pad_token_id hidden_dropout_prob attention_probs_dropout_prob""".split()
+_POOLING_MODES = {"cls": "cls_token", "mean": "mean_tokens", "max": "max_tokens"}
+
+
+def write_transformers(predictor: Predictor, folder: Path) -> float:
+    """Write the folder, load it with transformers, and return its largest difference from the matcher on samples."""
+    from transformers.utils import logging
+
+    matcher: Any = predictor.matcher
+    kind = _kind(predictor)
+    had_bars, level = logging.is_progress_bar_enabled(), logging.get_verbosity()
+    logging.disable_progress_bar()
+    logging.set_verbosity_error()
+    try:
+        if kind == "bi-encoder":
+            _write_embedder(matcher.encoder, folder)
+        else:
+            model = _as_classifier(matcher) if kind == "cross-encoder" else matcher.encoder.model
+            model.save_pretrained(folder)
+            _tokenizer(matcher).save_pretrained(folder)
+        return _difference(predictor, folder)
+    finally:
+        logging.set_verbosity(level)
+        if had_bars:
+            logging.enable_progress_bar()
+
+
+def usage(predictor: Predictor) -> str:
+    """Return the Markdown that shows how sentence-transformers gets the matcher's scores from the folder."""
+    task, pair = predictor.task, '[("A man is playing.", "Someone plays.")]'
+    if predictor.backend.embeds:
+        cls, call = "SentenceTransformer", 'encode(["A man is playing.", "Someone plays."])'
+        text = "The embeddings and their cosines are the run's. Its layer from those to a label or a score is left out."
+    else:
+        has_one_output = isinstance(task, Ranking) or getattr(predictor.matcher, "is_one_score", False)
+        cls, call = "CrossEncoder", f"predict({pair}{'' if has_one_output else ', apply_softmax=True'})"
+        text = "That gives a probability for each label in `config.json`."
+        if has_one_output:
+            text = "That gives the probability of a match."
+        elif isinstance(task, Similarity):
+            text += " The labels are levels of the scale, and the score is their mean, weighted by those probabilities."
+    code = f'from sentence_transformers import {cls}\n\n{cls}("path/to/this/folder").{call}'
+    return f"```python\n{code}\n```\n\n{text} Unlike the run, this folder cuts a text only at the encoder's limit."
+
+
+def _kind(predictor: Predictor) -> str:
+    matcher: Any = predictor.matcher
+    kind = type(matcher).__module__.removeprefix("pairzoo.models.").replace("_", "-")
+    require(
+        kind in ("cross-encoder", "bi-encoder", "hub-classifier")
+        and isinstance(matcher.featurizer, WordPieces | JoinedTexts | SeparateTexts),
+        "--format transformers is for a cross-encoder, bi-encoder or hub-classifier over a transformer. "
+        "Leave that option out",
+    )
+    return kind
+
+
+def _write_embedder(encoder: Any, folder: Path) -> None:
+    encoder.model.save_pretrained(folder)
+    encoder.tokenizer.save_pretrained(folder)
+    paths = {"Transformer": "", "Pooling": "1_Pooling", "Normalize": "2_Normalize"}
+    modules = [
+        {"idx": n, "name": str(n), "path": path, "type": f"sentence_transformers.models.{kind}"}
+        for n, (kind, path) in enumerate(paths.items())
+    ]
+    write_json(folder / "modules.json", modules)
+    write_json(folder / "sentence_bert_config.json", {"max_seq_length": encoder.capacity, "do_lower_case": False})
+    (folder / paths["Pooling"]).mkdir()
+    modes = {f"pooling_mode_{mode}": name == encoder.pooling for name, mode in _POOLING_MODES.items()}
+    write_json(folder / paths["Pooling"] / "config.json", {"word_embedding_dimension": encoder.width, **modes})
+
+
+def _as_classifier(matcher: Any) -> Any:
+    """Return a model of transformers that computes what the cross-encoder does.
+
+    BERT's own classifier has a tanh where ours has a ReLU. DeBERTa's takes any activation, and without its relative
+    attention DeBERTa is BERT, so the weights are stored in that class.
+    """
+    from transformers import DebertaV2Config, DebertaV2ForSequenceClassification
+
+    encoder, (_, hidden, _, output), task = matcher.encoder, matcher.classifier, matcher.schema.task
+    config, spare = encoder.model.config, encoder.width - hidden.out_features
+    require(
+        config.model_type in _BUILT_LIKE_BERT and getattr(config, "embedding_size", encoder.width) == encoder.width,
+        f"--format transformers needs an encoder that is built like BERT or RoBERTa, not {config.model_type}",
+    )
+    require(spare >= 0, f"--format transformers needs a --model.hidden of at most the encoder's {encoder.width}")
+    weights = {}
+    for name, weight in encoder.model.state_dict().items():
+        for part in ("query", "key", "value"):
+            name = name.replace(f"self.{part}.", f"self.{part}_proj.")
+        weights[f"deberta.{name}"] = weight
+    padding = encoder.model.embeddings.position_embeddings.padding_idx  # RoBERTa's positions start after it
+    positions = weights[name := "deberta.embeddings.position_embeddings.weight"][
+        0 if padding is None else padding + 1 :
+    ]
+    weight, bias = output.weight, output.bias
+    if isinstance(task, Ranking):  # one logit, whose sigmoid is the score
+        weight, bias, labels = weight[1:] - weight[:1], bias[1:] - bias[:1], ["score"]
+    elif isinstance(task, Similarity):
+        labels = [f"{level:g}" for level in torch.linspace(task.low, task.high, task.levels).tolist()]
+    else:
+        labels = list(task.labels)
+    weights |= {
+        name: positions,
+        "pooler.dense.weight": F.pad(hidden.weight, (0, 0, 0, spare)),
+        "pooler.dense.bias": F.pad(hidden.bias, (0, spare)),
+        "classifier.weight": F.pad(weight, (0, spare)),
+        "classifier.bias": bias,
+    }
+    settings = DebertaV2Config(
+        **{size: getattr(config, size) for size in _SIZES},
+        max_position_embeddings=len(positions),
+        relative_attention=False,
+        position_biased_input=True,
+        pooler_hidden_act="relu",
+        pooler_hidden_size=encoder.width,
+        id2label=dict(enumerate(labels)),
+        label2id={label: place for place, label in enumerate(labels)},
+    )
+    with torch.random.fork_rng(devices=[]):
+        model = DebertaV2ForSequenceClassification(settings)
+    model.load_state_dict(weights)
+    return model
+
+
+def _tokenizer(matcher: Any) -> Any:
+    """Return a tokenizer that finds, in raw text, the pieces that the matcher finds in its parser's words."""
+    from tokenizers.pre_tokenizers import BertPreTokenizer
+    from transformers import PreTrainedTokenizerFast
+
+    own, parser = matcher.encoder.tokenizer, matcher.schema.parser
+    if not isinstance(matcher.featurizer, WordPieces):
+        return own
+    backend = copy.deepcopy(own.backend_tokenizer)
+    if parser != AT_SPACES:
+        if not isinstance(backend.pre_tokenizer, BertPreTokenizer):
+            raise UserError("its tokenizer would split raw text otherwise than spaCy. Train with --data.parser none")
+        backend.normalizer = with_spacy_word_breaks(backend.normalizer, parser)
+    return PreTrainedTokenizerFast(  # a model's own tokenizer class would rebuild the normaliser
+        tokenizer_object=backend,
+        model_max_length=matcher.encoder.capacity,
+        model_input_names=["input_ids", "attention_mask", *(["token_type_ids"] * matcher.encoder.reads_segments)],
+        split_special_tokens=True,
+        **own.special_tokens_map,
+    )
+
+
+@torch.inference_mode()
+def _difference(predictor: Predictor, folder: Path) -> float:
+    from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+    matcher: Any = predictor.matcher
+    longest = matcher.schema.max_words // 2  # the folder does not cut a text at `max_words`
+    pairs = [(" ".join(a.split()[:longest]), " ".join(b.split()[:longest])) for a, b in TEXT_PAIRS]
+    first, second = map(list, zip(*pairs, strict=True))
+    tokenizer, options = AutoTokenizer.from_pretrained(folder), {"padding": True, "truncation": True}
+    if predictor.backend.embeds:
+        inputs = tokenizer(first + second, return_tensors="pt", **options)
+        pieces = AutoModel.from_pretrained(folder, use_kernels=False)(**inputs).last_hidden_state
+        found = matcher.encoder.pooled(pieces, inputs)
+        return _gap(F.normalize(found), torch.from_numpy(predictor.encode(first + second)))
+    model = AutoModelForSequenceClassification.from_pretrained(folder, use_kernels=False)
+    logits = model(**tokenizer(first, second, return_tensors="pt", **options)).logits
+    expected = torch.from_numpy(predictor.probabilities(pairs, symmetric=False)[0])
+    if logits.shape[1] == 1:
+        is_probability = isinstance(predictor.task, Ranking | Classification)
+        logits = F.pad(logits, (1, 0)) if is_probability else matcher.schema.task.logits(logits[:, 0])
+    return _gap(logits.softmax(1)[:, getattr(matcher, "order", None) or slice(None)], expected)
+
+
+def _gap(found: Tensor, expected: Tensor) -> float:
+    return float((found - expected).abs().max())
+
+
+def with_spacy_word_breaks(normalizer: Any, parser: str) -> Any:
+    """Return a normaliser that first puts a space where the rules of this parser's language break a word.
+
+    BERT already breaks at spaces and punctuation. spaCy also breaks inside some words, as in "do|n't" and "10|km", and
+    a cross-encoder was trained on those pieces.
+    """
+    import spacy
+    from spacy.lang.char_classes import UNITS
+    from tokenizers import Regex, normalizers
+
+    if finds_only_words(parser):
+        language = parser.partition(":")[2]
+    else:
+        language = spacy.util.load_meta(pipeline_folder(parser) / "meta.json")["lang"]
+    starts = defaultdict(list)  # for each end of a special word, the beginnings after which it is broken off
+    for word, tokens in sorted(spacy.blank(language).Defaults.tokenizer_exceptions.items()):
+        for place in itertools.accumulate(len(token[spacy.attrs.ORTH]) for token in tokens[:-1]):
+            if word[place - 1 : place + 1].isalnum():
+                starts[word[place:]].append(rf"\b{re.escape(word[:place])}")
+    breaks = [rf"(?={re.escape(end)}\b)(?<={'|'.join(beginnings)})" for end, beginnings in starts.items()]
+    breaks += [
+        rf"(?<=[0-9])(?=(?:{UNITS})\b|\p{{Sc}})",
+        r"(?<=\p{Sc})(?=\w)",  # currency signs
+        r"(?<=\S)(?=\p{So})|(?<=\p{So})(?=\S)",  # symbols, such as ° and emoji
+    ]
+    return normalizers.Sequence([normalizers.Replace(Regex("|".join(breaks)), " "), *filter(None, [normalizer])])

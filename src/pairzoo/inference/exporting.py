@@ -1,0 +1,168 @@
+"""Holds `pairzoo.export`, which writes an export with its model card, checks it, and only then puts it in place."""
+
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError, reason, require
+from ..files import PathLike, write_text
+from ..output.console import note, silenced
+from ..output.markup import markdown_text
+from ..runs.export import Export
+from ..runs.model_card import model_card
+from ..runs.paths import file_names_only
+from .evaluation import evaluate
+from .export_onnx import largest_difference, write_onnx
+from .export_transformers import usage, write_transformers
+from .loading import load
+from .predictor import Predictor
+from .tracing import quantise
+
+_TOLERANCE = 1e-4
+
+
+@dataclass(frozen=True)
+class Exported:
+    """An export's folder, and what its checks measured. It can be passed wherever a path is expected."""
+
+    path: Path
+    largest_difference: float
+    """The largest difference between the float32 export and the run, in any probability of the sample pairs."""
+    metric: str | None = None
+    """With `int8`, the metric that was measured on the validation split."""
+    float32_score: float | None = None
+    int8_score: float | None = None
+
+    def __fspath__(self) -> str:
+        return str(self.path)
+
+    def summary(self) -> str:
+        """Return a sentence for each check."""
+        text = f"In float32, it agrees with the original on sample pairs to {self.largest_difference:.1e}."
+        if self.float32_score is None or self.int8_score is None:
+            return text
+        before, after = self.float32_score, self.int8_score
+        return f"{text} In int8, dev {self.metric} goes from {before:.4f} to {after:.4f} ({after - before:+.4f})."
+
+
+def export(
+    run: PathLike | Predictor,
+    out: PathLike,
+    *,
+    int8: bool = False,
+    format: str = "onnx",
+    max_loss: float = 0.005,
+    data: Any = None,
+    options: Mapping[str, Any] | None = None,
+) -> Exported:
+    """Write a trained matcher as a folder that predicts without torch, as the command `pairzoo export` does.
+
+    Args:
+        run: A run's folder, a `Run`, `hf:NAME`, or a `Predictor` from `pairzoo.load`, which has further options.
+        out: The folder to write. It must be new or empty.
+        int8: Whether to compute with 8-bit weights, which makes a transformer faster and changes its scores a little.
+        format: `onnx` for a folder that `pairzoo.load` opens, or `transformers` for one that transformers and
+            sentence-transformers open.
+        max_loss: The largest fall in the main metric on the validation split that `int8` may cause.
+        data: The data on whose validation split that fall is measured. The default is the run's own data.
+        options: The options of `data`, as in `pairzoo.evaluate`.
+
+    Raises:
+        UserError: The matcher cannot be exported, or the export fails a check. Nothing is written then.
+    """
+    folder = Path(out).expanduser()
+    require(format in ("onnx", "transformers"), f"--format must be onnx or transformers, not {format!r}.")
+    require(not int8 or format == "onnx", "--int8 is for the format onnx. Leave it out.")
+    require(int8 or (data is None and not options), "--data is for measuring what --int8 loses. Leave it out.")
+    require(isinstance(max_loss, Real) and max_loss >= 0, f"--max_loss must be 0 or more, not {max_loss!r}.")
+    require(
+        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
+        f"{folder} is not an empty folder, and an export overwrites nothing. Choose another --out.",
+    )
+    predictor = run if isinstance(run, Predictor) else load(run, cache_parses=True)
+    matcher = predictor.require_matcher("export again")
+    require(matcher.device.type == "cpu", "An export is made on the CPU. Leave --device out.")
+    before = _dev_score(predictor, data, options) if int8 else None  # first, because the data may be missing
+
+    with _draft_of(folder) as draft:
+        with _refusing(predictor):
+            if format == "transformers":
+                difference = write_transformers(predictor, draft)
+            else:
+                manifest = write_onnx(predictor, Export(draft), folder)
+                difference = largest_difference(predictor, _opened(draft, predictor))
+            require(
+                difference <= _TOLERANCE,
+                f"its export differs from it by {difference:.1e} on sample pairs, and {_TOLERANCE:g} is the limit",
+            )
+        result = Exported(folder, difference)
+        if before:
+            if not hasattr(matcher.word_encoder, "tokenizer"):
+                note("This matcher has no transformer, so int8 will probably be slower than float32.")
+            quantise(Export(draft).model_file)
+            Export(draft).write(manifest | {"int8": True})
+            with silenced():
+                metric, after = _dev_score(_opened(draft, predictor), data, options)
+            result = replace(result, metric=metric, float32_score=before[1], int8_score=after)
+            require(
+                before[1] - after <= max_loss,
+                f"In int8, dev {metric} falls from {before[1]:.4f} to {after:.4f}, by more than {max_loss:g}, so "
+                "nothing was written. Leave --int8 out, or accept the loss with a higher --max_loss.",
+            )
+        write_text(draft / "README.md", export_card(predictor, format, result.summary()))
+    return result
+
+
+def _opened(draft: Path, original: Predictor) -> Predictor:
+    return load(draft, symmetric=original.symmetric, parses=original.parser.file)
+
+
+def _dev_score(predictor: Predictor, data: Any, options: Mapping[str, Any] | None) -> tuple[str, float]:
+    try:
+        return evaluate(predictor, data, split="dev", options=options).main_score
+    except UserError as error:
+        raise UserError(f"{error}\n--int8 needs labelled pairs to measure its loss on, which --data names.") from error
+
+
+@contextmanager
+def _refusing(predictor: Predictor) -> Iterator[None]:
+    """Report any failure to trace or to run a matcher as a refusal that names the matcher."""
+    try:
+        yield
+    except OSError:
+        raise
+    except Exception as error:  # the exporter and the runtime raise errors of many classes
+        cause = error if isinstance(error, UserError) else reason(error)
+        raise UserError(
+            f"Cannot export {predictor.origin.title}: {cause}. Nothing was written. "
+            "`pairzoo.load` still opens the original."
+        ) from error
+
+
+@contextmanager
+def _draft_of(folder: Path) -> Iterator[Path]:
+    """Yield an empty folder beside `folder`, which takes its place if the block succeeds."""
+    folder = folder.resolve()
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}.part")
+    draft.mkdir()
+    try:
+        yield draft
+        draft.replace(folder)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def export_card(predictor: Predictor, format: str, checks: str) -> str:
+    """Return the run's model card with a section on the export, or that section alone for a model from the Hub."""
+    section = ["## This export", checks]
+    if record := predictor.record:
+        card = model_card(record, predictor.backend.schema, usage(predictor) if format == "transformers" else None)
+        return "\n\n".join([card.rstrip(), *section, "The scores above are those of the run.\n"])
+    title = markdown_text(file_names_only(predictor.origin.title))
+    return "\n\n".join([f"# {title}", "A copy of that model. Its terms of use apply.", *section]) + "\n"

@@ -1,0 +1,52 @@
+"""Read the small JSON files that describe a model on the Hugging Face Hub or in a folder."""
+
+import hashlib
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ..errors import UserError
+from ..files import cache_folder, cache_root
+
+PREFIX = "hf:"
+"""The start of a name that stands for a Hub model where a run is expected, as in `hf:facebook/bart-large-mnli`."""
+
+
+def model_file(name: str, file: str) -> Any:
+    """Return the content of one of a model's JSON files, or None if the model has no such file.
+
+    The cache is tried first, so that a model that has been used before needs no network.
+
+    Raises:
+        UserError: If the model cannot be found, or the file is not JSON.
+    """
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    absent = cache_root() / "absent" / hashlib.sha256(f"{name}/{file}".encode()).hexdigest()[:16]
+    if os.path.exists(absent):  # noqa: PTH110 (which never raises)
+        return None
+    try:
+        folder = Path(name).expanduser()
+        path = (
+            str(folder / file) if folder.is_dir() else try_to_load_from_cache(name, file) or hf_hub_download(name, file)
+        )
+        return json.loads(Path(path).read_bytes()) if isinstance(path, str) and Path(path).exists() else None
+    except (OSError, ValueError) as error:
+        # A mirror's 404 lacks the Hub's header that names the cause, so it arrives wrapped in another error, and the
+        # Hub's own cache does not remember it.
+        if any(getattr(getattr(x, "response", None), "status_code", None) == 404 for x in (error, error.__cause__)):
+            with suppress(UserError, OSError):
+                if file != "config.json":  # without that file, the model itself is missing, and may yet appear
+                    (cache_folder("absent") / absent.name).touch()
+            return None
+        raise UserError(
+            f"Cannot read {file} of the model {name!r}: {str(error).strip().splitlines()[0]}\n"
+            "Check the name on huggingface.co and the network, or give a model's folder."
+        ) from error
+
+
+def has_classifier(config: dict[str, Any]) -> bool:
+    """Return whether a model's `config.json` says that it has a trained sequence-classification head."""
+    return any(name.endswith("ForSequenceClassification") for name in config.get("architectures") or [])

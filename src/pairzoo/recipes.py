@@ -1,0 +1,72 @@
+"""Reads recipes. A recipe is a file `experiments/recipes/<matcher>.yaml` with a matcher's training options."""
+
+from functools import cache
+from importlib import resources
+from typing import Any
+
+import yaml
+
+from .runs.config import Options
+
+PRESETS = {
+    "paper": "The published recipe. The default where there is a CUDA GPU.",
+    "small": "Tuned for a laptop's CPU. The default elsewhere.",
+}
+
+
+def options(model: str, data: str, preset: str) -> Options:
+    """Return the recipe's options for this matcher, data set and preset.
+
+    A recipe overrides the recipes that it extends. Their `on_data` sections for this data set are applied afterwards,
+    in the same order. Within each section, the preset's options override those under `all`.
+    """
+    general = [_load(name) for name in lineage(model)]
+    specific = [recipe.get("on_data", {}).get(data, {}) for recipe in general]
+    merged: Options = {}
+    for layer in general + specific:
+        merged |= layer.get("all", {}) | layer.get(preset, {})
+    return merged
+
+
+def published_as(name: str) -> str | None:
+    """Return the matcher under whose name this recipe's published results are listed, or None.
+
+    Only recipes that change nothing but the encoder and its training have one: `isg-bert-large` gives `isg`.
+    """
+    return _load(name).get("published_as")
+
+
+def listed(name: str) -> dict[str, str | None]:
+    """Return what `pairzoo list` says of a matcher: any of its `family`, what it `reads`, and its `parameters`."""
+    return {key: value for ancestor in lineage(name) for key, value in _load(ancestor).get("listed", {}).items()}
+
+
+def lineage(name: str) -> list[str]:
+    """Return the names of the recipes that this one extends, the most distant first, followed by its own name."""
+    parent = _load(name).get("extends")
+    return [*lineage(parent), name] if parent else [name]
+
+
+def descriptions() -> dict[str, str]:
+    """Return the description of each variant: a recipe that gives a new name to a matcher with different options."""
+    recipes = {name: _read(file) for name, file in _files().items()}
+    return {name: recipe["description"] for name, recipe in recipes.items() if "description" in recipe}
+
+
+def _files() -> dict[str, Any]:
+    folder = resources.files("pairzoo.experiments") / "recipes"
+    return {file.name.removesuffix(".yaml"): file for file in folder.iterdir() if file.name.endswith(".yaml")}
+
+
+def _load(name: str) -> dict[str, Any]:
+    file = _files().get(name)
+    return _read(file) if file else {}
+
+
+def _read(file: Any) -> dict[str, Any]:
+    return _parsed(file.read_text(encoding="utf-8")) or {}
+
+
+@cache  # by content, so an edited recipe is read again
+def _parsed(text: str) -> Any:
+    return yaml.safe_load(text)

@@ -1,1 +1,0 @@
-"""Runs Weights & Biases sweep files on this machine."""

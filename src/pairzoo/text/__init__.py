@@ -1,0 +1,1 @@
+"""Turns texts into what a matcher reads: parses, word pieces and word vectors. Nothing here needs torch."""
