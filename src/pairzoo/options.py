@@ -10,7 +10,8 @@ from jsonargparse import ArgumentError, ArgumentParser, Namespace
 
 from . import catalog
 from .errors import UserError, nearest, require
-from .runs.config import Options, options_of, read_config
+from .records import Options
+from .runs.config import options_of, read_config
 from .trust import refuse_foreign_code
 
 if TYPE_CHECKING:

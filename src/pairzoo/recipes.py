@@ -6,7 +6,7 @@ from typing import Any
 
 import yaml
 
-from .runs.config import Options
+from .records import Options
 
 PRESETS = {
     "paper": "The published recipe. The default where there is a CUDA GPU.",

@@ -1,4 +1,4 @@
-"""Define the records that every reader produces: rows, pairs and splits."""
+"""Defines the records that pass between the parts of pairzoo: rows, pairs, splits, predictions and options."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,6 +10,9 @@ Label = str | float
 
 Prediction = dict[str, Any]
 """One row of `predictions.jsonl`. It has `label` and `probabilities` in classification, and `score` otherwise."""
+
+Options = dict[str, Any]
+"""A flat dict of options, with the command line's names as keys: `model.alpha`, `trainer.max_epochs`."""
 
 
 class Row(NamedTuple):

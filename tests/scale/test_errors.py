@@ -172,7 +172,7 @@ def test_moved_data_is_given_again_and_changed_data_is_refused(noisy, cli):
     assert "later" in cli("errors", "moved", "--data", "here.csv", "--by", "added").out
     assert study_errors(moved, data=table()).wrong == study_errors(noisy).wrong
     table(298).to_csv("here.csv", index=False)
-    assert "does not hold the pairs" in cli("errors", "moved", "--data", "here.csv", code=2).err
+    assert "here.csv" in cli("errors", "moved", "--data", "here.csv", code=2).err
 
 
 def test_bad_requests_are_refused(noisy, trained, cli):

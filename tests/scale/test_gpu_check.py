@@ -9,7 +9,7 @@ from support import ROOT, run_process, written
 BARE = """
 import sys
 sys.meta_path[:] = [finder for finder in sys.meta_path if "editable" not in repr(finder).lower()]
-sys.modules.update(dict.fromkeys("chardet jsonargparse loky openpyxl platformdirs pooch pydantic spacy wandb".split()))
+sys.modules.update(dict.fromkeys("chardet jsonargparse loky msgspec openpyxl platformdirs pooch spacy wandb".split()))
 """
 TINY_TRAINING = """
 import json, pathlib

@@ -15,9 +15,9 @@ import numpy as np
 
 from ..errors import require
 from ..output.console import note
-from ..records import Pair, Prediction
+from ..records import Options, Pair, Prediction
 from ..runs import Run, RunRecord
-from ..runs.config import Options, differing_options, read_config
+from ..runs.config import differing_options, read_config
 from ..runs.export import refuse_export
 from ..tasks import Task
 from ..tasks.task import resample_blocks

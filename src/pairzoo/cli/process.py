@@ -15,8 +15,6 @@ from typing import Any, TextIO
 
 from ..machine import no_garbage_collection
 from ..output.console import printable
-from ..runs import Run
-from ..runs.export import Export
 
 _TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3  # glibc's parameter numbers for mallopt
 _CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -24,6 +22,9 @@ _CONTROL = re.compile(r"(?!\r\n)[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 def prepare_to_load(folder: Path) -> None:
     """Import what the run or the export in this folder needs, in the quickest way, and tune the process."""
+    from ..runs import Run
+    from ..runs.export import Export
+
     export = Export(folder)
     if export.exists and export.needs_spacy_alone():
         _import_spacy_without_torch()

@@ -10,7 +10,7 @@ import pairzoo
 from ..errors import checked_suffix, require
 from ..files import write_text
 from ..output.console import note
-from ..runs.config import Options
+from ..records import Options
 from . import printing
 from .declaring import Command, flag, option
 from .train_commands import config_option

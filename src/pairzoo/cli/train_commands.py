@@ -9,11 +9,9 @@ from typing import Any
 
 import click
 
-from .. import catalog, recipes
 from ..errors import require
 from ..output.console import note, table
-from ..runs.config import Options
-from ..training.request import Request
+from ..records import Options
 from . import printing, process
 from .declaring import COUNT, Command, chosen_value, flag, option, together, whole_numbers
 
@@ -72,7 +70,10 @@ def train(
         if listed == "usual" and not (options or config):
             return
         options = options if config else {"model": "isg", "data": "probe"} | options
-    request = Request.of(options, config, trust_code)
+
+    from ..training.request import Request
+
+    request = Request.of(options, config, trust_code)  # a wrong name is refused before torch is imported
     process.import_lightning()
 
     from ..training.api import train_repeatedly
@@ -113,6 +114,9 @@ def prepare(options: Options, config: list[Path], trust_code: bool) -> None:
         pipeline_folder(DEFAULT_PARSER)
         note(f"The parser {DEFAULT_PARSER} is ready.")
         return
+
+    from ..training.request import Request
+
     request = Request.of(options, config, trust_code)
 
     from ..training.config import resolve
@@ -165,6 +169,7 @@ def data(
     """
     options["data"] = chosen_value("data", [x for x in (name, options.get("data")) if x])
 
+    from .. import catalog
     from ..data.summary import summarise
     from ..options import data_source
 
@@ -198,6 +203,8 @@ def list_names() -> None:
 
     A matcher's parameters are those of the presets paper and small, without frozen word vectors.
     """
+    from .. import catalog, recipes
+
     families = defaultdict(list)
     for name, description in catalog.matchers().items():
         facts = recipes.listed(name)

@@ -12,7 +12,7 @@ import pairzoo
 
 from ..errors import require
 from ..output.console import note, table
-from ..runs.config import Options
+from ..records import Options
 from . import printing, process
 from .declaring import COUNT, Command, flag, number, option, together
 

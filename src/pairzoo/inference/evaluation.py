@@ -19,10 +19,10 @@ from ..io.split_files import split_files
 from ..options import configured_data
 from ..output.console import note, progress, silenced
 from ..output.markup import data_frame
-from ..records import Pair, Prediction
+from ..records import Options, Pair, Prediction
 from ..runs import Run, RunRecord
 from ..runs.challenges import ChallengeResult
-from ..runs.config import Options, flattened, options_of
+from ..runs.config import flattened, options_of
 from ..tasks import Task
 from ..tasks.entailment import Entailment
 from ..tasks.metrics import f1

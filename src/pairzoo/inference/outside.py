@@ -10,9 +10,9 @@ from ..files import PathLike, write_json_lines
 from ..io.system_output import read_predictions
 from ..options import data_source, typed_options
 from ..output.console import note
-from ..records import Prediction
+from ..records import Options, Prediction
 from ..runs import Run
-from ..runs.config import Options, without_runtime_options
+from ..runs.config import without_runtime_options
 from ..runs.record import Caveat, RunRecord
 from .evaluation import Evaluation, note_if_partial
 

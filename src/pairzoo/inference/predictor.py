@@ -13,9 +13,8 @@ from ..errors import UserError, require, require_count
 from ..io.cleaning import clean
 from ..io.inputs import frame_pairs, is_list
 from ..output.console import silenced
-from ..records import Prediction
+from ..records import Options, Prediction
 from ..runs import Run, RunRecord
-from ..runs.config import Options
 from ..runs.export import only_predicts
 from ..tasks import Task
 from ..text.packed import PackedPairs

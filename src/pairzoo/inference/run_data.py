@@ -8,8 +8,9 @@ from ..data.module import PairDataModule
 from ..errors import require
 from ..options import configured_data
 from ..output.console import silenced
+from ..records import Options
 from ..runs import Run, RunRecord
-from ..runs.config import Options, options_of, read_config
+from ..runs.config import options_of, read_config
 
 
 def run_data(

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from ..errors import UserError, python_command, require
 from ..files import PathLike
+from ..records import Options
 from ..runs import Run
-from ..runs.config import Options
 from ..text.conllu import arcs_in
 from ..text.parse import Parser
 from ..text.parsers import build_parser

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from tqdm import tqdm
-
 _SILENT = ContextVar("silent", default=False)
 _OTHER_RANK = ContextVar("other_rank", default=False)
 
@@ -55,24 +53,30 @@ def note(message: str) -> None:
     if is_hidden():
         return
     text = "\n".join(map(printable, message.split("\n")))
-    (tqdm.write if sys.stderr.isatty() else print)(text, file=sys.stderr)
+    if sys.stderr.isatty():
+        from tqdm import tqdm
+
+        tqdm.write(text, file=sys.stderr)
+    else:
+        print(text, file=sys.stderr)
 
 
 def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
     """Return a tqdm progress bar. If stderr is not a terminal, it prints a line about every 30 seconds instead."""
+    from tqdm import tqdm
+
+    class LogLines(tqdm):
+        def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+            if msg is None and self.n:
+                print(self, file=sys.stderr, flush=True)
+            return False
+
     if is_hidden():
         return tqdm(items, **options | {"disable": True})
     options["desc"] = printable(options.get("desc") or "")
     if sys.stderr.isatty():
         return tqdm(items, file=sys.stderr, leave=False, **options)
-    return _LogLines(items, file=sys.stderr, leave=False, delay=30, mininterval=30, maxinterval=60, **options)
-
-
-class _LogLines(tqdm):
-    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
-        if msg is None and self.n:
-            print(self, file=sys.stderr, flush=True)
-        return False
+    return LogLines(items, file=sys.stderr, leave=False, delay=30, mininterval=30, maxinterval=60, **options)
 
 
 def printable(text: str) -> str:

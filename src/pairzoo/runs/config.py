@@ -7,11 +7,9 @@ from typing import Any
 import yaml
 
 from ..errors import UserError, require
+from ..records import Options
 from .paths import located
 from .upgrade import CONFIG_FORMAT, upgraded_options
-
-Options = dict[str, Any]
-"""A flat dict of options, with the command line's names as keys: `model.alpha`, `trainer.max_epochs`."""
 
 GROUPS = ("model", "data", "optimizer", "trainer", "wandb")
 

@@ -1,11 +1,11 @@
-"""Checks, with pydantic, that the files of runs and exports have the keys and the types that the code relies on.
+"""Checks, with msgspec, that the files of runs and exports have the keys and the types that the code relies on.
 
 Other keys are allowed. A key that a later version adds must stay optional, so it is not listed here.
 """
 
 from collections.abc import Mapping
-from functools import cache
-from typing import Any
+from types import GenericAlias
+from typing import Any, TypedDict
 
 _TASKS = {
     "classification": {"labels": list[str], "select_on": str, "threshold": float},
@@ -26,28 +26,18 @@ def check(value: Any, layout: Mapping[str, Any], many: bool = False) -> None:
 
     A layout gives the type of each required key. A type may be a layout itself.
     """
-    from pydantic import ValidationError
+    import msgspec
 
+    kind = _typed(layout)
     try:
-        _validator(_frozen(layout)).validate_python(value if many else [value], strict=True)
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise ValueError(f"{'.'.join(map(str, first['loc'][1:])) or 'its content'}: {first['msg']}") from None
+        msgspec.convert(value, GenericAlias(list, kind) if many else kind)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error).replace("$.", "")) from None
 
 
-def _frozen(layout: Mapping[str, Any]) -> tuple[Any, ...]:
-    return tuple((key, _frozen(kind) if isinstance(kind, Mapping) else kind) for key, kind in layout.items())
-
-
-@cache
-def _validator(layout: tuple[Any, ...]) -> Any:
-    from pydantic import TypeAdapter
-    from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
-
-    def typed(fields: tuple[Any, ...]) -> Any:
-        return TypedDict("Layout", {key: typed(x) if isinstance(x, tuple) else x for key, x in fields})  # type: ignore[operator]
-
-    return TypeAdapter(list[typed(layout)])  # type: ignore[misc, arg-type]
+def _typed(layout: Mapping[str, Any]) -> Any:
+    fields = {key: _typed(kind) if isinstance(kind, Mapping) else kind for key, kind in layout.items()}
+    return TypedDict("Layout", fields)  # type: ignore[operator]
 
 
 def check_task(task: Any) -> None:

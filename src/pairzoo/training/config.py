@@ -18,7 +18,8 @@ from .. import catalog, recipes
 from ..errors import require
 from ..optimization import Optimization
 from ..options import parsed
-from ..runs.config import Options, flattened, without_runtime_options
+from ..records import Options
+from ..runs.config import flattened, without_runtime_options
 from ..runs.upgrade import CONFIG_FORMAT
 from ..text.words import ENGLISH_WORDS
 from ..trust import refuse_foreign_code

@@ -11,8 +11,9 @@ from .. import catalog
 from ..errors import UserError, nearest, require
 from ..io.hub import PREFIX as HUB_PREFIX
 from ..recipes import PRESETS
+from ..records import Options
 from ..runs import Run
-from ..runs.config import Options, flattened, read_config, read_yaml
+from ..runs.config import flattened, read_config, read_yaml
 from ..runs.export import refuse_export
 from ..runs.upgrade import added_options
 from ..text.pipeline import DEFAULT_PARSER
