@@ -3,7 +3,7 @@
 In shapes, B is the number of pairs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from lightning.pytorch.utilities import move_data_to_device
@@ -18,6 +18,13 @@ from pairzoo.text.featurizer import as_tensors
 from .encoders import MINILM, transformer_name
 from .encoders.raw_text import SentenceEncoder
 
+_SIMILARITIES: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
+    "cosine": F.cosine_similarity,
+    "dot": lambda u, v: (u * v).sum(-1),
+    "euclidean": lambda u, v: -(u - v).norm(dim=-1),
+    "manhattan": lambda u, v: -(u - v).abs().sum(-1),
+}
+
 
 class BiEncoder(Matcher):
     """A matcher that scores a pair by the cosine of its two embeddings, u and v.
@@ -26,7 +33,7 @@ class BiEncoder(Matcher):
     the matcher's score rises with the cosine alone.
     """
 
-    reads_syntax = False
+    reads_syntax = needs_words = False
 
     def __init__(self, schema: Schema, encoder: str = MINILM) -> None:
         """
@@ -35,7 +42,7 @@ class BiEncoder(Matcher):
                 any other is mean-pooled.
         """
         super().__init__(schema)
-        self.encoder = SentenceEncoder(transformer_name(encoder, schema), pretrained=not schema.saved_encoder)
+        self.encoder = SentenceEncoder(transformer_name(encoder, schema), schema)
         outputs, is_classifier = schema.task.outputs, isinstance(schema.task, Classification)
         self.from_cosine = _rising(outputs, is_ordered=outputs == 2 or not is_classifier)
         self.from_vectors = nn.Linear(3 * self.encoder.width, outputs, bias=False) if is_classifier else None
@@ -49,10 +56,10 @@ class BiEncoder(Matcher):
         """Return the output for pairs of vectors from `embed`, [B, width] each."""
         with torch.autocast(self.device.type, enabled=False):  # half precision would round the cosine to two digits
             u, v = u.to(self.from_cosine.weight.dtype), v.to(self.from_cosine.weight.dtype)
-            cosine = F.cosine_similarity(u, v)
-            if isinstance(self.schema.task, RawScore):
-                return MatcherOutput({"match": self.schema.task.logits(cosine)})
-            logits = self.from_cosine(cosine[:, None])
+            if isinstance(self.schema.task, RawScore):  # a model from the Hub gives its own score
+                score = _SIMILARITIES[self.encoder.settings.similarity](u, v)
+                return MatcherOutput({"match": self.schema.task.logits(score)})
+            logits = self.from_cosine(F.cosine_similarity(u, v)[:, None])
         if self.from_vectors:
             logits = logits + self.from_vectors(torch.cat([u, v, (u - v).abs()], -1))
         return MatcherOutput({"match": logits})

@@ -9,7 +9,7 @@ from .layers.classifier import classifier
 class CrossEncoder(Matcher):
     """A matcher that classifies the encoder's vector for the whole pair, such as BERT's [CLS] vector."""
 
-    reads_syntax = False
+    reads_syntax = needs_words = False
 
     def __init__(self, schema: Schema, encoder: str = MINILM, hidden: int = 256, dropout: float = 0.1) -> None:
         """
@@ -21,8 +21,8 @@ class CrossEncoder(Matcher):
         """
         super().__init__(schema)
         self.encoder = word_encoder(encoder, schema)
+        self.encoder.featurizer.reads_words = not self.encoder.is_contextual
         self.classifier = classifier(self.encoder.pair_width, hidden, schema.task.outputs, dropout)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
-        pair = self.encoder(batch).pair if self.training else self.encoder.pair_vector(batch)
-        return MatcherOutput({"match": self.classifier(pair)})
+        return MatcherOutput({"match": self.classifier(self.encoder.pair_vector(batch))})

@@ -26,7 +26,7 @@ class HubClassifier(Matcher):
     gives the log-odds of the positive one. Any other head has its last layer replaced by a new one.
     """
 
-    reads_syntax = False
+    reads_syntax = needs_words = False
 
     def __init__(self, schema: Schema, encoder: str = "cross-encoder/ms-marco-MiniLM-L6-v2") -> None:
         """
@@ -34,7 +34,7 @@ class HubClassifier(Matcher):
             encoder: The Hugging Face model, with or without a trained head.
         """
         super().__init__(schema)
-        self.encoder = ClassifyingEncoder(transformer_name(encoder, schema), pretrained=not schema.saved_encoder)
+        self.encoder = ClassifyingEncoder(transformer_name(encoder, schema), schema)
         config, task = self.encoder.model.config, schema.task
         labels = task.labels if isinstance(task, Classification) else [f"{task.kind} {n}" for n in range(task.outputs)]
         ours, theirs = standard_names(labels), standard_names([config.id2label[n] for n in range(config.num_labels)])

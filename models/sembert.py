@@ -40,7 +40,7 @@ class SemBERT(Matcher):
         super().__init__(schema)
         require_share("model", dropout=dropout)
         self.structure_builders = {"roles": RoleTagger(schema.inventory)}
-        self.encoder = TransformerEncoder(transformer_name(encoder, schema), schema.max_words, not schema.saved_encoder)
+        self.encoder = TransformerEncoder(transformer_name(encoder, schema), schema)
         width = self.encoder.width
         self.convolution, self.dropout = nn.Linear(_WINDOW * width, width), nn.Dropout(dropout)
         self.embed_tag = nn.Sequential(

@@ -48,15 +48,14 @@ class SyntaxBERT(Matcher):
         self.classifier = classifier(self.encoder.pair_width, hidden, schema.task.outputs, dropout)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
-        pair = self.encoder(batch).pair if self.training else self.encoder.pair_vector(batch)
-        return MatcherOutput({"match": self.classifier(pair)})
+        return MatcherOutput({"match": self.classifier(self.encoder.pair_vector(batch))})
 
 
 class _SyntaxEncoder(TransformerEncoder):
     """The pretrained layers, each with a `TopicalAttention` in place of its own attention."""
 
     def __init__(self, name: str, schema: Schema, masks: int) -> None:
-        super().__init__(name, schema.max_words, not schema.saved_encoder)
+        super().__init__(name, schema)
         kind = self.model.config.model_type
         require(kind in ("bert", "roberta", "xlm-roberta"), f"syntax-bert needs a BERT or a RoBERTa, not {kind}.")
         self.attentions = nn.ModuleList(TopicalAttention(self.width, masks) for _ in self.model.encoder.layer)

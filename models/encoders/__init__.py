@@ -5,7 +5,14 @@ from pathlib import Path
 from pairzoo.encoder import WordEncoder
 from pairzoo.errors import require
 from pairzoo.text.schema import Schema
-from pairzoo.text.vectors import TORCHTEXT_NAME, SpacyVectors, file_vectors, torchtext_vectors
+from pairzoo.text.vectors import (
+    TORCHTEXT_NAME,
+    SpacyVectors,
+    file_vectors,
+    is_static,
+    is_vector_file,
+    torchtext_vectors,
+)
 from pairzoo.text.words import finds_only_words
 
 from .static import StaticEncoder
@@ -27,7 +34,7 @@ def word_encoder(name: str, schema: Schema) -> WordEncoder:
         for each pair.
 
     Raises:
-        UserError: The vectors or the model cannot be loaded, or `schema.max_words` is too large for the model.
+        UserError: The vectors or the model cannot be loaded.
     """
     name = schema.saved_encoder or name
     path = Path(name).expanduser()
@@ -37,11 +44,11 @@ def word_encoder(name: str, schema: Schema) -> WordEncoder:
             f"--data.parser {schema.parser} has no word vectors. Name a file or a model with --model.encoder.",
         )
         return StaticEncoder(SpacyVectors(schema.parser))
-    if _is_vector_file(path):
+    if is_vector_file(path):
         return StaticEncoder(file_vectors(path))
     if TORCHTEXT_NAME.fullmatch(name):
         return StaticEncoder(torchtext_vectors(name))
-    return TransformerEncoder(transformer_name(name, schema), schema.max_words, not schema.saved_encoder)
+    return TransformerEncoder(transformer_name(name, schema), schema)
 
 
 def transformer_name(name: str, schema: Schema) -> str:
@@ -53,11 +60,7 @@ def transformer_name(name: str, schema: Schema) -> str:
     name = schema.saved_encoder or name
     path = Path(name).expanduser()
     require(
-        not (name == "spacy" or _is_vector_file(path) or TORCHTEXT_NAME.fullmatch(name)),
+        not is_static(name),
         f"This matcher needs a Hugging Face model, but {name} holds static vectors. Change --model.encoder.",
     )
     return str(path) if path.is_dir() else name
-
-
-def _is_vector_file(path: Path) -> bool:
-    return path.is_file() or path.suffix in (".txt", ".vec", ".gz")

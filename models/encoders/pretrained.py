@@ -4,12 +4,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
 
 from pairzoo.encoder import WordEncoder
-from pairzoo.errors import UserError, python_command
+from pairzoo.errors import UserError, python_command, reason
+from pairzoo.io.hub import has_classifier
 from pairzoo.machine import environment
 from pairzoo.output.console import is_hidden, note, shown_on_any_rank
 
@@ -72,10 +74,13 @@ def load_pretrained(
     Raises:
         UserError: `pretrained` is true, and the model can be neither read nor downloaded.
     """
+    from safetensors import SafetensorError
+
+    unreadable = (OSError, ValueError, RuntimeError, EOFError, UnpicklingError, SafetensorError)
     try:
         with _quiet_transformers(download_bars=False):
             return _read(name, pretrained, raw_text, with_head, local_files_only=True)
-    except (OSError, ValueError):
+    except unreadable:
         if not pretrained:
             raise
     try:
@@ -83,10 +88,10 @@ def load_pretrained(
             if not Path(name).is_dir():
                 note(f"Downloading the encoder {name}")
             return _read(name, pretrained, raw_text, with_head)
-    except (OSError, ValueError) as error:
+    except unreadable as error:
         prepare = ["pairzoo", "prepare", "--model", "isg", "--data", "probe", "--model.encoder", name]
         raise UserError(
-            f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]}\n"
+            f"Cannot load the encoder {name!r}: {reason(error)}\n"
             "Check the name on huggingface.co, or give a model's folder with --model.encoder. "
             "For an offline run, fetch it first, with a network:\n"
             f"  {python_command(*prepare)}"
@@ -113,6 +118,10 @@ def _read(
     tokenizer = AutoTokenizer.from_pretrained(name, **options, **where)
     if len(tokenizer) <= len(tokenizer.all_special_ids):  # transformers builds an empty one if the files are missing
         raise OSError("it has no tokenizer files")
+    if tokenizer.pad_token is None:  # as in many decoders
+        tokenizer.pad_token = tokenizer.eos_token
+    if with_head and getattr(model.config, "pad_token_id", None) is None:  # a decoder's head finds the end by it
+        model.config.pad_token_id = tokenizer.pad_token_id
     if (pretrained and not raw_text) or tokenizer.init_kwargs.get(_SPACED_WORDS):
         _space_words(tokenizer)
     return tokenizer, model, tuple(_caveats(name, model, loaded["missing_keys"])) if pretrained else ()
@@ -129,7 +138,9 @@ def _caveats(name: str, model: Any, missing: Iterable[str]) -> Iterator[str]:
             f"from random weights, so these are not the scores of the published model. To keep it, use hf:{name}."
         )
     body = "" if model.base_model is model else f"{model.base_model_prefix}."
-    if random := sorted(key for key in missing if key.startswith(body) and not key.startswith(f"{body}pooler.")):
+    if not (body and has_classifier(model.config.to_dict())):  # only a trained head needs its weights and the pooler's
+        missing = [key for key in missing if key.startswith(body) and not key.startswith(f"{body}pooler.")]
+    if random := sorted(missing):
         yield f"The encoder {name} has no weights for {len(random)} tensors, such as {random[0]}. They start random."
 
 

@@ -8,34 +8,39 @@ from torch import Tensor
 
 from pairzoo.errors import require
 from pairzoo.io.hub import model_file
+from pairzoo.text.schema import Schema
 from pairzoo.text.word_pieces import JoinedTexts, SeparateTexts
 
 from ..layers.pooling import masked_max, masked_mean
 from .pretrained import PretrainedEncoder
+from .sentence_settings import SentenceSettings, published_pooling
 
 _POOLING = "pairzoo_pooling"  # the key in a saved configuration, which stands in for sentence-transformers' files
-_OLD_POOLING_NAMES = {"cls_token": "cls", "mean_tokens": "mean", "max_tokens": "max"}
 
 
 class SentenceEncoder(PretrainedEncoder):
     """An encoder that pools a transformer's outputs into one vector for each text.
 
-    A sentence-transformers model keeps its own pooling and its own limit on length. Any other model is mean-pooled.
+    A sentence-transformers model keeps its own settings, such as its pooling and its limit on length.
+    Any other model is mean-pooled.
     """
 
     featurizer: SeparateTexts
 
-    def __init__(self, name: str, pretrained: bool = True) -> None:
-        super().__init__(name, pretrained, raw_text=True)
-        if pretrained:
-            setattr(self.model.config, _POOLING, _pooling(name))
-            if longest := (model_file(name, "sentence_bert_config.json") or {}).get("max_seq_length"):
-                self.tokenizer.model_max_length = longest
-        self.featurizer = SeparateTexts(self.tokenizer, self.capacity)
+    def __init__(self, name: str, schema: Schema) -> None:
+        is_new = not schema.saved_encoder
+        super().__init__(name, is_new, raw_text=True)
+        self.settings = _settings(self, schema, {"Transformer", "Pooling", "Dense", "Normalize"})
+        if is_new:
+            setattr(self.model.config, _POOLING, published_pooling(name, bool(self.settings.prompt)))
+        self.layers = self.settings.built_layers(name if is_new else None)
+        *_, width = self.width, *(x["out_features"] for x in self.settings.layers if x["kind"] == "Dense")
+        self.width = self.pair_width = min(width, self.settings.width or width)
+        self.featurizer = SeparateTexts(self.tokenizer, self.capacity, self.settings.prompt, self.settings.lowers)
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         """Return the vectors [texts, width] for the result of `featurizer.tokenised`."""
-        return self.pooled(self.model(**inputs).last_hidden_state, inputs)
+        return self.layers(self.pooled(self.model(**inputs).last_hidden_state, inputs))[:, : self.width]
 
     @property
     def pooling(self) -> str:
@@ -50,24 +55,21 @@ class SentenceEncoder(PretrainedEncoder):
 class ClassifyingEncoder(PretrainedEncoder):
     """A sequence-classification model, whose head turns a pair into logits."""
 
-    def __init__(self, name: str, pretrained: bool = True) -> None:
-        super().__init__(name, pretrained, raw_text=True, with_head=True)
-        self.featurizer = JoinedTexts(self.tokenizer, self.capacity)
+    def __init__(self, name: str, schema: Schema) -> None:
+        super().__init__(name, not schema.saved_encoder, raw_text=True, with_head=True)
+        settings = _settings(self, schema, {"Transformer"})
+        require(not settings.prompt, f"{name} puts a prompt before a pair, which pairzoo lacks. Choose another model.")
+        self.featurizer = JoinedTexts(self.tokenizer, self.capacity, lowers=settings.lowers)
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
         return self.model(**inputs).logits
 
 
-def _pooling(name: str) -> str:
-    """Return the pooling that a model's sentence-transformers files name, or `mean` if it has no such files."""
-    modules = {x["type"].rpartition(".")[2]: x["path"] for x in model_file(name, "modules.json") or []}
-    stored = model_file(name, f"{modules['Pooling']}/config.json") if "Pooling" in modules else {"pooling_mode": "mean"}
-    old = [key.removeprefix("pooling_mode_") for key, x in (stored or {}).items() if "pooling_mode_" in key and x]
-    pooling = str((stored or {}).get("pooling_mode") or "+".join(_OLD_POOLING_NAMES.get(key, key) for key in old))
-    others = sorted(modules.keys() - {"Transformer", "Pooling", "Normalize"})
-    require(
-        not others and pooling in _OLD_POOLING_NAMES.values(),
-        f"{name} uses {', '.join(others) or f'the pooling {pooling!r}'}, which pairzoo lacks. "
-        "Choose a model that only pools its transformer, by cls, mean or max.",
-    )
-    return pooling
+def _settings(encoder: PretrainedEncoder, schema: Schema, modules: set[str]) -> SentenceSettings:
+    """Return the settings of a published model, which are then saved with it, or those that a run has saved."""
+    if not schema.saved_encoder:
+        if longest := (model_file(encoder.name, "sentence_bert_config.json") or {}).get("max_seq_length"):
+            encoder.tokenizer.model_max_length = longest
+        if schema.transformer_input != "words":  # an unfinished run of release 0.1 began without them
+            SentenceSettings.published(encoder.name, modules).store_in(encoder.model.config)
+    return SentenceSettings.stored_in(encoder.model.config)

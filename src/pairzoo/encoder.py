@@ -36,7 +36,7 @@ class WordEncoder(nn.Module):
     """Sentences that must be shown with a run's scores, such as that some pretrained weights are left out."""
 
     def pair_vector(self, batch: PairBatch) -> Tensor:
-        """Return `Encoded.pair` alone, for prediction. An encoder may skip the work that only the words need."""
+        """Return `Encoded.pair` alone. An encoder may skip the work that only the words need."""
         return self(batch).pair
 
     def without_context(self, batch: PairBatch) -> tuple[Tensor, Tensor]:

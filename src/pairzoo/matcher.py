@@ -69,6 +69,8 @@ class Matcher(LightningModule):
 
     reads_syntax = True
     """Set this to False if the matcher uses no tags or arcs. Prediction then skips the parser."""
+    needs_words = True
+    """Set this to False if, over a transformer, the matcher reads no single words. It then needs no spaCy."""
     reads_spelling = False
     """Set this to True to get the characters of each word in `batch.features`."""
     stand_ins: tuple[str, ...] = ()

@@ -1,5 +1,7 @@
 """`hf:NAME` gives the scores that transformers gives."""
 
+import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
-from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import pairzoo
 from pairzoo import UserError, catalog
@@ -81,6 +83,57 @@ def test_an_embedder_scores_by_cosine_with_its_own_pooling_and_length(pooling, p
     assert [row["score"] for row in matcher.predict(PAIRS)] == pytest.approx(cosines, abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("settings", "layers"),
+    [
+        ({"prompts": {"query": "the man: "}, "default_prompt_name": "query"}, ""),
+        ({"truncate_dim": 5}, "N"),
+        ({"truncate_dim": 5, "similarity_fn_name": "dot"}, "N"),
+        ({"similarity_fn_name": "dot"}, ""),
+        ({"similarity_fn_name": "euclidean"}, "D"),
+        ({"similarity_fn_name": "manhattan"}, "DN"),
+        ({}, "ND"),
+    ],
+)
+def test_an_embedder_gives_the_scores_of_sentence_transformers(settings, layers, tiny_bert):
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    cased = shutil.copytree(tiny_bert, "cased")
+    AutoTokenizer.from_pretrained(cased, do_lower_case=False).save_pretrained(cased)
+    after = [modules.Dense(32, 7) if layer == "D" else modules.Normalize() for layer in layers]
+    SentenceTransformer(modules=[modules.Transformer(cased), modules.Pooling(32), *after], **settings).save("model")
+    file = Path("model/sentence_bert_config.json")
+    file.write_text(json.dumps(json.loads(file.read_text()) | {"do_lower_case": True}))
+    oracle = SentenceTransformer("model")
+    expected = oracle.similarity_pairwise(*(oracle.encode(list(texts)) for texts in zip(*PAIRS, strict=True)))
+    for name in ["hf:model", *([pairzoo.export("hf:model", "export")] if "prompts" in settings else [])]:
+        scores = [row["score"] for row in pairzoo.load(name).predict(PAIRS)]
+        assert scores == pytest.approx(expected.tolist(), abs=2e-4)
+    if layers == "ND":
+        rows = [{"a": f"A dog {n}", "b": f"A cat {n}", "label": n % 2} for n in range(20)]
+        run = pairzoo.train(data=rows, init="hf:model", options={"trainer.max_epochs": 0})
+        np.testing.assert_allclose(*(pairzoo.load(x).encode(["A Dog"]) for x in (run, "hf:model")), atol=1e-6)
+
+
+def test_a_decoder_without_a_padding_id_gives_the_scores_of_each_pair_alone(tiny_bert):
+    sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "head_dim": 8}
+    config = AutoConfig.for_model("qwen3", vocab_size=300, num_key_value_heads=1, initializer_range=0.5, **sizes)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained("model")
+    AutoTokenizer.from_pretrained(tiny_bert).save_pretrained("model")
+    rows = pairzoo.load("hf:model").predict(PAIRS[::2])
+    expected = [their_logits("model", [pair]).softmax(1)[0, 1].item() for pair in PAIRS[::2]]
+    assert [row["probabilities"]["LABEL_1"] for row in rows] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("damage", ["cut short", "no head"])
+def test_a_model_with_incomplete_weights_is_refused(damage, tiny_bert, cli):
+    weights = Path(tiny.classifier(Path("broken"), tiny_bert, "xy"), "model.safetensors")
+    content = weights.read_bytes()[:9000] if damage == "cut short" else Path(tiny_bert, weights.name).read_bytes()
+    weights.write_bytes(content)
+    assert "broken" in cli("predict", "hf:broken", "--pair", "a", "b", code=2).err
+
+
 def test_a_score_is_evaluated_on_every_kind_of_file(cli, tiny_bert, pair_files, trained):
     name = f"hf:{tiny.embedder(Path('embedder'), tiny_bert, longest=64)}"
     found = {kind: cli("evaluate", name, "--data", file, "--json").json for kind, file in pair_files.items()}
@@ -100,7 +153,7 @@ def test_a_score_is_evaluated_on_every_kind_of_file(cli, tiny_bert, pair_files, 
 def test_other_models_are_refused_by_name(tiny_bert, trained):
     for name, reason in [
         (tiny_bert, "neither classifies pairs nor embeds"),
-        (tiny.embedder(Path("dense"), tiny_bert, more_modules=["Dense"]), "uses Dense"),
+        (tiny.embedder(Path("lstm"), tiny_bert, more_modules=["LSTM"]), "LSTM"),
         (tiny.embedder(Path("last"), tiny_bert, {"pooling_mode_lasttoken": True}), "the pooling 'lasttoken'"),
         (tiny.classifier(Path("tags"), tiny_bert, "xyz", problem_type="multi_label_classification"), "one of several"),
     ]:
@@ -144,12 +197,12 @@ def test_an_untrained_bi_encoder_follows_the_cosine_and_a_run_keeps_its_pooling(
 
 def test_a_matcher_without_syntax_needs_no_pipeline(tiny_bert, monkeypatch, cli):
     monkeypatch.setattr(SpacyParser, "__init__", lambda *_: pytest.fail("a pipeline was opened"))
-    rows = [{"a": f"犬が走る{n}", "b": f"Der Hund läuft {n}", "label": n % 2} for n in range(30)]
+    rows = [{"a": f"The dog 犬 runs {n}", "b": f"Der Hund läuft {n}", "label": n % 2} for n in range(30)]
     for parser in ({}, {"data.parser": "blank:de"}, {"data.parser": "none"}):
         run = pairzoo.train(
             "cross-encoder", rows, options={"model.encoder": tiny_bert, "trainer.max_epochs": 1} | parser
         )
-        assert "label" in pairzoo.load(run).predict([("犬", "Hund")])[0]
+        assert "label" in pairzoo.load(run).predict([("dog 犬", "Hund")])[0]
     words = ["train", "--data", "probe", "--data.limit", 4, "--model.encoder", tiny_bert]
     assert "reads syntax" in cli(*words, "--model", "isg", "--data.parser", "none", code=2).err
     assert "cannot split" in cli(*words, "--model", "cross-encoder", "--data.parser", "blank:zz", code=2).err

@@ -1,15 +1,16 @@
 import itertools
 import json
+import random
 from collections import Counter
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse.csgraph import connected_components
 
 import pairzoo
 from pairzoo import UserError
 from pairzoo.inference import lists, shortlists
+from pairzoo.inference.clusters import clusters_around
 from pairzoo.inference.lists import _duplicate_rule
 from pairzoo.io.inputs import read_list
 
@@ -69,18 +70,69 @@ def test_rank_keeps_the_users_indices_and_counts_what_it_leaves_out(cli, trained
 @pytest.mark.parametrize("kind", ["classification", "similarity"])
 def test_dedupe_agrees_with_scoring_every_pair(kind, cli, trained, monkeypatch):
     monkeypatch.setattr(lists, "_BLOCK", 4)
-    matcher, pairs = pairzoo.load(trained("overlap", kind)), list(itertools.combinations(range(len(TEXTS)), 2))
-    rows = matcher.predict((TEXTS[a], TEXTS[b]) for a, b in pairs)
-    scores = np.zeros((len(TEXTS), len(TEXTS)))
-    scores[tuple(zip(*pairs, strict=True))] = [row.get("score") or row["probabilities"]["same"] for row in rows]
-    threshold = np.sort(scores, None)[-6] - 1e-4
-    _, parts = connected_components(scores >= threshold, directed=False)
-    expected = [(np.flatnonzero(parts == part) + 1).tolist() for part in range(len(TEXTS)) if (parts == part).sum() > 1]
-    file = written("texts.txt", "\n".join(["", *TEXTS, "Quite  alone", "Quite alone"]))
+    matcher, texts = pairzoo.load(trained("overlap", kind), symmetric=True), sorted(TEXTS)
+    rows = matcher.predict(itertools.product(texts, texts))
+    scores = np.reshape([row.get("score") or row["probabilities"]["same"] for row in rows], (len(texts), -1))
+    threshold, expected = np.sort(np.triu(scores, 1), None)[-6] - 1e-4, []
+    is_duplicate, free = (scores >= threshold) & ~np.eye(len(texts), dtype=bool), np.ones(len(texts), bool)
+    for centre in np.argsort(-is_duplicate.sum(1), kind="stable"):
+        if free[centre] and (others := np.flatnonzero(is_duplicate[centre] & free).tolist()):
+            free[[centre, *others]] = False
+            expected.append(sorted(row + 1 for row in [centre, *others]))
+    file = written("texts.txt", "\n".join(["", *texts, "Quite  alone", "Quite alone"]))
     clusters = cli("dedupe", matcher.run.path, file, "--threshold", threshold).rows
     assert len(expected) == 2
-    assert [cluster["indices"] for cluster in clusters] == [*expected, [9, 10]]
+    assert [cluster["indices"] for cluster in clusters] == [*sorted(expected), [9, 10]]
     assert clusters[-1]["texts"] == ["Quite  alone", "Quite alone"]
+
+
+def test_a_chain_is_no_cluster_and_a_crowd_is_one_although_few_of_its_pairs_are_listed():
+    chain = np.c_[range(6), range(1, 7)]
+    assert list(clusters_around(chain, lambda pairs: [abs(a - b) == 1 for a, b in pairs])) == [
+        [1, 0, 2],
+        [3, 4],
+        [5, 6],
+    ]
+    assert list(clusters_around(chain, lambda pairs: [True] * len(pairs))) == [[1, 0, 2, 3, 4, 5, 6]]
+
+
+@pytest.mark.parametrize("shortlist", [None, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_shuffling_or_repeating_texts_changes_no_cluster(seed, shortlist, trained, embedder, pair_files):
+    matcher, chance = pairzoo.load(trained("cross-encoder", "similarity")), random.Random(seed)
+    texts = chance.sample(sorted({b for _, b in tiny.pairs_in(pair_files["similarity"])}), 14)
+    scores = [row["score"] for row in matcher.predict(itertools.combinations(texts, 2), symmetric=True)]
+    threshold = float(np.mean(sorted(scores)[-20:-18]))
+
+    def found(listed):
+        clusters = pairzoo.dedupe(matcher, listed, threshold, shortlist=shortlist, embedder=embedder)
+        return {listed[x["representative"]]: set(x["texts"]) for x in clusters if len(set(x["texts"])) > 1}
+
+    again = texts + chance.choices(texts, k=10)
+    assert (expected := found(texts)) == found(chance.sample(again, len(again))) != {}
+    pairs = [(centre, text) for centre, members in expected.items() for text in members - {centre}]
+    assert min(row["score"] for row in matcher.predict(pairs, symmetric=True)) >= threshold
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["ฝนตกหนัก", "แมวนอนหลับ"],
+        ["The dog 😀", "The dog 😡", "The dog"],
+        [f"The dog {letter * 120}" for letter in "ab"],
+        ["the dog " * 8 + word for word in ("eats", "sees")],
+    ],
+    ids=["another script", "emoji", "hashes", "after the cut"],
+)
+def test_texts_that_differ_only_in_what_the_model_cannot_see_are_not_merged(texts, embedder):
+    clusters = pairzoo.dedupe(embedder, [*texts, texts[0], "A cat 🐈", "a CAT 🐈"], 0.999)
+    assert [x["indices"] for x in clusters] == [[0, len(texts)], [len(texts) + 1, len(texts) + 2]]
+
+
+def test_a_text_that_the_encoder_cannot_read_gets_an_error(embedder):
+    known, unknown = pairzoo.rank(embedder, ["A dog", "ฝนตกหนัก"], ["แมวนอนหลับ", "A cat 🐈"])
+    assert [(x["index"], "error" in x) for x in known["results"]] == [(1, False), (0, True)]
+    assert (unknown["results"], "error" in unknown) == ([], True)
 
 
 def test_a_long_list_is_shortlisted_and_each_text_is_read_once(trained, embedder, monkeypatch):
@@ -137,10 +189,9 @@ def test_the_default_threshold_follows_the_task(trained, embedder, tmp_path, tin
     binary, graded, ranker = (pairzoo.load(trained("overlap", kind)) for kind in tiny.KINDS)
     assert _duplicate_rule(binary, None, None) == ("same", binary.task.threshold)
     assert _duplicate_rule(graded, None, None) == (None, pytest.approx(4.2))
-    assert _duplicate_rule(embedder, None, None) == (None, 0.9)
-    assert _duplicate_rule(hub("duplicate", "not_duplicate"), None, None) == ("duplicate", 0.5)
-    for model in (ranker, hub("neutral", "entails")):
-        with pytest.raises(UserError, match="Give --threshold"):
+    assert _duplicate_rule(pairzoo.load("hf:sentence-transformers/all-MiniLM-L6-v2"), None, None) == (None, 0.9)
+    for model in (ranker, embedder, hub("duplicate", "not_duplicate")):
+        with pytest.raises(UserError, match="--threshold"):
             pairzoo.dedupe(model, TEXTS)
     with pytest.raises(UserError, match="from 1 to 5"):
         pairzoo.dedupe(graded, TEXTS, 0.9)

@@ -8,7 +8,6 @@ import pytest
 from pairzoo import catalog
 from pairzoo.data.language import language_warnings
 from pairzoo.models.encoders.static import VectorLookup
-from pairzoo.models.encoders.transformer import TransformerEncoder
 from pairzoo.text.featurizer import Featurizer
 from pairzoo.text.parse import Parse
 from pairzoo.text.pipeline import DEFAULT_PARSER, pipeline_folder
@@ -33,15 +32,13 @@ def test_a_trained_head_that_is_left_out_is_named(kind, is_told, tiny_bert):
 
     shutil.copytree(tiny_bert, "model")
     getattr(transformers, f"BertFor{kind}")(transformers.BertConfig.from_pretrained("model")).save_pretrained("model")
-    assert [f"(BertFor{kind}), which is left out" in x for x in TransformerEncoder("model", 9).caveats] == [
-        True
-    ] * is_told
+    assert [f"(BertFor{kind}), which is left out" in x for x in tiny.encoder("model").caveats] == [True] * is_told
 
 
 def test_weights_that_an_encoder_lacks_are_named(tiny_bert):
     config = Path(shutil.copytree(tiny_bert, "model"), "config.json")
     config.write_text(config.read_text().replace('"num_hidden_layers": 1', '"num_hidden_layers": 2'))
-    (caveat,) = TransformerEncoder("model", 9).caveats
+    (caveat,) = tiny.encoder("model").caveats
     assert "no weights for 16 tensors, such as encoder.layer.1." in caveat
 
 
@@ -49,7 +46,7 @@ def test_weights_that_an_encoder_lacks_are_named(tiny_bert):
     ("language", "unfit"), [("tweet", []), ("German", ["parser"]), ("Chinese", ["parser", "encoder"])]
 )
 def test_another_language_is_noticed(language, unfit, tiny_bert):
-    featurizer = TransformerEncoder(tiny_bert, 9).featurizer
+    featurizer = tiny.encoder(tiny_bert).featurizer
     found = language_warnings(packed(TEXTS[language]), pipeline_folder(DEFAULT_PARSER), featurizer)
     assert [warning.split()[2] for warning in found] == unfit
     assert all(("--data.parser" in x) == ("the parser" in x) and "--model.encoder" in x for x in found)

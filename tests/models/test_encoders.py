@@ -21,10 +21,9 @@ def with_words(*texts):
 
 
 def test_a_new_encoder_has_its_dropout_on(tiny_bert):
-    from pairzoo.models.encoders.transformer import TransformerEncoder
 
     model = tiny.matcher("cross-encoder", encoder=tiny_bert)
-    batch, encoder = batch_of(model, random_pairs([(6, 6)])), TransformerEncoder(tiny_bert, 100)
+    batch, encoder = batch_of(model, random_pairs([(6, 6)])), tiny.encoder(tiny_bert)
     assert not torch.equal(encoder(batch).pair, encoder(batch).pair)
 
 
@@ -56,8 +55,8 @@ def test_a_words_vector_is_the_mean_of_its_pieces(tiny_bert):
     torch.testing.assert_close(encoded.pair[0], pieces[0])
 
 
-def test_every_word_keeps_a_piece_when_a_pair_overflows(tiny_bert):
-    model = tiny.matcher("cross-encoder", encoder=tiny_bert)
+def test_over_split_words_every_word_keeps_a_piece_when_a_pair_overflows(tiny_bert):
+    model = tiny.encoder(tiny_bert, transformer_input="words")
     pairs = with_words("xyzxyzxyz " * 60, "dog " + "zyxzyxzyx " * 60)
     features = batch_of(model, pairs).features
     assert model.featurizer.overflows(*pairs[0])
@@ -72,7 +71,7 @@ def test_a_special_token_in_a_text_stays_text(tiny_bert):
     assert (ids == model.featurizer.tokenizer.sep_token_id).sum() == 2
 
 
-def test_roberta_reads_split_words_as_it_reads_running_text(tmp_path):
+def test_roberta_reads_a_text_without_a_space_before_it(tmp_path):
     from tokenizers import ByteLevelBPETokenizer
     from transformers import RobertaConfig, RobertaModel, RobertaTokenizer
 
@@ -87,7 +86,7 @@ def test_roberta_reads_split_words_as_it_reads_running_text(tmp_path):
 
     model = tiny.matcher("isg", encoder=str(tmp_path))
     batch = batch_of(model, with_words("the dog", "dog runs"))
-    assert batch.features["input_ids"][0].tolist() == tokenizer(" the dog", " dog runs")["input_ids"]
+    assert batch.features["input_ids"][0].tolist() == tokenizer("the dog", "dog runs")["input_ids"]
     assert model(batch).probabilities.isfinite().all()
 
 

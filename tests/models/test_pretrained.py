@@ -15,10 +15,9 @@ from tokenizers import Regex, Tokenizer, models, processors, trainers
 from tokenizers.pre_tokenizers import ByteLevel, Sequence, Split
 
 from pairzoo import UserError
-from pairzoo.models.encoders.transformer import TransformerEncoder
 from pairzoo.output.console import other_rank, silenced
 
-from support import written
+from support import tiny, written
 
 WORDS = "the nurse thanked 2024 doctors".split()
 SIZES = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1}
@@ -58,13 +57,13 @@ def pieces(encoder):
 
 def stored(encoder):
     encoder.save(Path("run"))
-    return TransformerEncoder("run", 10, pretrained=False)
+    return tiny.encoder("run", saved=True, transformer_input="words")
 
 
 @pytest.mark.parametrize("pre_tokenizer", PRE_TOKENIZERS)
 def test_a_byte_level_tokenizer_reads_split_words_as_running_text(pre_tokenizer):
     folder, original = modern_bert(pre_tokenizer)
-    encoder = TransformerEncoder(folder, 10)
+    encoder = tiny.encoder(folder, transformer_input="words")
     assert pieces(encoder) == pieces(stored(encoder)) == original(" " + " ".join(WORDS)).tokens()
 
 
@@ -75,7 +74,7 @@ def test_a_run_trained_without_word_boundaries_keeps_its_pieces(pre_tokenizer):
     folder, _ = modern_bert(pre_tokenizer)
     trained_with = AutoTokenizer.from_pretrained(folder, add_prefix_space=True, split_special_tokens=True)
     trained_with.save_pretrained(folder)
-    found = pieces(TransformerEncoder(folder, 10, pretrained=False))
+    found = pieces(tiny.encoder(folder, saved=True, transformer_input="words"))
     assert found == trained_with(WORDS, is_split_into_words=True).tokens()
     assert "Ġ" not in "".join(found)
 
@@ -85,14 +84,12 @@ def test_the_capacity_is_all_that_the_model_can_read(kind, capacity, tiny_bert):
     from transformers import AutoTokenizer
 
     AutoTokenizer.from_pretrained(tiny_bert).save_pretrained("model")  # it names no length
-    encoder = TransformerEncoder(save_model(kind, "model", max_position_embeddings=34), 10)
+    encoder = tiny.encoder(save_model(kind, "model", max_position_embeddings=34))
     assert encoder.featurizer.capacity == capacity
     assert encoder.model(torch.full((1, capacity), 7)).last_hidden_state.shape == (1, capacity, 8)
     with pytest.raises((IndexError, RuntimeError)):
         encoder.model(torch.full((1, capacity + 1), 7))
-    with pytest.raises(UserError, match=f"reads {capacity} word pieces"):
-        TransformerEncoder("model", 16)
-    assert TransformerEncoder("model", 16, pretrained=False).featurizer.capacity == capacity
+    assert tiny.encoder("model", saved=True, transformer_input="words").featurizer.capacity == capacity
 
 
 def test_deberta_v3_loads_from_a_sentencepiece_model():
@@ -107,7 +104,7 @@ def test_deberta_v3_loads_from_a_sentencepiece_model():
     written("model/spm.model", model.getvalue())
     folder = save_model("deberta-v2", "model", relative_attention=True, position_biased_input=False)
 
-    encoder = TransformerEncoder(folder, 10)
+    encoder = tiny.encoder(folder, transformer_input="words")
     expected = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue()).encode(" ".join(WORDS), out_type=str)
     assert pieces(encoder) == pieces(stored(encoder)) == ["[CLS]", *expected, "[SEP]"]
 
@@ -172,12 +169,12 @@ def test_only_a_download_shows_progress(context, shown, hub, transformers_loggin
     capsys.readouterr()
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
     with context():
-        TransformerEncoder("tiny/bert", 10)
+        tiny.encoder("tiny/bert")
     out, err = capsys.readouterr()
     assert out == ""
     assert "Downloading the encoder tiny/bert" in err and "model.safetensors: 100%" in err if shown else err == ""
     assert "Loading weights" not in err
-    TransformerEncoder("tiny/bert", 10)
+    tiny.encoder("tiny/bert")
     assert capsys.readouterr() == ("", "")
 
 
@@ -189,9 +186,9 @@ def test_loading_restores_the_callers_logging(loading, downloading, tiny_bert, t
     logging.set_verbosity_info()
     (logging.enable_progress_bar if loading else logging.disable_progress_bar)()
     (utils.enable_progress_bars if downloading else utils.disable_progress_bars)()
-    TransformerEncoder(tiny_bert, 10)
+    tiny.encoder(tiny_bert)
     with pytest.raises(UserError, match="Cannot load"):
-        TransformerEncoder(str(tmp_path), 10)
+        tiny.encoder(str(tmp_path))
     assert logging.get_verbosity() == logging.INFO
     assert (logging.is_progress_bar_enabled(), not utils.are_progress_bars_disabled()) == (loading, downloading)
 

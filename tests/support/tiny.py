@@ -80,6 +80,13 @@ def matcher(name, task=THREE_WAY, max_words=100, preset="small", inventory=INVEN
     return catalog.matcher_class(name)(Schema(task, inventory, max_words), **chosen).eval()
 
 
+def encoder(name, saved=False, transformer_input="text"):
+    from pairzoo.models.encoders.transformer import TransformerEncoder
+
+    schema = Schema(THREE_WAY, INVENTORY, 100, "none", name if saved else None, transformer_input)
+    return TransformerEncoder(name, schema)
+
+
 def pairs_in(path):
     with path.open(newline="") as file:
         return [tuple(row[:2]) for row in csv.reader(file)][1:]

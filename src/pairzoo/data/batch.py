@@ -18,6 +18,7 @@ from ..text.featurizer import Featurizer, as_tensors, parse_arrays, spelling_arr
 from ..text.featurizer import StructureBuilders as StructureBuilders
 from ..text.packed import PackedPairs
 from ..text.parse import Parse
+from ..text.schema import Schema
 
 
 @dataclass
@@ -108,12 +109,12 @@ class ParsedPairs(PackedPairs, Dataset[PairBatch]):
         self,
         packed: Sequence[tuple[bytes, bytes]],
         featurizer: Featurizer,
-        max_words: int,
+        schema: Schema,
         targets: torch.Tensor | None = None,
         split: str = "",
         pairs: Sequence[Pair] = (),
     ) -> None:
-        super().__init__(packed, featurizer, max_words)
+        super().__init__(packed, featurizer, schema)
         self.split, self.pairs = split, pairs
         self.targets = None if targets is None else targets.numpy()
         self.list_size = 1

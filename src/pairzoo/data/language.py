@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..errors import require
 from ..text.featurizer import Featurizer
 from ..text.parse import Parse
 from ..text.pipeline import vector_rows
@@ -11,6 +12,7 @@ from ..text.pipeline import vector_rows
 # 8% or more of Spanish, and 20% of German.
 _MOST_UNKNOWN = 0.07
 _SAMPLED_TEXTS = 2000
+_MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 
 def language_warnings(parses: Sequence[bytes], pipeline: Path | None, featurizer: Featurizer) -> list[str]:
@@ -36,6 +38,17 @@ def language_warnings(parses: Sequence[bytes], pipeline: Path | None, featurizer
             "Name one that fits the texts with --model.encoder."
         )
     return found
+
+
+def require_readable(texts: Sequence[str], featurizer: Featurizer) -> None:
+    """Raise a `UserError` if many of the texts are mostly unknown tokens, which all look alike to the encoder."""
+    sample = texts[:: len(texts) // _SAMPLED_TEXTS + 1]
+    unreadable = [text for text in sample if featurizer.cannot_read(text)]
+    require(
+        len(unreadable) <= _MOST_UNKNOWN * len(sample),
+        f"The encoder cannot read {len(unreadable) / max(len(sample), 1):.0%} of the texts, such as "
+        f"{''.join(unreadable[:1])!r:.60}. Name one for their language, as in --model.encoder {_MULTILINGUAL}",
+    )
 
 
 def _share_without_vector(words: Sequence[str], pipeline: Path) -> float:

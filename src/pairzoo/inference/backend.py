@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ..errors import UserError
 from ..text.featurizer import Featurizer
 from ..text.packed import PackedPairs
 from ..text.parse import Parse
@@ -40,11 +41,23 @@ class Backend(ABC):
     def packed(self, parses: Sequence[tuple[bytes, bytes]]) -> PackedPairs:
         """Return pairs of packed parses in the form that `probabilities` takes."""
         with self.tokenizer_lock:
-            return PackedPairs(parses, self.featurizer, self.schema.max_words)
+            return PackedPairs(parses, self.featurizer, self.schema)
 
     def text_of(self, packed: bytes) -> str:
         """Return the text that `embed` takes for a packed parse, truncated as it is in a pair."""
-        return " ".join(Parse.packed_words(packed)[: self.schema.max_words])
+        return Parse.packed_text(packed) or " ".join(Parse.packed_words(packed)[: self.schema.max_words])
+
+    def unknown_parts(self, text: str) -> list[str]:
+        """Return the parts of a text that become the encoder's unknown token."""
+        with self.tokenizer_lock:
+            return self.featurizer.unknown_parts(text)
+
+    def unreadable(self, text: str, name: str) -> UserError | None:
+        """Return an error that calls the text `name`, if most of it is unknown to the encoder."""
+        with self.tokenizer_lock:
+            if self.featurizer.cannot_read(text):
+                return UserError(f"the encoder does not know most of {name}. Use a model for its language")
+        return None
 
     @abstractmethod
     def probabilities(self, pairs: PackedPairs, batch_size: int | None = None) -> np.ndarray:

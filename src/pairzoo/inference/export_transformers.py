@@ -1,22 +1,19 @@
 """This module writes a matcher as a folder that transformers and sentence-transformers load."""
 
 import copy
-import itertools
-import re
-from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional as F
 
-from ..errors import UserError, require
+from ..errors import require
 from ..files import write_json
-from ..tasks import Classification, Ranking, Similarity
-from ..text.pipeline import pipeline_folder
-from ..text.word_pieces import JoinedTexts, SeparateTexts, WordPieces
-from ..text.words import AT_SPACES, finds_only_words
+from ..tasks import Classification, Ranking, Similarity, Task
+from ..tasks.scores import RawScore
+from ..text.word_pieces import JoinedTexts, Tokenising
+from ..text.words import AT_SPACES
 from .predictor import Predictor
 from .samples import TEXT_PAIRS
 
@@ -26,12 +23,12 @@ type_vocab_size pad_token_id hidden_dropout_prob attention_probs_dropout_prob"""
 _POOLING_MODES = {"cls": "cls_token", "mean": "mean_tokens", "max": "max_tokens"}
 
 
-def write_transformers(predictor: Predictor, folder: Path) -> float:
+def write_transformers(predictor: Predictor, folder: Path, only_embeddings: bool) -> float:
     """Write the folder, load it with transformers, and return its largest difference from the matcher on samples."""
     from transformers.utils import logging
 
     matcher: Any = predictor.matcher
-    kind = _kind(predictor)
+    kind = _kind(predictor, only_embeddings)
     had_bars, level = logging.is_progress_bar_enabled(), logging.get_verbosity()
     logging.disable_progress_bar()
     logging.set_verbosity_error()
@@ -40,7 +37,7 @@ def write_transformers(predictor: Predictor, folder: Path) -> float:
             _write_embedder(matcher.encoder, folder)
         else:
             model = _as_classifier(matcher) if kind == "cross-encoder" else matcher.encoder.model
-            model.save_pretrained(folder)
+            _with_threshold(model, matcher).save_pretrained(folder)
             _tokenizer(matcher).save_pretrained(folder)
         return _difference(predictor, folder)
     finally:
@@ -54,7 +51,7 @@ def usage(predictor: Predictor) -> str:
     task, pair = predictor.task, '[("A man is playing.", "Someone plays.")]'
     if predictor.backend.embeds:
         cls, call = "SentenceTransformer", 'encode(["A man is playing.", "Someone plays."])'
-        text = "The embeddings and their cosines are the run's. Its layer from those to a label or a score is left out."
+        text = "That gives the run's embeddings. The folder gives no labels, and no scores but their similarity."
     else:
         has_one_output = isinstance(task, Ranking) or getattr(predictor.matcher, "is_one_score", False)
         cls, call = "CrossEncoder", f"predict({pair}{'' if has_one_output else ', apply_softmax=True'})"
@@ -63,23 +60,37 @@ def usage(predictor: Predictor) -> str:
             text = "That gives the probability of a match."
         elif isinstance(task, Similarity):
             text += " The labels are levels of the scale, and the score is their mean, weighted by those probabilities."
+        if task.positive:
+            text += " The run's threshold is built in: here, 0.5 divides the labels as that threshold does in the run."
     code = f'from sentence_transformers import {cls}\n\n{cls}("path/to/this/folder").{call}'
-    return f"```python\n{code}\n```\n\n{text} Unlike the run, this folder cuts a text only at the encoder's limit."
+    if predictor.backend.schema.transformer_input != "text":
+        text += " Unlike the run, this folder cuts a text only at the encoder's limit."
+    return f"```python\n{code}\n```\n\n{text}"
 
 
-def _kind(predictor: Predictor) -> str:
+def _kind(predictor: Predictor, only_embeddings: bool) -> str:
+    """Return the matcher's name, or raise a `UserError` if the folder could not do what its format promises."""
     matcher: Any = predictor.matcher
     kind = type(matcher).__module__.removeprefix("pairzoo.models.").replace("_", "-")
     require(
-        kind in ("cross-encoder", "bi-encoder", "hub-classifier")
-        and isinstance(matcher.featurizer, WordPieces | JoinedTexts | SeparateTexts),
-        "--format transformers is for a cross-encoder, bi-encoder or hub-classifier over a transformer. "
-        "Leave that option out",
+        kind in ("cross-encoder", "bi-encoder", "hub-classifier") and isinstance(matcher.featurizer, Tokenising),
+        "this --format is for a cross-encoder, bi-encoder or hub-classifier over a transformer. Leave it out",
+    )
+    require(kind == "bi-encoder" or not only_embeddings, "--format embeddings is for a bi-encoder")
+    require(
+        kind != "bi-encoder" or only_embeddings or isinstance(predictor.task, RawScore),
+        "sentence-transformers cannot hold the layer that gives a bi-encoder's labels and scores. Leave --format out, "
+        "or write the embeddings alone with --format embeddings",
     )
     return kind
 
 
 def _write_embedder(encoder: Any, folder: Path) -> None:
+    settings = encoder.settings
+    require(not settings.layers, "it has layers after its pooling, which only the format onnx holds")
+    general = {"similarity_fn_name": settings.similarity, "truncate_dim": settings.width}
+    prompts = {"prompts": {"text": settings.prompt}, "default_prompt_name": "text"} if settings.prompt else {}
+    write_json(folder / "config_sentence_transformers.json", general | prompts)
     encoder.model.save_pretrained(folder)
     encoder.tokenizer.save_pretrained(folder)
     paths = {"Transformer": "", "Pooling": "1_Pooling", "Normalize": "2_Normalize"}
@@ -88,10 +99,15 @@ def _write_embedder(encoder: Any, folder: Path) -> None:
         for n, (kind, path) in enumerate(paths.items())
     ]
     write_json(folder / "modules.json", modules)
-    write_json(folder / "sentence_bert_config.json", {"max_seq_length": encoder.capacity, "do_lower_case": False})
+    write_json(
+        folder / "sentence_bert_config.json", {"max_seq_length": encoder.capacity, "do_lower_case": settings.lowers}
+    )
     (folder / paths["Pooling"]).mkdir()
     modes = {f"pooling_mode_{mode}": name == encoder.pooling for name, mode in _POOLING_MODES.items()}
-    write_json(folder / paths["Pooling"] / "config.json", {"word_embedding_dimension": encoder.width, **modes})
+    write_json(
+        folder / paths["Pooling"] / "config.json",
+        {"word_embedding_dimension": encoder.model.config.hidden_size, **modes},
+    )
 
 
 def _as_classifier(matcher: Any) -> Any:
@@ -149,25 +165,38 @@ def _as_classifier(matcher: Any) -> Any:
 
 
 def _tokenizer(matcher: Any) -> Any:
-    """Return a tokenizer that finds, in raw text, the pieces that the matcher finds in its parser's words."""
-    from tokenizers.pre_tokenizers import BertPreTokenizer
+    """Return the matcher's tokenizer, so that it gives the model the inputs that it reads."""
     from transformers import PreTrainedTokenizerFast
 
-    own, parser = matcher.encoder.tokenizer, matcher.schema.parser
-    if not isinstance(matcher.featurizer, WordPieces):
+    own, schema = matcher.encoder.tokenizer, matcher.schema
+    require(
+        schema.transformer_input != "words" or schema.parser == AT_SPACES,
+        "it was trained on spaCy's words, which the folder cannot find. Train it again, or leave --format out",
+    )
+    if isinstance(matcher.featurizer, JoinedTexts):
         return own
-    backend = copy.deepcopy(own.backend_tokenizer)
-    if parser != AT_SPACES:
-        if not isinstance(backend.pre_tokenizer, BertPreTokenizer):
-            raise UserError("its tokenizer would split raw text otherwise than spaCy. Train with --data.parser none")
-        backend.normalizer = with_spacy_word_breaks(backend.normalizer, parser)
-    return PreTrainedTokenizerFast(  # a model's own tokenizer class would rebuild the normaliser
-        tokenizer_object=backend,
+    return PreTrainedTokenizerFast(  # a model's own tokenizer class would choose the inputs by that model
+        tokenizer_object=copy.deepcopy(own.backend_tokenizer),
         model_max_length=matcher.encoder.capacity,
         model_input_names=["input_ids", "attention_mask", *(["token_type_ids"] * matcher.encoder.reads_segments)],
         split_special_tokens=True,
         **own.special_tokens_map,
     )
+
+
+def _with_threshold(model: Any, matcher: Any) -> Any:
+    """Return a model whose likelier label is the run's, by moving a binary task's threshold into the last bias."""
+    if not (shift := _threshold_logit(matcher.schema.task)):
+        return model
+    model = copy.deepcopy(model)
+    *_, last = (layer for layer in model.modules() if isinstance(layer, nn.Linear))
+    require(last.bias is not None, "its last layer has no bias, which would hold the threshold")
+    last.bias.data[(getattr(matcher, "order", None) or [-1])[-1]] -= shift
+    return model
+
+
+def _threshold_logit(task: Task) -> float:
+    return float(torch.tensor(task.decision_threshold, dtype=torch.float64).logit(1e-12)) if task.positive else 0.0
 
 
 @torch.inference_mode()
@@ -180,9 +209,9 @@ def _difference(predictor: Predictor, folder: Path) -> float:
     first, second = map(list, zip(*pairs, strict=True))
     tokenizer, options = AutoTokenizer.from_pretrained(folder), {"padding": True, "truncation": True}
     if predictor.backend.embeds:
-        inputs = tokenizer(first + second, return_tensors="pt", **options)
+        inputs = tokenizer(matcher.featurizer.prepared(first + second), return_tensors="pt", **options)
         pieces = AutoModel.from_pretrained(folder, use_kernels=False)(**inputs).last_hidden_state
-        found = matcher.encoder.pooled(pieces, inputs)
+        found = matcher.encoder.pooled(pieces, inputs)[:, : matcher.encoder.width]
         return _gap(F.normalize(found), torch.from_numpy(predictor.encode(first + second)))
     model = AutoModelForSequenceClassification.from_pretrained(folder, use_kernels=False)
     logits = model(**tokenizer(first, second, return_tensors="pt", **options)).logits
@@ -190,36 +219,10 @@ def _difference(predictor: Predictor, folder: Path) -> float:
     if logits.shape[1] == 1:
         is_probability = isinstance(predictor.task, Ranking | Classification)
         logits = F.pad(logits, (1, 0)) if is_probability else matcher.schema.task.logits(logits[:, 0])
-    return _gap(logits.softmax(1)[:, getattr(matcher, "order", None) or slice(None)], expected)
+    logits = logits[:, getattr(matcher, "order", None) or slice(None)].clone()
+    logits[:, -1] += _threshold_logit(predictor.task)
+    return _gap(logits.softmax(1), expected)
 
 
 def _gap(found: Tensor, expected: Tensor) -> float:
     return float((found - expected).abs().max())
-
-
-def with_spacy_word_breaks(normalizer: Any, parser: str) -> Any:
-    """Return a normaliser that first puts a space where the rules of this parser's language break a word.
-
-    BERT already breaks at spaces and punctuation. spaCy also breaks inside some words, as in "do|n't" and "10|km", and
-    a cross-encoder was trained on those pieces.
-    """
-    import spacy
-    from spacy.lang.char_classes import UNITS
-    from tokenizers import Regex, normalizers
-
-    if finds_only_words(parser):
-        language = parser.partition(":")[2]
-    else:
-        language = spacy.util.load_meta(pipeline_folder(parser) / "meta.json")["lang"]
-    starts = defaultdict(list)  # for each end of a special word, the beginnings after which it is broken off
-    for word, tokens in sorted(spacy.blank(language).Defaults.tokenizer_exceptions.items()):
-        for place in itertools.accumulate(len(token[spacy.attrs.ORTH]) for token in tokens[:-1]):
-            if word[place - 1 : place + 1].isalnum():
-                starts[word[place:]].append(rf"\b{re.escape(word[:place])}")
-    breaks = [rf"(?={re.escape(end)}\b)(?<={'|'.join(beginnings)})" for end, beginnings in starts.items()]
-    breaks += [
-        rf"(?<=[0-9])(?=(?:{UNITS})\b|\p{{Sc}})",
-        r"(?<=\p{Sc})(?=\w)",  # currency signs
-        r"(?<=\S)(?=\p{So})|(?<=\p{So})(?=\S)",  # symbols, such as ° and emoji
-    ]
-    return normalizers.Sequence([normalizers.Replace(Regex("|".join(breaks)), " "), *filter(None, [normalizer])])

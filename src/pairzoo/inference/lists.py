@@ -13,6 +13,7 @@ from ..files import PathLike
 from ..io.inputs import read_list
 from ..output.console import note, progress
 from ..records import Prediction
+from .clusters import clusters_around
 from .loading import load
 from .predictor import Predictor, best_first, decoded
 from .shortlists import closest_pairs, nearest, unit_length
@@ -23,7 +24,7 @@ _PAIRS_PER_TEXT = 3  # the size of the shortlist for duplicates, chosen on Quora
 _CANDIDATES = 50  # the size of each query's shortlist
 _SCORED_WHOLE = 5000  # a job of up to this many pairs needs no shortlist
 _BLOCK = 2000  # the number of pairs that are scored at once
-
+_MEASURED_THRESHOLDS = {EMBEDDER: 0.9}  # models put unrelated texts at very different cosines
 _TEXTS_PER_BLOCK = 2000
 
 
@@ -62,7 +63,8 @@ def rank(
     Returns:
         A dict for each query, in order, with its `query` and its `results`, best first. A result has the candidate's
         `index` from 0, its `text`, its `score`, and the keys from `Predictor.predict`. A query that cannot be scored
-        has no results, and an `error`. A candidate that cannot be scored is left out, and counted in a note.
+        has no results, and an `error`. An empty candidate is left out, and one that the encoder cannot read comes last,
+        with an `error`. Both are counted in a note.
     """
     require_count("top_k", top_k, optional=False)
     require_count("shortlist", shortlist)
@@ -84,12 +86,18 @@ def rank(
     blocks = iter(lambda: list(itertools.islice(pairs, _BLOCK)), [])
     predictions = itertools.chain.from_iterable(scorer.predictions(np.array(block)) for block in blocks)
     answers: dict[int, Any] = {index: {"results": [], "error": error} for index, error in asked.errors.items()}
-    places = list(offered.indices.values())
-    for own, indices in zip(progress(chosen, desc="Ranking", unit=" queries"), asked.indices.values(), strict=True):
+    places = [indices[:top_k] for indices in offered.indices.values()]  # further copies could never be among the best
+    shortlists = progress(chosen, desc="Ranking", unit=" queries")
+    for query, own, indices in zip(query_rows, shortlists, asked.indices.values(), strict=True):
         scored = zip(own.tolist(), itertools.islice(predictions, len(own)), strict=True)
         copies = ((index, offered.given[index], prediction) for row, prediction in scored for index in places[row])
         results = best_first(predictor.task, label, copies)
-        answers |= {index: {"results": results[:top_k]} for index in indices}
+        error = scorer.errors[query]
+        answers |= dict.fromkeys(
+            indices, {"results": [], "error": str(error)} if error else {"results": results[:top_k]}
+        )
+    if unreadable := sum(map(bool, scorer.errors[:count])):
+        note(f"The encoder cannot read {unreadable:,} of the {count:,} candidates. They come last, with an error.")
     note(f"Scored {scorer.scored:,} pairs, {scorer.cut:,} of them cut. Kept up to {top_k:,} for each query (--top_k).")
     return [{"query": query, **answers[index]} for index, query in enumerate(asked.given)]
 
@@ -109,50 +117,68 @@ def dedupe(
 ) -> list[dict[str, Any]]:
     """Return the clusters of duplicates in a list of texts.
 
-    Two texts are duplicates if they are equal, or if their score reaches the threshold. A cluster holds all texts that
-    a chain of duplicates connects. The arguments that are not listed here are those of `rank`.
+    Two texts are duplicates if they are equal, or if their score, averaged over both orders, reaches the threshold.
+    A score does not count if the pair was cut, or if the texts differ in what the encoder does not know, such as an
+    emoji. Every member of a cluster is a duplicate of its representative. The arguments that are not listed here
+    are those of `rank`.
 
     Args:
         texts: A list of texts, a DataFrame, or the path of a table or of a file with one text a line.
         threshold: The lowest score of a duplicate. By default it is a binary run's own threshold, four fifths of the
-            way up a similarity scale, or a cosine of 0.9. Other tasks have no default.
+            way up a run's similarity scale, or 0.9 for MiniLM's cosine. Other models have no default.
         shortlist: How many pairs the matcher scores for each text, on average. By default it scores all pairs if there
             are at most 5,000, and otherwise 3 for each text.
         column: The name of the texts' column, if they are in a table.
 
     Returns:
         A dict for each cluster of two or more texts, with their `indices` from 0 and their `texts`, in the order of
-        the list. A text that cannot be scored is left out, and counted in a note.
+        the list, and with the index of its `representative`. A text that cannot be scored is left out, and
+        counted in a note.
     """
-    from scipy.cluster.hierarchy import DisjointSet
-
     require_count("shortlist", shortlist)
     listed, predictor = read_list(texts, "The texts", column, "--column", sheet, encoding), _opened(run)
     label, threshold = _duplicate_rule(predictor, label, threshold)
-    scorer, count = ListScorer(predictor, list(listed.indices), batch_size), len(listed.indices)
+    distinct = sorted(listed.indices)  # so that the order of the list decides nothing
+    scorer, count = ListScorer(predictor, distinct, batch_size, symmetric=True), len(distinct)
     size = shortlist or (count if count * (count - 1) // 2 <= _SCORED_WHOLE else _PAIRS_PER_TEXT)
     if 2 * size < count - 1:
         pairs = closest_pairs(_embeddings(scorer, embedder, f"about {size:,} pairs for each text", count), size)
     else:
         pairs = np.transpose(np.triu_indices(count, 1))
 
-    linked = DisjointSet(range(count))
-    with progress(total=len(pairs), desc="Scoring", unit=" pairs") as bar:
+    unknown = [sorted(predictor.backend.unknown_parts(text)) for text in distinct]
+    unjudged = 0
+
+    def are_duplicates(pairs: np.ndarray) -> list[bool]:
+        nonlocal unjudged
+        found = []
         for block in np.split(pairs, range(_BLOCK, len(pairs), _BLOCK)):
-            apart = block[[not linked.connected(a, b) for a, b in block.tolist()]]  # the others could change nothing
-            for (a, b), prediction in zip(apart.tolist(), scorer.predictions(apart), strict=True):
-                if predictor.task.score_of(prediction, label) >= threshold:
-                    linked.merge(a, b)
+            for (a, b), row in zip(block.tolist(), scorer.predictions(block), strict=True):
+                reaches = "error" not in row and predictor.task.score_of(row, label) >= threshold
+                found.append(reaches and "cut" not in row and unknown[a] == unknown[b])
+                unjudged += "error" in row or reaches != found[-1]
             bar.update(len(block))
-    places = list(listed.indices.values())
-    groups = (sorted(index for row in rows for index in places[row]) for rows in linked.subsets())
-    clusters = sorted(indices for indices in groups if len(indices) > 1)
+        return found
+
+    with progress(total=len(pairs), desc="Scoring", unit=" pairs") as bar:
+        groups = list(clusters_around(pairs, are_duplicates))
+    groups += [[row] for row in set(range(count)).difference(*groups)]
+    places = ([listed.indices[distinct[row]] for row in rows] for rows in groups)
+    found = sorted((sorted(itertools.chain(*copies)), copies[0][0]) for copies in places)
+    clusters = [
+        {"indices": indices, "texts": [listed.given[index] for index in indices], "representative": first}
+        for indices, first in found
+        if len(indices) > 1
+    ]
+    sizes = [len(indices) for indices, _ in found if len(indices) > 1]
     note(
         f"Scored {scorer.scored:,} pairs, {scorer.cut:,} of them cut. At the threshold {threshold:.4g} for the "
-        f"{f'probability of {label}' if label else 'score'}, {sum(map(len, clusters)):,} texts form "
-        f"{len(clusters):,} cluster(s), and the largest has {max(map(len, clusters), default=0):,}."
+        f"{f'probability of {label}' if label else 'score'}, {sum(sizes):,} texts form "
+        f"{len(sizes):,} cluster(s), and the largest has {max(sizes, default=0):,}."
     )
-    return [{"indices": indices, "texts": [listed.given[index] for index in indices]} for indices in clusters]
+    if unjudged:
+        note(f"{unjudged:,} pairs were kept apart, because they were cut or differ in what the encoder does not know.")
+    return clusters
 
 
 class ListScorer:
@@ -161,8 +187,10 @@ class ListScorer:
     If the matcher has `embed` and `compare`, as a bi-encoder does, a pair is scored from its two embeddings.
     """
 
-    def __init__(self, predictor: Predictor, texts: Sequence[str], batch_size: int | None = None) -> None:
-        self.predictor, self.texts, self.batch_size = predictor, texts, batch_size
+    def __init__(
+        self, predictor: Predictor, texts: Sequence[str], batch_size: int | None = None, symmetric: bool | None = None
+    ) -> None:
+        self.predictor, self.texts, self.batch_size, self.symmetric = predictor, texts, batch_size, symmetric
         self.scored = self.cut = 0
         self._parses: dict[str, bytes] = {}
 
@@ -178,13 +206,20 @@ class ListScorer:
         """Return what `Predictor.predict` does for each of these pairs of rows, [pairs, 2]."""
         if self.predictor.backend.embeds and len(pairs):
             vectors, cut_texts = self._embedded
-            probabilities = self.predictor.compared(vectors[pairs[:, 0]], vectors[pairs[:, 1]])
+            probabilities = self.predictor.compared(vectors[pairs[:, 0]], vectors[pairs[:, 1]], self.symmetric)
             is_cut = cut_texts[pairs].any(1)
         else:
             texts = [(self.texts[a], self.texts[b]) for a, b in pairs.tolist()]
-            probabilities, is_cut = self.predictor.probabilities(texts, self.batch_size, parses=self._parses)
+            probabilities, is_cut = self.predictor.probabilities(texts, self.batch_size, self.symmetric, self._parses)
         self.scored, self.cut = self.scored + len(pairs), self.cut + int(is_cut.sum())
-        return decoded(self.predictor.task, probabilities, is_cut)
+        errors = (self.errors[a] or self.errors[b] for a, b in pairs.tolist())
+        rows = zip(errors, decoded(self.predictor.task, probabilities, is_cut), strict=True)
+        return [{"error": str(error)} if error else row for error, row in rows]
+
+    @cached_property
+    def errors(self) -> list[UserError | None]:
+        """For each text, why the encoder cannot read it, or None if it can."""
+        return [self.predictor.backend.unreadable(text, "this text") for text in self.texts]
 
     @cached_property
     def _embedded(self) -> tuple[np.ndarray, np.ndarray]:
@@ -225,10 +260,12 @@ def _duplicate_rule(predictor: Predictor, label: str | None, threshold: float | 
     """
     task = predictor.task
     (label, default), (low, high) = task.duplicate_rule(label), task.score_range
+    if predictor.record is None:  # a model from the Hub has no validation split that would choose one
+        default = _MEASURED_THRESHOLDS.get(f"hf:{predictor.origin.encoder}")
     threshold = default if threshold is None else threshold
     if threshold is None:
         raise UserError(
-            f"The task of {predictor.origin.title} is {task.described()}, which does not say when two texts are the "
+            f"{predictor.origin.title} ({task.described()}) has no threshold that says when two texts are the "
             f"same. Give --threshold T for its {f'probability of {label}' if label else 'score'}, or use a model that "
             "was trained on paraphrases or similarity."
         )

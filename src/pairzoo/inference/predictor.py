@@ -17,7 +17,7 @@ from ..records import Options, Prediction
 from ..runs import Run, RunRecord
 from ..runs.export import only_predicts
 from ..tasks import Task
-from ..text.packed import PackedPairs
+from ..text.packed import PackedPairs, with_texts
 from ..text.parse import Parser
 from .backend import Backend
 from .shortlists import unit_length
@@ -103,8 +103,8 @@ class Predictor:
 
         Returns:
             A dict for each pair, with `label` and `probabilities` in classification, and with `score` otherwise. It
-            also has `cut` if a text was truncated. A pair that cannot be scored, such as one with an empty text, gives
-            a dict with only the key `error`.
+            also has `cut` if a text was truncated. A pair that cannot be scored, such as one with a text that is
+            empty or mostly unknown to the encoder, gives a dict with only the key `error`.
 
         Raises:
             UserError: `pairs` is not one list of pairs, or `batch_size` or `threshold` is invalid.
@@ -131,7 +131,7 @@ class Predictor:
         require(is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
         require_count("batch_size", batch_size)
         task, remaining = self.task_at(threshold), iter(pairs)
-        while block := [_texts(pair) for pair in itertools.islice(remaining, _BLOCK)]:
+        while block := [self._readable(pair) for pair in itertools.islice(remaining, _BLOCK)]:
             usable = [texts for texts in block if not isinstance(texts, UserError)]
             answers = iter(decoded(task, *self.probabilities(usable, batch_size, symmetric)))
             yield from ({"error": str(texts)} if isinstance(texts, UserError) else next(answers) for texts in block)
@@ -175,7 +175,7 @@ class Predictor:
         from .torch_backend import TorchBackend
 
         assert isinstance(self.backend, TorchBackend)
-        texts = _texts((a, b))
+        texts = self._readable((a, b))
         if isinstance(texts, UserError):
             raise texts
         pair = self._parsed([texts], {}, with_syntax=True)  # the figure shows trees even if the matcher reads none
@@ -188,7 +188,7 @@ class Predictor:
         A text is truncated as it is in `predict`.
 
         Raises:
-            UserError: The matcher is no bi-encoder, or a text is empty or is not a string.
+            UserError: The matcher is no bi-encoder, or a text is empty, no string, or mostly unknown to the encoder.
         """
         require(
             self.backend.embeds,
@@ -200,6 +200,8 @@ class Predictor:
         for index, text in enumerate(texts):
             cleaned.append(clean(text) if isinstance(text, str) else "")
             require(bool(cleaned[-1]), f"Text {index} is {text!r:.40}, which cannot be embedded. Give a text.")
+            if error := self.backend.unreadable(cleaned[-1], f"text {index}"):
+                raise error
         distinct = list(dict.fromkeys(cleaned))
         embeddings = unit_length(self.vectors(distinct, batch_size, {})[0])
         places = {text: place for place, text in enumerate(distinct)}
@@ -248,10 +250,17 @@ class Predictor:
         is_cut = self._parsed([(text, text) for text in texts], parses).is_cut if texts else np.zeros(0, dtype=bool)
         return self.backend.embed([self.backend.text_of(parses[text]) for text in texts], batch_size), is_cut
 
-    def compared(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
+    def compared(self, u: np.ndarray, v: np.ndarray, symmetric: bool | None = None) -> np.ndarray:
         """Return the probabilities for pairs of `vectors`."""
         onward = self.backend.compare(u, v)
-        return (onward + self.backend.compare(v, u)) / 2 if self.symmetric else onward
+        both_ways = self.symmetric if symmetric is None else symmetric
+        return (onward + self.backend.compare(v, u)) / 2 if both_ways else onward
+
+    def _readable(self, pair: Any) -> tuple[str, str] | UserError:
+        if isinstance(texts := _texts(pair), UserError):
+            return texts
+        unreadable = self.backend.unreadable
+        return unreadable(texts[0], "the first text") or unreadable(texts[1], "the second text") or texts
 
     def _scored(
         self, pairs: Sequence[tuple[str, str]], batch_size: int | None, parses: dict[str, bytes]
@@ -282,7 +291,7 @@ class Predictor:
                 new = dict(zip(texts, parse(texts), strict=True))
             if self.backend.needs_trees:
                 self.parser.require_trees(new)
-            parses |= new
+            parses |= with_texts(new, self.backend.featurizer, self.backend.schema)
         return self.backend.packed([(parses[a], parses[b]) for a, b in pairs])
 
 

@@ -10,7 +10,6 @@ from typing import Any
 from .. import catalog
 from ..errors import UserError, require
 from ..files import PathLike
-from ..io.cleaning import MAX_SENTENCE
 from ..io.hub import model_file
 from ..matcher import Matcher
 from ..options import typed_options
@@ -25,6 +24,8 @@ from ..text.schema import Schema
 from ..text.words import AT_SPACES, WordSplitter
 from .stored import Stored, check_finished
 
+_EXPLAINED_WORDS = 500  # a transformer reads the text itself, so only `explain` uses the words
+_LARGEST_DISTANCE = 1024  # of a dot product or a distance between embeddings
 _LARGEST_SCORE = 32  # of a regression head; a wider range would lose digits, as scores pass through a softmax
 
 
@@ -103,9 +104,18 @@ def hub_matcher(name: str) -> Matcher:
     Only the model's own limit on length truncates a text.
     """
     kind = catalog.hub_matcher_name(name)
-    task = RawScore(-1, 1) if kind == "bi-encoder" else _task_of_head(name)
+    task = _task_of_embedder(name) if kind == "bi-encoder" else _task_of_head(name)
     cls: Any = catalog.matcher_class(kind)
-    return cls(Schema(task, WordSplitter.inventory, MAX_SENTENCE, AT_SPACES), encoder=name)
+    matcher = cls(Schema(task, WordSplitter.inventory, _EXPLAINED_WORDS, AT_SPACES), encoder=name)
+    require(not matcher.encoder.caveats, " ".join([*matcher.encoder.caveats, "Choose a model that is complete."]))
+    return matcher
+
+
+def _task_of_embedder(name: str) -> Task:
+    similarity = (model_file(name, "config_sentence_transformers.json") or {}).get("similarity_fn_name")
+    known = (None, "cosine", "dot", "euclidean", "manhattan")
+    require(similarity in known, f"{name} compares by {similarity!r}, which pairzoo lacks. Choose another model.")
+    return RawScore(-1, 1) if similarity in (None, "cosine") else RawScore(-_LARGEST_DISTANCE, _LARGEST_DISTANCE)
 
 
 def _task_of_head(name: str) -> Task:

@@ -32,6 +32,10 @@ class Featurizer:
     """The largest number of word pieces that the featurizer keeps for one pair."""
     joins_texts = False
     """Whether the two texts are joined into one sequence. If so, pairs are batched by their combined length."""
+    reads_text = False
+    """Whether it tokenises `Parse.text` itself."""
+    reads_words = True
+    """Whether the matcher reads single words. If not, the words after `max_words` are no loss to it."""
     structure_builders: StructureBuilders = {}
     spells = False
     """Whether a batch's features also hold the `spelling_arrays` of its words."""
@@ -56,6 +60,14 @@ class Featurizer:
         """Return the share of these words, or of their pieces, that the encoder does not know."""
         coverage = self.coverage(words)
         return 1 - coverage["all_words"] if coverage else 0.0
+
+    def unknown_parts(self, text: str) -> list[str]:
+        """Return the parts of a text that all look alike to the encoder, because they become its unknown token."""
+        return []
+
+    def cannot_read(self, text: str) -> bool:
+        """Return whether most of a text's characters are in `unknown_parts`."""
+        return 2 * len("".join(self.unknown_parts(text)).replace(" ", "")) > len(text) - text.count(" ")
 
     def is_same(self, other: "Featurizer") -> bool:
         """Return whether `other` is this featurizer or a shallow copy of it, and so builds the same batches."""

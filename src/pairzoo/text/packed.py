@@ -1,15 +1,26 @@
 """Hold many parsed pairs compactly, and sort them into batches of similar length for scoring."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from .featurizer import Featurizer
 from .parse import Parse
+from .schema import Schema
 
 _WORDS_PER_SCORING_BATCH = 1600  # including padding
 _CELLS_PER_SCORING_BATCH = 160_000  # pairs of words; this is the tighter limit for texts of over 100 words
 _PAIRS_PER_SCORING_BATCH = 128
+_ROUGH_PIECE = re.compile(r"\w{1,12}|\S")
+
+
+def with_texts(parses: Mapping[str, bytes], featurizer: Featurizer, schema: Schema) -> dict[str, bytes]:
+    """Return the packed parse of each text, with as much of that text as the featurizer is to tokenise."""
+    if not featurizer.reads_text or schema.transformer_input == "words":
+        return dict(parses)
+    most = schema.max_words if schema.transformer_input == "beginning" else None
+    return {text: Parse.packed_with(x, " ".join(text.split(" ")[:most])) for text, x in parses.items()}
 
 
 class PackedPairs:
@@ -22,15 +33,22 @@ class PackedPairs:
     second column breaks ties when sorting.
     """
 
-    def __init__(self, packed: Sequence[tuple[bytes, bytes]], featurizer: Featurizer, max_words: int) -> None:
-        self.packed, self.featurizer, self.max_words = packed, featurizer, max_words
-        uncut = np.array([(Parse.packed_length(a), Parse.packed_length(b)) for a, b in self.packed])
-        longer, both = uncut.clip(max=max_words).max(1), uncut.clip(max=max_words).sum(1)
+    def __init__(self, packed: Sequence[tuple[bytes, bytes]], featurizer: Featurizer, schema: Schema) -> None:
+        self.packed, self.featurizer, self.max_words = packed, featurizer, schema.max_words
+        lengths = np.array([(self._length(a), self._length(b)) for a, b in packed])
+        longer, both = lengths.max(1), lengths.sum(1)
         self.lengths = np.c_[both, longer] if featurizer.joins_texts else np.c_[longer, both]
-        self.is_cut = uncut.max(1) > max_words
+        words = np.array([max(Parse.packed_length(a), Parse.packed_length(b)) for a, b in packed])
+        self.is_cut = (words > self.max_words) & (featurizer.reads_words or schema.transformer_input != "text")
         for row, (a, b) in enumerate(self.packed):
             if len(a) + len(b) > featurizer.capacity:  # a cheap filter: word pieces never outnumber packed bytes
                 self.is_cut[row] |= featurizer.overflows(*self.parses(row))
+
+    def _length(self, packed: bytes) -> int:
+        """Return a text's length. Over a transformer it ignores the parser, so that a control gets the same batches."""
+        if self.featurizer.reads_text and (text := Parse.packed_text(packed)):
+            return int(min(len(_ROUGH_PIECE.findall(text)), self.featurizer.capacity))
+        return min(Parse.packed_length(packed), self.max_words)
 
     def __len__(self) -> int:
         return len(self.packed)

@@ -3,7 +3,8 @@
 import struct
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ NEXT_SENTENCE = "next-sentence"
 """The relation that attaches the root of each later sentence in a text to the root of the first sentence."""
 
 _HEADER = struct.Struct("<HHB")  # the number of words, the number of arcs, and the bytes per stored integer
+_BEFORE_TEXT = b"\xff"  # no UTF-8 has this byte
 
 
 @dataclass(frozen=True)
@@ -39,9 +41,35 @@ class Parse:
     tags: Ids  # [words]
     entities: Ids  # [words]
     arcs: Ids  # [arcs, 3]: head, dependent, relation. An edge list can also hold a graph that is not a tree.
+    written: str | None = None
+    """The text as it was written. It is kept only for an encoder that does its own tokenising."""
 
     def __len__(self) -> int:
         return len(self.words)
+
+    @property
+    def text(self) -> str:
+        """The text as it was written or, if that was not kept, the words with spaces between them."""
+        return " ".join(self.words) if self.written is None else self.written
+
+    def spans(self) -> Ids:
+        """Return where each word starts and ends in `text`, as character offsets [words, 2].
+
+        A word that the parser has respelled, as in "de le" for "du", gets the characters at its place.
+        """
+        places = np.flatnonzero(np.frombuffer(self.text.encode("utf-32-le"), "<u4") != ord(" "))
+        words, letters = [word.replace(" ", "") for word in self.words], self.text.replace(" ", "")
+        spelled, bounds = "".join(words), np.cumsum([0, *map(len, words)])
+        starts, ends = bounds[:-1], bounds[1:]
+        if not letters.startswith(spelled):
+            *blocks, _ = SequenceMatcher(None, spelled, letters[: 2 * len(spelled)], False).get_matching_blocks()
+            same = [(x.a + n, x.b + n) for x in blocks for n in (0, x.size)]
+            end = same[-1] if same else (0, 0)
+            ours, theirs = zip((0, 0), *same, (len(spelled), end[1] + len(spelled) - end[0]), strict=True)
+            moved = np.interp(bounds, ours, theirs)
+            starts, ends = np.floor(moved[:-1]).astype(int), np.ceil(moved[1:]).astype(int)
+        starts = starts.clip(max=len(places) - 1)
+        return np.c_[places[starts], places[(ends - 1).clip(starts, len(places) - 1)] + 1]
 
     @classmethod
     def of_words(cls, words: list[str]) -> "Parse":
@@ -57,7 +85,13 @@ class Parse:
         numbers = np.concatenate([self.tags, self.entities, self.arcs.ravel()])
         width = 1 if numbers.max() < 256 else 2
         header = _HEADER.pack(len(self), len(self.arcs), width)
-        return header + numbers.astype(f"<u{width}").tobytes() + "\t".join(self.words).encode()
+        packed = header + numbers.astype(f"<u{width}").tobytes() + "\t".join(self.words).encode()
+        return packed if self.written is None else self.packed_with(packed, self.written)
+
+    @staticmethod
+    def packed_with(packed: bytes, written: str) -> bytes:
+        """Return a packed parse that also holds its text."""
+        return packed + _BEFORE_TEXT + written.encode()
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Parse":
@@ -65,13 +99,17 @@ class Parse:
         length, arcs, width = _HEADER.unpack_from(packed)
         numbers = np.frombuffer(packed, f"<u{width}", 2 * length + 3 * arcs, _HEADER.size).astype(np.int64)
         tags, entities, arc_numbers = numbers[:length], numbers[length : 2 * length], numbers[2 * length :]
-        return cls(cls.packed_words(packed), tags, entities, arc_numbers.reshape(-1, 3))
+        return cls(cls.packed_words(packed), tags, entities, arc_numbers.reshape(-1, 3), cls.packed_text(packed))
 
     @staticmethod
     def packed_words(packed: bytes) -> list[str]:
         """Return the words of a packed parse, without unpacking the rest."""
-        length, arcs, width = _HEADER.unpack_from(packed)
-        return packed[_HEADER.size + (2 * length + 3 * arcs) * width :].decode().split("\t")
+        return _words_and_text(packed)[0].decode().split("\t")
+
+    @staticmethod
+    def packed_text(packed: bytes) -> str | None:
+        """Return the `written` text of a packed parse, without unpacking the rest."""
+        return _words_and_text(packed)[2].decode() or None
 
     @staticmethod
     def packed_length(packed: bytes) -> int:
@@ -82,13 +120,14 @@ class Parse:
         """Return the parse truncated to its first `max_words` words.
 
         A tree stays a tree, because words that lose their head are reattached. Any other graph keeps only the arcs
-        between the remaining words.
+        between the remaining words. The `written` text stays whole.
         """
         if len(self) <= max_words:
             return self
         arcs = self.arcs[self.arcs[:, 1] < max_words]
         arcs = self._reattached(arcs, max_words) if self.is_tree() else arcs[arcs[:, 0] < max_words]
-        return Parse(self.words[:max_words], self.tags[:max_words], self.entities[:max_words], arcs)
+        words, tags, entities = self.words[:max_words], self.tags[:max_words], self.entities[:max_words]
+        return replace(self, words=words, tags=tags, entities=entities, arcs=arcs)
 
     def is_tree(self) -> bool:
         """Return whether the arcs form a single tree that covers all the words."""
@@ -118,6 +157,11 @@ class Parse:
             else:
                 kept.append((root, dependent, relation))
         return np.array(kept, dtype=np.int64).reshape(-1, 3)
+
+
+def _words_and_text(packed: bytes) -> tuple[bytes, bytes, bytes]:
+    length, arcs, width = _HEADER.unpack_from(packed)
+    return packed[_HEADER.size + (2 * length + 3 * arcs) * width :].partition(_BEFORE_TEXT)
 
 
 class Parser(ABC):

@@ -1,6 +1,8 @@
 """Write a featurizer into an export's folder, and read it back without transformers."""
 
+import json
 from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -10,16 +12,18 @@ from ..errors import UserError
 from .featurizer import Featurizer, padded_array
 from .vectors import ConvertedVectors, SpacyVectors, Vectors
 from .word_features import VectorLookup, WordOverlap
-from .word_pieces import JoinedTexts, SeparateTexts, WordPieces
+from .word_pieces import JoinedTexts, SeparateTexts, TextPieces, Tokenising, WordPieces
 
 PIPELINE = "parser"
 """The subfolder of an export that holds its spaCy pipeline, if it needs one."""
 
 _TOKENIZER, _MATRIX = "tokenizer.json", "vectors.npy"
+_READING = ("reads_words", "prompt", "lowers")
 _KINDS: dict[str, Any] = {
     "none": Featurizer,
     "word-overlap": WordOverlap,
     "vectors": VectorLookup,
+    "text-pieces": TextPieces,
     "word-pieces": WordPieces,
     "joined-texts": JoinedTexts,
     "separate-texts": SeparateTexts,
@@ -37,20 +41,23 @@ def save_featurizer(featurizer: Featurizer, folder: Path) -> dict[str, Any]:
         raise UserError(f"its featurizer {type(featurizer).__name__} is Python code, and an export holds no code")
     if isinstance(featurizer, VectorLookup):
         return {"kind": kind, **_save_vectors(featurizer.vectors, folder)}
-    if not isinstance(featurizer, WordPieces | JoinedTexts):
+    if not isinstance(featurizer, Tokenising):
         return {"kind": kind}
     tokenizer = featurizer.tokenizer
     if not hasattr(tokenizer, "backend_tokenizer") or tokenizer.padding_side != "right":
         raise UserError(f"its {type(tokenizer).__name__} has no tokenizer.json, or pads on the left")
     tokenizer.backend_tokenizer.save(str(folder / _TOKENIZER), pretty=False)
     settings = {name: getattr(tokenizer, name) for name in ("pad_token_id", "truncation_side")}
-    return {"kind": kind, "capacity": featurizer.capacity, "tokenizer": settings}
+    reading = {name: getattr(featurizer, name) for name in _READING if hasattr(featurizer, name)}
+    return {"kind": kind, "capacity": featurizer.capacity, "tokenizer": settings, **reading}
 
 
 def load_featurizer(settings: dict[str, Any], folder: Path) -> Featurizer:
     cls = _KINDS[settings["kind"]]
     if "tokenizer" in settings:
-        return cls(StoredTokenizer(folder / _TOKENIZER, **settings["tokenizer"]), settings["capacity"])
+        featurizer = cls(StoredTokenizer(folder / _TOKENIZER, **settings["tokenizer"]), settings["capacity"])
+        vars(featurizer).update({name: settings[name] for name in _READING if name in settings})
+        return featurizer
     if cls is not VectorLookup:
         return cls()
     vectors = (
@@ -82,6 +89,11 @@ class StoredTokenizer:
         self.backend.no_padding()
         self.backend.encode_special_tokens = True  # a "[SEP]" in a user's text stays text
         self.pad_token_id, self.truncation_side = pad_token_id or 0, truncation_side
+
+    @cached_property
+    def unk_token_id(self) -> int | None:
+        model = json.loads(self.backend.to_str())["model"]
+        return self.backend.token_to_id(model["unk_token"]) if model.get("unk_token") else model.get("unk_id")
 
     def __call__(
         self, *texts: Any, is_split_into_words: bool = False, max_length: int | None = None, **_: Any

@@ -236,3 +236,12 @@ def _from_torchtext(name: str) -> _Entries:
             f"torchtext cannot fetch {name}: {error}. Put its text file in {folder}, or give that file's path."
         ) from error
     return zip(vectors.itos, vectors.vectors.numpy(), strict=True)
+
+
+def is_vector_file(path: Path) -> bool:
+    return path.is_file() or path.suffix in (".txt", ".vec", ".gz")
+
+
+def is_static(encoder: str) -> bool:
+    """Return whether a value of `--model.encoder` names static vectors, and not a transformer."""
+    return encoder == "spacy" or is_vector_file(Path(encoder).expanduser()) or bool(TORCHTEXT_NAME.fullmatch(encoder))

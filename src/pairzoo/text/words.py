@@ -46,7 +46,8 @@ class WordSplitter(Parser):
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
         if self.language is None:
-            return [Parse.of_words(text.split()).pack() for text in texts]
+            most = self.max_words and max(self.max_words + 1, WHOLE_CHARACTERS)
+            return [Parse.of_words(text.split()[:most]).pack() for text in texts]
         with _LOCK, (pipeline := _blank(self.language)).memory_zone():
             documents = (beginning(pipeline.make_doc, text, self.max_words) for text in texts)
             return [Parse.of_words([word.text for word in document]).pack() for document in documents]

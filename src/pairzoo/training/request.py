@@ -17,8 +17,10 @@ from ..runs.config import flattened, read_config, read_yaml
 from ..runs.export import refuse_export
 from ..runs.upgrade import added_options
 from ..text.pipeline import DEFAULT_PARSER
+from ..text.words import ENGLISH_WORDS
 
-_READING_OF_WORDS = ("data.parser", "data.max_words", "data.random_syntax")
+_READING_OF_WORDS = ("data.parser", "data.max_words", "data.split_words", "data.random_syntax")
+_EARLIER_DEFAULTS: Options = {"data.parser": [DEFAULT_PARSER, ENGLISH_WORDS], "data.max_words": [100]}
 
 
 @dataclass
@@ -88,9 +90,9 @@ class Request:
         if folder and Run(folder).config_file.is_file():  # a repeated command means what it meant when it first ran
             earlier = read_config(Run(folder).config_file)
             if (earlier.get("model.name"), earlier.get("data.name")) == (model, data):
-                parser = {"data.parser": DEFAULT_PARSER} if earlier.get("data.parser") == DEFAULT_PARSER else {}
                 added = added_options(flattened(read_yaml(Run(folder).config_file)))
-                stored = {key: earlier[key] for key in added} | parser | stored
+                defaults = {key: earlier[key] for key, then in _EARLIER_DEFAULTS.items() if earlier.get(key) in then}
+                stored = {key: earlier[key] for key in added} | (defaults if added else {}) | stored
                 preset = preset or earlier.get("preset")  # the default follows the machine
         return cls(model, data, preset, folder, stored, given, trust_code, init)
 
