@@ -19,16 +19,19 @@ from ..machine import no_garbage_collection
 from ..records import Pair
 from ..text.conllu import Arcs
 from ..text.featurizer import Featurizer
+from ..text.packed import with_texts
 from ..text.parse import Parse, Parser
 from ..text.parsers import build_parser
 from ..text.pipeline import DEFAULT_PARSER, find_pipeline
-from ..text.schema import Schema
+from ..text.schema import Schema, TransformerInput
 from ..text.words import ENGLISH_WORDS
 from .batch import PairBatch, ParsedPairs
 from .extra import ExtraPairs, extra_pairs
-from .language import language_warnings
+from .language import language_warnings, require_readable
 from .sampler import CandidateLists, GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits
+
+_PARSED_WORDS = 100
 
 
 class PairDataModule(Splits, LightningDataModule):
@@ -45,7 +48,7 @@ class PairDataModule(Splits, LightningDataModule):
     def __init__(
         self,
         batch_size: int = 32,
-        max_words: int = 100,
+        max_words: int | None = None,
         limit: int | None = None,
         parser: str = DEFAULT_PARSER,
         parses: str | None = None,
@@ -58,12 +61,14 @@ class PairDataModule(Splits, LightningDataModule):
         holdout: float | None = None,
         folds: int | None = None,
         fold: int = 0,
+        split_words: bool = False,
     ) -> None:
         """Check and store the options. No data is read until it is needed.
 
         Args:
             batch_size: The number of pairs in a training step, summed over all devices.
-            max_words: Texts are truncated to this many words. The truncated pairs are counted.
+            max_words: Texts are cut to this many words, and the cut pairs are counted. By default a transformer reads
+                up to its own limit, and parses and static vectors cover the first 100 words.
             limit: Use at most this many pairs of each split, for a quick trial. They are sampled with a fixed seed.
             parser: The spaCy pipeline, as the name of an installed package or a folder. For a matcher that reads no
                 syntax, `blank:de` splits words by a language's rules alone, and `none` splits at white space.
@@ -80,6 +85,7 @@ class PairDataModule(Splits, LightningDataModule):
             holdout: The share of the pairs in each held-out split. The default is a tenth, up to 10,000 pairs.
             folds: Divide the training pairs into this many folds, and test on one of them.
             fold: The fold to test on, counted from 0.
+            split_words: Give a transformer the parser's words in place of the text, as the runs of release 0.1 did.
         """
         LightningDataModule.__init__(self)
         Splits.__init__(self, limit, holdout, folds, fold)
@@ -87,7 +93,8 @@ class PairDataModule(Splits, LightningDataModule):
         require(num_workers >= 0, f"--data.num_workers must be 0 or more, not {num_workers}.")
         require(ranking_negatives >= 0, f"--data.ranking_negatives must be 0 or more, not {ranking_negatives}.")
         self.ranking_negatives = ranking_negatives
-        self.batch_size, self.max_words = batch_size, max_words
+        self.batch_size, self.max_words = batch_size, max_words or _PARSED_WORDS
+        self.transformer_input: TransformerInput = "words" if split_words else "beginning" if max_words else "text"
         self.parser_name, self.num_workers = parser, num_workers
         self.parses, self.arcs, self.random_syntax = parses, arcs, random_syntax
         self.weight_classes = weight_classes
@@ -155,7 +162,7 @@ class PairDataModule(Splits, LightningDataModule):
         task = self.task
         if self.weight_classes:
             task = task.weighted_by([pair.label for pair in self.training_pairs()])
-        return Schema(task, self.parser.inventory, self.max_words, self.parser_name)
+        return Schema(task, self.parser.inventory, self.max_words, self.parser_name, None, self.transformer_input)
 
     def texts(self) -> list[str]:
         return list(dict.fromkeys(super().texts() + [text for pair in self.extra.pairs for text in (pair.a, pair.b)]))
@@ -175,10 +182,12 @@ class PairDataModule(Splits, LightningDataModule):
             needs_trees: Whether the matcher requires every parse to be a tree.
 
         Raises:
-            UserError: If `needs_trees` is set, and the CoNLL-U file gives a text a graph that is not a tree.
+            UserError: If `needs_trees` is set, and the CoNLL-U file gives a text a graph that is not a tree, or if
+                the encoder cannot read the texts.
         """
-        texts = self.texts()
-        parses = dict(zip(texts, self.parser.parse(texts), strict=True))
+        texts, schema = self.texts(), self.schema
+        require_readable(texts, featurizer)
+        parses = with_texts(dict(zip(texts, self.parser.parse(texts), strict=True)), featurizer, schema)
         if needs_trees:
             self.parser.require_trees(parses)
         judge = DEFAULT_PARSER if self.parser_name == ENGLISH_WORDS else self.parser_name  # knows the language's words
@@ -190,7 +199,7 @@ class PairDataModule(Splits, LightningDataModule):
                 pairs = self.training_pairs() if name == "train" else self.pairs(name)
                 packed = [(parses[pair.a], parses[pair.b]) for pair in pairs]
                 targets = self.task.targets([pair.label for pair in pairs])
-                self.datasets[name] = ParsedPairs(packed, featurizer, self.max_words, targets, name, pairs)
+                self.datasets[name] = ParsedPairs(packed, featurizer, schema, targets, name, pairs)
         if lists := self.candidate_lists:
             self.datasets["train"].list_size = lists.size
 

@@ -24,6 +24,7 @@ from .predictor import Predictor
 from .tracing import quantise
 
 _TOLERANCE = 1e-4
+_FORMATS = ("onnx", "transformers", "embeddings")
 
 
 @dataclass(frozen=True)
@@ -66,8 +67,8 @@ def export(
         run: A run's folder, a `Run`, `hf:NAME`, or a `Predictor` from `pairzoo.load`, which has further options.
         out: The folder to write. It must be new or empty.
         int8: Whether to compute with 8-bit weights, which makes a transformer faster and changes its scores a little.
-        format: `onnx` for a folder that `pairzoo.load` opens, or `transformers` for one that transformers and
-            sentence-transformers open.
+        format: `onnx` for a folder that `pairzoo.load` opens, `transformers` for one that transformers and
+            sentence-transformers open, or `embeddings` for such a folder with only the encoder of a bi-encoder.
         max_loss: The largest fall in the main metric on the validation split that `int8` may cause.
         data: The data on whose validation split that fall is measured. The default is the run's own data.
         options: The options of `data`, as in `pairzoo.evaluate`.
@@ -76,7 +77,7 @@ def export(
         UserError: The matcher cannot be exported, or the export fails a check. Nothing is written then.
     """
     folder = Path(out).expanduser()
-    require(format in ("onnx", "transformers"), f"--format must be onnx or transformers, not {format!r}.")
+    require(format in _FORMATS, f"--format must be one of {', '.join(_FORMATS)}, not {format!r}.")
     require(not int8 or format == "onnx", "--int8 is for the format onnx. Leave it out.")
     require(int8 or (data is None and not options), "--data is for measuring what --int8 loses. Leave it out.")
     require(isinstance(max_loss, Real) and max_loss >= 0, f"--max_loss must be 0 or more, not {max_loss!r}.")
@@ -91,8 +92,8 @@ def export(
 
     with _draft_of(folder) as draft:
         with _refusing(predictor):
-            if format == "transformers":
-                difference = write_transformers(predictor, draft)
+            if format != "onnx":
+                difference = write_transformers(predictor, draft, only_embeddings=format == "embeddings")
             else:
                 manifest = write_onnx(predictor, Export(draft), folder)
                 difference = largest_difference(predictor, _opened(draft, predictor))
@@ -162,7 +163,7 @@ def export_card(predictor: Predictor, format: str, checks: str) -> str:
     """Return the run's model card with a section on the export, or that section alone for a model from the Hub."""
     section = ["## This export", checks]
     if record := predictor.record:
-        card = model_card(record, predictor.backend.schema, usage(predictor) if format == "transformers" else None)
+        card = model_card(record, predictor.backend.schema, None if format == "onnx" else usage(predictor))
         return "\n\n".join([card.rstrip(), *section, "The scores above are those of the run.\n"])
     title = markdown_text(file_names_only(predictor.origin.title))
     return "\n\n".join([f"# {title}", "A copy of that model. Its terms of use apply.", *section]) + "\n"

@@ -17,9 +17,8 @@ from ..runs.record import Caveat, RunRecord
 from .evaluation import Evaluation, note_if_partial
 
 # A config of another run may set these, but they say nothing about this system.
-_OF_TRAINING = (
-    "batch_size max_words parser parses arcs random_syntax ranking_negatives weight_classes extra_train".split()
-)
+_OF_TRAINING = """batch_size max_words split_words parser parses arcs random_syntax ranking_negatives weight_classes
+extra_train""".split()
 
 
 def score_file(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import UserError
+from ..errors import UserError, reason
 from ..files import cache_folder, cache_root
 
 PREFIX = "hf:"
@@ -15,12 +15,21 @@ PREFIX = "hf:"
 
 
 def model_file(name: str, file: str) -> Any:
-    """Return the content of one of a model's JSON files, or None if the model has no such file.
+    """Return the content of one of a model's JSON files, or None if the model has no such file."""
+    path = model_path(name, file)
+    try:
+        return path and json.loads(path.read_bytes())
+    except (OSError, ValueError) as error:
+        raise UserError(f"Cannot read {path}: {reason(error)}. Copy or download the model again.") from error
+
+
+def model_path(name: str, file: str) -> Path | None:
+    """Return where one of a model's files is on this machine, or None if the model has no such file.
 
     The cache is tried first, so that a model that has been used before needs no network.
 
     Raises:
-        UserError: If the model cannot be found, or the file is not JSON.
+        UserError: If the model cannot be found.
     """
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
@@ -32,7 +41,7 @@ def model_file(name: str, file: str) -> Any:
         path = (
             str(folder / file) if folder.is_dir() else try_to_load_from_cache(name, file) or hf_hub_download(name, file)
         )
-        return json.loads(Path(path).read_bytes()) if isinstance(path, str) and Path(path).exists() else None
+        return Path(path) if isinstance(path, str) and Path(path).exists() else None
     except (OSError, ValueError) as error:
         # A mirror's 404 lacks the Hub's header that names the cause, so it arrives wrapped in another error, and the
         # Hub's own cache does not remember it.

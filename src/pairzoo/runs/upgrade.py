@@ -15,6 +15,7 @@ _ADDED_OPTIONS: dict[str, dict[str, Any]] = {
     "re2": {"model.project": True, "model.prediction": "full"},
 }
 _ADDED_FOR_ALL: dict[str, Any] = {
+    "data.split_words": True,
     "optimizer.momentum": 0.05,
     "optimizer.decay": 0.3,
     "optimizer.decay_epochs": 2,

@@ -21,7 +21,8 @@ from ..options import parsed
 from ..records import Options
 from ..runs.config import flattened, without_runtime_options
 from ..runs.upgrade import CONFIG_FORMAT
-from ..text.words import ENGLISH_WORDS
+from ..text.vectors import is_static
+from ..text.words import AT_SPACES, ENGLISH_WORDS
 from ..trust import refuse_foreign_code
 from . import gpus
 from .request import Request
@@ -176,11 +177,16 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
     given = recipe | request.file_options | request.options
     encoder = given.get("model.encoder") or parser.get_defaults().get("model.encoder")
-    # A user's own matcher may take the pipeline's vectors in a way that its options do not show.
-    may_use_pipeline = catalog.is_outside(request.model) or encoder == "spacy"
-    needs_pipeline = may_use_pipeline or catalog.matcher_class(request.model).reads_syntax
-    parser.set_defaults(_TRAINER_DEFAULTS | ({} if needs_pipeline else {"data.parser": ENGLISH_WORDS}) | recipe)
+    parser.set_defaults(_TRAINER_DEFAULTS | _lightest_parser(request.model, encoder) | recipe)
     return parser
+
+
+def _lightest_parser(model: str, encoder: str | None) -> Options:
+    """Return the default of `--data.parser` for a matcher that needs less than the whole spaCy pipeline."""
+    # A user's own matcher may take the pipeline's vectors in a way that its options do not show.
+    if catalog.is_outside(model) or encoder == "spacy" or (cls := catalog.matcher_class(model)).reads_syntax:
+        return {}
+    return {"data.parser": ENGLISH_WORDS if cls.needs_words or is_static(str(encoder)) else AT_SPACES}
 
 
 def _classes(request: Request) -> dict[str, type]:
