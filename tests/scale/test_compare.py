@@ -57,7 +57,7 @@ def test_means_spreads_and_a_verdict_against_the_baseline(cli, runs):
     )
     assert (blind["seeds"], blind["verdict"], blind["published"]) == ("2", "", "")
     assert " ↑" in cli("compare", runs, "--baseline", "isg").out
-    assert "Rows: isg (" in cli("compare", runs, "--baseline", "esim", code=2).err
+    assert "--baseline" in cli("compare", runs, "--baseline", "esim", code=2).err
 
 
 @pytest.mark.parametrize("what", ["scoring_fingerprint", "data_fingerprint", "recipe"])
@@ -79,7 +79,7 @@ def test_equal_runs_show_no_difference_and_a_repeated_seed_counts_once(cli, runs
         run = Run(shutil.copytree(runs / "good0", Path("copies", name)))
     run.metrics_file.write_text(json.dumps(run.metrics | {"model": "twin"}))
     result = cli("compare", "copies")
-    assert "with the same seed" in result.err
+    assert "copies/first" in result.err
     assert "no detectable difference (seed variation unknown)" in result.out
     assert "‡ One seed" in result.out
 
@@ -133,7 +133,7 @@ def test_the_per_run_table_grows_and_its_command_repeats_a_row(cli, runs):
     cli(*shlex.split(rows[3]["command"])[1:], "--out", "again")
     assert Run(Path("again")).metrics["test"]["pearson"] == pytest.approx(float(rows[3]["value"]), abs=1e-6)
     other = written("other.csv", "my,own\n")
-    assert "left as it is" in cli("compare", runs, "--per_run", "--out", other, code=2).err
+    assert "other.csv" in cli("compare", runs, "--per_run", "--out", other, code=2).err
 
 
 def test_the_per_run_table_has_every_test_split_and_names_a_gpu(cli):

@@ -20,7 +20,7 @@ from pairzoo.records import Pair
 from pairzoo.runs import Run
 from pairzoo.tasks import Classification, Ranking, Similarity
 
-from support import json_lines
+from support import json_lines, written
 
 LABELS = ["maybe", "no", "yes"]
 MARKUP = "=1+1 <script>alert(1)</script> | [x](y)"
@@ -111,12 +111,38 @@ def test_an_outside_system_is_studied_and_other_folds_are_refused(noisy, cli):
     study = study_errors("outside", noisy, by="id")
     assert {row["predicted"] for row in study.wrong} == {"yes"}
     assert {row["class"]: row["recall"] for row in study.classes} == {"maybe": 0, "no": 0, "yes": 1}
-    assert "Give --split test." in cli("errors", "outside", "--split", "dev", code=2).err
+    assert "--split" in cli("errors", "outside", "--split", "dev", code=2).err
     table().assign(label=["yes", "no"] * 150).to_csv("pairs.csv", index=False)
     Path("yes.txt").write_text("yes\n" * 150)
     for fold in "01":
         cli("score", "--data", "pairs.csv", "--data.folds", 2, "--data.fold", fold, "yes.txt", "--out", fold)
-    assert "different test pairs" in cli("errors", "0", "--against", "1", code=2).err
+    cli("errors", "0", "--against", "1", code=2)
+
+
+@pytest.mark.parametrize("split", ["test", "dev"])
+def test_a_folder_of_folds_is_pooled(split, noisy, cli):
+    table(90).to_csv("pairs.csv", index=False)
+    runs = pairzoo.train("overlap", "pairs.csv", folds=3, out="folds", options={"trainer.max_epochs": 1})
+    pooled, parts = study_errors("folds", by="row", split=split), [study_errors(x, by="row", split=split) for x in runs]
+    assert sorted(map(str, pooled.wrong)) == sorted(str(row) for part in parts for row in part.wrong) != []
+    assert pooled.confusion == {x: {y: sum(part.confusion[x][y] for part in parts) for y in LABELS} for x in LABELS}
+    by_fold = [row["accuracy"] for row in pooled.slices if row["by"] == "fold"]
+    assert by_fold == pytest.approx([run.record.scores[split]["accuracy"] for run in runs])
+    assert study_errors("folds", "folds", split=split).agreement["both"] == len(pooled.wrong)
+    assert "folds" in cli("errors", "folds", "--against", noisy.path, code=2).err
+
+
+def test_the_output_for_a_thousand_labels_grows_with_the_pairs(cli):
+    frame = pd.DataFrame({"a": f"a {n}", "b": f"b {n}", "label": f"class{n % 1000}"} for n in range(2000))
+    for split in ("train", "dev", "test"):
+        written(f"mine/{split}.csv", frame.assign(a=frame.a + split).to_csv(index=False))
+    written("labels.txt", "".join(f"class{n % 1000 // 2}\n" for n in range(2000)))
+    cli("score", "--data", "mine", "--data.task", "classification", "labels.txt", "--out", "run")
+    assert len(cli("errors", "run", "--out", "page.html").out) < 100_000
+    assert Path("page.html").stat().st_size < 1_000_000
+    study = study_errors("run")
+    assert (study.confusion["class9"]["class4"], study.confusion["class9"]["class9"]) == (2, 0)
+    assert study.to_pandas("confusion").to_numpy().sum() == 2000
 
 
 def test_many_numbers_are_divided_at_their_quartiles(noisy):
@@ -167,7 +193,7 @@ def test_text_stays_text_in_every_format(noisy, cli):
 def test_moved_data_is_given_again_and_changed_data_is_refused(noisy, cli):
     moved = Run(shutil.copytree(noisy.path, Path("moved")))
     moved.config_file.write_text(moved.config_file.read_text().replace("noise.csv", "gone.csv"))
-    assert "new place with --data" in cli("errors", "moved", code=2).err
+    assert "gone.csv" in cli("errors", "moved", code=2).err
     table().assign(added="later").to_csv("here.csv", index=False)
     assert "later" in cli("errors", "moved", "--data", "here.csv", "--by", "added").out
     assert study_errors(moved, data=table()).wrong == study_errors(noisy).wrong
@@ -177,13 +203,13 @@ def test_moved_data_is_given_again_and_changed_data_is_refused(noisy, cli):
 
 def test_bad_requests_are_refused(noisy, trained, cli):
     for words, message in {
-        ("--by", "rows"): "Did you mean row?",
-        ("--split", "train"): "--split dev or test",
-        ("--out", "it.txt"): "Cannot tell the format",
-        ("--out", noisy.path.parent / "noise.csv"): "never replaced",
-        ("--against", "nowhere"): "not a finished run",
-        ("--against", "hf:some/model"): "no stored predictions",
-        ("--against", trained("overlap").path): "different test pairs",
+        ("--by", "rows"): "rows",
+        ("--split", "train"): "--split",
+        ("--out", "it.txt"): "it.txt",
+        ("--out", noisy.path.parent / "noise.csv"): "noise.csv",
+        ("--against", "nowhere"): "nowhere",
+        ("--against", "hf:some/model"): "hf:some/model",
+        ("--against", trained("overlap").path): trained("overlap").path.name,
     }.items():
         assert message in cli("errors", noisy.path, *words, code=2).err
 

@@ -148,24 +148,32 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
     runs: dict[Path, Run] = {}
     for path in (Path(path).expanduser() for path in paths):
         refuse_export(path, "compare scores")
-        found = list(_runs_under(path))
+        found = []
+        for run in _runs_under(path, _note_unreadable):
+            if run.is_finished:
+                found.append(run)
+            else:
+                note(f"Leaving out {run.path}, which is unfinished.")
         require(bool(found), f"{path} holds no finished run. Give runs' folders, or a folder above them.")
         runs |= {run.path.resolve(): run for run in found}
     return list(runs.values())
 
 
-def _runs_under(path: Path) -> Iterator[Run]:
-    def unreadable(error: OSError) -> None:
-        note(f"Leaving out {error.filename}, which cannot be read: {error.strerror}.")
+def runs_in(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
+    """Return all runs in or below these folders, finished or not, by their absolute paths."""
+    return [run for path in paths for run in _runs_under(Path(path).expanduser().absolute())]
 
-    for folder, inner, names in os.walk(path, followlinks=True, onerror=unreadable):
+
+def _note_unreadable(error: OSError) -> None:
+    note(f"Leaving out {error.filename}, which cannot be read: {error.strerror}.")
+
+
+def _runs_under(path: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Run]:
+    for folder, inner, names in os.walk(path, followlinks=True, onerror=on_error):
         inner.sort()
         if "config.yaml" in names:
             inner.clear()
-            if "metrics.json" in names:
-                yield Run(Path(folder))
-            else:
-                note(f"Leaving out {folder}, which is unfinished.")
+            yield Run(Path(folder))
 
 
 def groups_of(runs: Sequence[Run]) -> list[RunGroup]:

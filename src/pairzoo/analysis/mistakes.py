@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import UserError, require
+from ..files import PathLike
 from ..inference.run_data import data_of
 from ..io import hub
+from ..output.console import note
 from ..records import Pair, Prediction
 from ..runs import Run
 from ..runs.config import read_config
@@ -20,10 +22,12 @@ from ..tasks import Task
 from ..tasks.labels import as_number
 from ..tasks.task import Verdicts
 from . import breakdown
-from .study import ErrorStudy, Rows
+from .groups import FoldGroup, find_runs, groups_of, runs_in
+from .study import MOST_CLASSES, ErrorStudy, Rows
 
 _MOST_NUMBERS = 12  # a column with more distinct numbers is divided at its quartiles
 _EMPTY = "(empty)"
+_PREFIXES = ("", "against_")
 _WRONG_IN = {(False, False): "neither", (True, False): "run", (False, True): "against", (True, True): "both"}
 
 
@@ -48,7 +52,8 @@ def study_errors(
     This reads the run's stored predictions and its data. It loads no model.
 
     Args:
-        run: The folder of a finished run, or a `Run`.
+        run: The folder of a finished run, or a `Run`. Of a folder from `--folds`, the folds are pooled. Of several
+            seeds, the first is studied.
         against: A second run with the same pairs in this split, to show what only one of the two gets wrong.
         by: A column of the user's file, by whose values the pairs are also scored.
         split: The split to study. Use `dev` while you are still changing the matcher.
@@ -58,14 +63,28 @@ def study_errors(
         UserError: A run has no predictions for the split, the data is missing or has changed, the column does not
             exist, or the two runs have different pairs.
     """
-    runs = [_finished(path, split) for path in ([run] if against is None else [run, against])]
-    module, record = data_of(runs[0], data), runs[0].record
-    pairs = module.pairs(split)
-    if against is not None:
-        _check_same_pairs(runs[0], runs[1], pairs, split, data)
+    paths = [run] if against is None else [run, against]
+    systems = [_folds(path, split) for path in paths]
+    require(
+        len(systems[0]) == len(systems[-1]),
+        f"{run} and {against} have different numbers of folds, so their errors cannot be matched.",
+    )
+    record, is_pooled = systems[0][0].record, len(systems[0]) > 1
     by = by or record.group_name
-    cells = module.column(split, by) if by else []
-    sides = [_judged(x, prefix, pairs, split) for x, prefix in zip(runs, ("", "against_"), strict=False)]
+    pairs, cells, folds, judged = list[Pair](), list[str](), list[str](), []
+    inputs: list[PathLike] = [*runs_in(paths)]
+    for first, *others in zip(*systems, strict=True):
+        module, fold = data_of(first, data), str(first.record.changes.get("data.fold", 0))
+        own = module.pairs(split)
+        for other in others:
+            _check_same_pairs(first, other, own, split, data)
+        judged.append([_judged(x, name, own, split) for x, name in zip([first, *others], _PREFIXES, strict=False)])
+        # A question can be in the validation split of several folds.
+        pairs += [x._replace(group=f"{fold}/{x.group}") for x in own] if is_pooled and record.task.ranks_groups else own
+        cells += module.column(split, by) if by else []
+        folds += [fold] * len(own)
+        inputs += module.source_files()
+    sides = [_pooled(parts) for parts in zip(*judged, strict=True)]
     wrong = _wrong_pairs(pairs, sides, by, cells)
 
     gold = gold_columns(pairs, record.task.ranks_groups)
@@ -73,6 +92,8 @@ def study_errors(
         "length": _quartiles(record.task, pairs, gold["words"], "{:.0f} to {:.0f} words"),
         "overlap": _quartiles(record.task, pairs, gold["overlap"], "{:.2f} to {:.2f}"),
     }
+    if is_pooled:
+        parts["fold"] = _by_value(record.task, pairs, folds)
     if by:
         parts[f"{by} (column)" if by in parts else by] = _by_value(record.task, pairs, cells)
     slices = [
@@ -80,32 +101,43 @@ def study_errors(
     ]
 
     verdicts = sides[0].verdicts
-    counts = Counter((row.gold, row.predicted) for row in verdicts.rows)
-    confusion = {x: {y: counts[i, j] for j, y in enumerate(verdicts.classes)} for i, x in enumerate(verdicts.classes)}
-    title = f"{_named(runs[0])}: {sum(row.is_wrong for row in verdicts.rows):,} of {len(pairs):,} {split} pairs wrong"
+    confusion, names = _confusion(verdicts), list(map(_named, paths, systems))
+    title = f"{names[0]}: {sum(row.is_wrong for row in verdicts.rows):,} of {len(pairs):,} {split} pairs wrong"
     notes = [*dict.fromkeys(side.verdicts.rule for side in sides), *map(str, record.caveats)]
     if not record.is_outside and (positive := record.task.positive):
-        notes.insert(1, f"The label {positive} is predicted from a score of {record.task.decision_threshold:.4g}.")
+        thresholds = ", ".join(f"{x.record.task.decision_threshold:.4g}" for x in systems[0])
+        notes.insert(1, f"The label {positive} is predicted from a score of {thresholds}{', by fold' * is_pooled}.")
     agreement = None
     if against is not None:
-        notes.insert(0, f"The other run is {_named(runs[1])}. Its columns start with against_.")
+        notes.insert(0, f"The other run is {names[1]}. Its columns start with against_.")
         tally = Counter(row["wrong_in"] for row in wrong) + Counter(neither=len(pairs) - len(wrong))
         agreement = {name: tally[name] for name in _WRONG_IN.values()}
-    inputs = [*module.source_files(), *(x.predictions_file(name) for x in runs for name in x.record.scores)]
     return ErrorStudy(title, notes, confusion, _classes(confusion), slices, wrong, agreement, inputs)
 
 
-def _finished(path: str | os.PathLike[str], split: str) -> Run:
+def _folds(path: str | os.PathLike[str], split: str) -> list[Run]:
+    """Return the run in a folder or, for a folder of runs that differ only in seed and fold, the first seed's."""
     require(
         not os.fspath(path).startswith(hub.PREFIX),
         f"{path} has no stored predictions. Keep its scores as a run first, with `pairzoo score --out RUN`.",
     )
     run = Run(Path(path).expanduser())
     refuse_export(run.path, "study its errors")
+    if os.path.exists(run.metrics_file):  # noqa: PTH110 (which never raises)
+        return [_checked(run, split)]
+    groups = groups_of(find_runs([run])) if any(x.is_finished for x in runs_in([run])) else []
     require(
-        os.path.exists(run.metrics_file),  # noqa: PTH110 (which never raises)
-        f"{run.path} is not a finished run. Give one run's folder, such as lightning_logs/isg-sick/version_0.",
+        len(groups) == 1,
+        f"{run.path} is not a finished run, nor the folds or seeds of one. "
+        "Give one run's folder, such as lightning_logs/isg-sick/version_0.",
     )
+    (group,) = groups
+    if group.seeds > 1:
+        note(f"{run.path} holds {group.seeds} seeds. Studying seed {group.record.seed}.")
+    return [_checked(part.runs[0], split) for part in (group.parts if isinstance(group, FoldGroup) else groups)]
+
+
+def _checked(run: Run, split: str) -> Run:
     run.check_config()
     stored = [name for name in run.record.scores if run.predictions_file(name).exists()]
     remedy = f"Give --split {' or '.join(stored)}." if stored else "Give the folder that training wrote."
@@ -113,8 +145,9 @@ def _finished(path: str | os.PathLike[str], split: str) -> Run:
     return run
 
 
-def _named(run: Run) -> str:
-    return f"{run.record.model} on {run.record.data} ({run.path})"
+def _named(path: str | os.PathLike[str], folds: Sequence[Run]) -> str:
+    place = folds[0].path if len(folds) == 1 else f"{len(folds)} folds in {os.fspath(path)}"
+    return f"{folds[0].record.model} on {folds[0].record.data} ({place})"
 
 
 def _check_same_pairs(first: Run, second: Run, pairs: Sequence[Pair], split: str, given: Any) -> None:
@@ -144,10 +177,35 @@ def _judged(run: Run, prefix: str, pairs: Sequence[Pair], split: str) -> _Judged
     return _Judged(prefix, task, predictions, task.verdicts(pairs, predictions, run.record.is_outside))
 
 
+def _pooled(folds: Sequence[_Judged]) -> _Judged:
+    """Join the folds, each of which was judged at its own threshold and may have its own classes."""
+    names = dict.fromkeys(name for fold in folds for name in fold.verdicts.classes)
+    places = {name: place for place, name in enumerate(names)}
+    rows = [
+        row._replace(gold=places[x.classes[row.gold]], predicted=places[x.classes[row.predicted]])
+        for x in (fold.verdicts for fold in folds)
+        for row in x.rows
+    ]
+    verdicts = folds[0].verdicts._replace(classes=list(names), rows=rows)
+    return folds[0]._replace(predictions=[row for fold in folds for row in fold.predictions], verdicts=verdicts)
+
+
+def _confusion(verdicts: Verdicts) -> dict[str, dict[str, int]]:
+    names = verdicts.classes
+    confusion: dict[str, dict[str, int]] = {
+        name: Counter() if len(names) > MOST_CLASSES else dict.fromkeys(names, 0) for name in names
+    }
+    for row in verdicts.rows:
+        confusion[names[row.gold]][names[row.predicted]] += 1
+    return confusion
+
+
 def _classes(confusion: dict[str, dict[str, int]]) -> Rows:
-    rows = []
+    rows, totals = [], Counter[str]()
+    for counts in confusion.values():
+        totals.update(counts)
     for name, counts in confusion.items():
-        hits, gold, predicted = counts[name], sum(counts.values()), sum(row[name] for row in confusion.values())
+        hits, gold, predicted = counts[name], sum(counts.values()), totals[name]
         shares = {"precision": (hits, predicted), "recall": (hits, gold), "f1": (2 * hits, gold + predicted)}
         rows.append({"class": name, "pairs": gold} | {key: x / n if n else None for key, (x, n) in shares.items()})
     return rows

@@ -1,17 +1,18 @@
 """This module holds `pairzoo.compare`, and the result that it returns."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from ..errors import checked_suffix, nearest, require
+from ..errors import nearest, require
 from ..files import PathLike, write_text
 from ..output.markup import data_frame
+from ..runs.outputs import output_file
 from . import page, tables
 from .challenges import score_on_challenge_sets, with_challenges
 from .comparison import Comparison
-from .groups import find_runs, groups_of
+from .groups import find_runs, groups_of, runs_in
 from .ledger import as_ledger
 
 FORMATS = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
@@ -19,6 +20,9 @@ FORMATS = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_l
 
 class Report(Comparison):
     """The result of `pairzoo.compare`. Printing it gives the tables as Markdown."""
+
+    inputs: Sequence[PathLike] = ()
+    """The runs that were read, whose data `save` never replaces."""
 
     @property
     def scores(self) -> list[dict[str, Any]]:
@@ -42,9 +46,9 @@ class Report(Comparison):
         return data_frame(getattr(self, table))
 
     def save(self, path: PathLike) -> None:
-        """Write the comparison to a `.md`, `.csv`, `.tex` or `.html` file."""
-        file = Path(path).expanduser()
-        write_text(file, FORMATS[checked_suffix(file, FORMATS)](self))
+        """Write the comparison to a `.md`, `.csv`, `.tex` or `.html` file, unless that is a run's file or its data."""
+        file = output_file(path, FORMATS, self.inputs)
+        write_text(file, FORMATS[file.suffix.lower()](self))
 
     def __str__(self) -> str:
         return tables.as_markdown(self)
@@ -72,7 +76,8 @@ def compare(
     Raises:
         UserError: A folder holds no finished run, or `baseline`, `metric` or a name in `rename` fits no row.
     """
-    found = find_runs([runs] if isinstance(runs, str | os.PathLike) else runs)
+    folders = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+    found = find_runs(folders)
     require(bool(found), "Give at least one run to compare.")
     if challenges:
         score_on_challenge_sets(found)
@@ -84,7 +89,9 @@ def compare(
         arm.matcher = rename.get(arm.matcher, arm.matcher)
     is_distinct = len({(arm.matcher, arm.benchmark) for arm in arms}) == len(arms)
     require(is_distinct, "--rename gives two rows on the same data one name. Give each its own.")
-    return Report(arms, baseline and rename.get(baseline, baseline), metric)
+    report = Report(arms, baseline and rename.get(baseline, baseline), metric)
+    report.inputs = runs_in(folders)
+    return report
 
 
 def per_run(runs: Iterable[PathLike], challenges: bool = False, earlier: Path | None = None) -> str:

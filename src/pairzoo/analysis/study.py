@@ -2,18 +2,22 @@
 
 import os
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from ..errors import checked_suffix, require
-from ..files import write_text
+from ..errors import require
+from ..files import PathLike, write_text
 from ..io.writing import write_table
 from ..output.console import printable, table
 from ..output.markup import data_frame, html_page, markdown_table, markdown_text
+from ..runs.outputs import output_file
 
 Rows = list[dict[str, Any]]
 
-_FORMATS = (".csv", ".jsonl", ".md", ".html")
+FORMATS = (".csv", ".jsonl", ".md", ".html")
+MOST_CLASSES = 20
+"""A confusion matrix with more classes cannot be read, so its largest mistakes are listed in its place."""
+
+_MOST_CONFUSIONS = 50
 _WRONG_IN = {"run": "Wrong only in the run", "against": "Wrong only in the other run", "both": "Wrong in both runs"}
 _PAIR_COLUMNS = ["id", "a", "b", "gold"]
 
@@ -25,7 +29,10 @@ class ErrorStudy:
     title: str
     notes: list[str]
     confusion: dict[str, dict[str, int]]
-    """The number of pairs of each gold class and predicted class, as in `confusion["neutral"]["entailment"]`."""
+    """The number of pairs of each gold class and predicted class, as in `confusion["neutral"]["entailment"]`.
+
+    With many classes, each row is a `Counter`, which stores no zeros.
+    """
     classes: Rows
     """The `precision`, `recall` and `f1` of each `class`. A value is None if it would divide by zero."""
     slices: Rows
@@ -34,8 +41,8 @@ class ErrorStudy:
     """The wrong pairs. With another run, these are the pairs that either gets wrong, and `wrong_in` says which."""
     agreement: dict[str, int] | None = None
     """With another run, the number of pairs that are wrong in `neither`, only `run`, only `against`, and `both`."""
-    inputs: list[Path] = field(default_factory=list)
-    """The files that the study was made from, which `save` never replaces."""
+    inputs: list[PathLike] = field(default_factory=list)
+    """The runs and files that the study was made from, which `save` never replaces."""
 
     def to_pandas(self, part: str = "wrong") -> Any:
         """Return one of the tables `wrong`, `classes`, `slices` and `confusion` as a pandas DataFrame."""
@@ -43,7 +50,7 @@ class ErrorStudy:
         require(part in parts, f"There is no table {part!r}. Choose one of {', '.join(parts)}.")
         if part == "confusion":
             return (
-                data_frame(self.confusion.values())
+                data_frame({name: row[name] for name in self.confusion} for row in self.confusion.values())
                 .set_axis(list(self.confusion))
                 .rename_axis(index="gold", columns="predicted")
             )
@@ -67,13 +74,10 @@ class ErrorStudy:
         """Write the wrong pairs to a `.csv` or `.jsonl` file, or all tables to a `.md` or `.html` file.
 
         Raises:
-            UserError: The suffix is none of these, or the file is an input or cannot be written.
+            UserError: The suffix is none of these, or the file is an input, belongs to a run or cannot be written.
         """
-        file, suffix = Path(path).expanduser(), format_of(path)
-        is_input = file.resolve() in map(Path.resolve, self.inputs)
-        require(
-            not is_input, f"{file} holds the run's data or predictions, which are never replaced. Choose another name."
-        )
+        file = output_file(path, FORMATS, self.inputs)
+        suffix = file.suffix.lower()
         if suffix in (".csv", ".jsonl"):
             write_table(file, *_grid(self.wrong))
         else:
@@ -86,11 +90,7 @@ class ErrorStudy:
         return "\n\n".join(parts) + "\n"
 
     def _figures(self) -> list[tuple[str, list[str], list[list[Any]]]]:
-        matrix = [[gold, *counts.values()] for gold, counts in self.confusion.items()]
-        tables = [
-            ("Confusion matrix", ["gold ↓, predicted →", *self.confusion], matrix),
-            ("Precision and recall", *_grid(self.classes)),
-        ]
+        tables = [self._confusions(), ("Precision and recall", *_grid(self.classes))]
         if n := self.agreement:
             rows = [["run right", n["neither"], n["against"]], ["run wrong", n["run"], n["both"]]]
             tables.append(("Against the other run", ["", "other run right", "other run wrong"], rows))
@@ -98,6 +98,14 @@ class ErrorStudy:
             header, rows = _grid([row for row in self.slices if row["by"] == name])
             tables.append((f"By {name}", [name, *header[2:]], [row[1:] for row in rows]))
         return tables
+
+    def _confusions(self) -> tuple[str, list[str], list[list[Any]]]:
+        if len(self.confusion) <= MOST_CLASSES:
+            matrix = [[gold, *counts.values()] for gold, counts in self.confusion.items()]
+            return "Confusion matrix", ["gold ↓, predicted →", *self.confusion], matrix
+        cells: list[list[Any]] = [[x, y, n] for x, row in self.confusion.items() for y, n in row.items() if x != y]
+        shown = sorted(cells, key=lambda cell: -cell[2])[:_MOST_CONFUSIONS]
+        return f"Commonest confusions ({len(shown):,} of {len(cells):,})", ["gold", "predicted", "pairs"], shown
 
     def _pairs(self) -> list[tuple[str, list[str], list[list[Any]]]]:
         """Return the tables of wrong pairs. The texts come last, so that a long one does not hide the labels."""
@@ -113,11 +121,6 @@ class ErrorStudy:
 
     def __repr__(self) -> str:
         return f"<{self.title}>"
-
-
-def format_of(path: str | os.PathLike[str]) -> str:
-    """Return the suffix of a file that `ErrorStudy.save` can write, or raise a `UserError`."""
-    return checked_suffix(Path(path), _FORMATS)
 
 
 def _grid(rows: Rows) -> tuple[list[str], list[list[Any]]]:

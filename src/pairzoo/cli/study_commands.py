@@ -7,7 +7,7 @@ import click
 
 import pairzoo
 
-from ..errors import checked_suffix, require
+from ..errors import require
 from ..files import write_text
 from ..output.console import note
 from ..records import Options
@@ -33,10 +33,11 @@ def compare(
     nothing but their seed or their fold.
     """
     from ..analysis import report
+    from ..analysis.groups import runs_in
+    from ..runs.outputs import output_file
 
-    file, runs = Path(out).expanduser() if out else None, runs or ["lightning_logs"]
-    if file:
-        checked_suffix(file, [".csv"] if per_run else report.FORMATS)  # before the work
+    runs = runs or ["lightning_logs"]
+    file = output_file(out, [".csv"] if per_run else report.FORMATS, runs_in(runs)) if out else None
     names = [text.rpartition("=") for text in rename]
     require(all(old and new for old, _, new in names), "--rename takes a row's name and a new one, as in isg=ISG.")
     if per_run:
@@ -60,13 +61,14 @@ def compare(
 def errors(run: str, arguments: Options, out: str | None) -> None:
     """Show a run's wrong pairs, and where it goes wrong.
 
-    It gives the scores by class, by length and by any column.
+    It gives the scores by class, by length and by any column. RUN may be a folder of folds, which are pooled.
     It reads the run's stored predictions and its data. With --out, stdout shows only the scores.
     """
-    from ..analysis.study import format_of
+    from ..analysis.study import FORMATS
+    from ..runs.outputs import output_file
 
     if out is not None:
-        format_of(out)  # before the data is read
+        output_file(out, FORMATS)  # before the data is read; `save` then knows the inputs too
     study = pairzoo.study_errors(run, **arguments)
     if out:
         study.save(out)

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from collections.abc import Collection
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -87,11 +88,10 @@ def predict(
     require(not (pair and (file or out)), "With --pair, leave out FILE and --out.")
 
     from ..inference import answering
-    from ..io.writing import check_target
+    from ..io.writing import WRITERS
 
-    source, target = file or "-", Path(out).expanduser() if out else None
-    if target:
-        check_target(target, 0 if source == "-" else Path(source).expanduser())
+    source = file or "-"
+    target = _output(out, WRITERS, loading, run, "/dev/stdin" if source == "-" else source) if out else None
     predictor = _loaded(run, loading)
     if pair:
         print(json.dumps(answering.answer(predictor, pair, arguments.get("threshold"))))
@@ -156,6 +156,9 @@ def export(run: str, arguments: Options, options: Options, output: Options, load
     The commands predict, evaluate, rank and dedupe take that folder in place of the run. It is checked against the run
     first. With --data, the command takes the --data.* options of `pairzoo train`.
     """
+    from ..runs.outputs import output_folder
+
+    output_folder(arguments["out"])  # before the run is loaded
     result = pairzoo.export(_loaded(run, loading, cache_parses=True), options=options, **arguments)
     note(f"Wrote {result.path}")
     facts = {name: x for name, x in asdict(result).items() if x is not None} | {"path": str(result.path)}
@@ -174,12 +177,24 @@ def explain(run: str, a: str, b: str, out: str | None, loading: Options) -> None
     For a matcher that aligns no words, such as cross-encoder or hf:NAME, it shows how the prediction changes when each
     word is left out.
     """
-    explanation = _loaded(run, loading).explain(a, b)
-    if out:
-        explanation.save(out)
+    predictor = _loaded(run, loading)
+
+    from ..inference.explanation import FORMATS
+
+    target = _output(out, FORMATS, loading, run) if out else None
+    explanation = predictor.explain(a, b)
+    if target:
+        explanation.save(target)
         note(f"Wrote {out}")
     else:
         print(json.dumps(explanation.to_json()))
+
+
+def _output(out: str, formats: Collection[str], loading: Options, *inputs: str) -> Path:
+    from ..runs.outputs import output_file
+
+    named = [loading[key] for key in ("model", "parser", "vectors", "parses") if key in loading]
+    return output_file(out, formats, [*inputs, *named])
 
 
 def _loaded(run: str, loading: Options, cache_parses: bool = False) -> "Predictor":

@@ -5,25 +5,24 @@ import os
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from torch import Tensor
 
-from ..errors import checked_suffix
-from ..files import replacing
+from ..files import PathLike, replacing
 from ..matcher import MatcherOutput
 from ..output.markup import html_page
 from ..records import Prediction
+from ..runs.outputs import output_file
 from ..tasks import Task
 from ..text.parse import Inventory, Parse
 from ..text.schema import Schema
 
 Matrix = list[list[float]]
 
-_FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
+FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
 
 Scorer = Callable[[Sequence[tuple[bytes, bytes]]], np.ndarray]
 """A function that returns a matcher's probabilities [pairs, outputs] for pairs of packed parses."""
@@ -125,6 +124,9 @@ class Explanation(ExplanationRecord):
     `Predictor.explain` returns one. `ExplanationRecord` describes its fields.
     """
 
+    inputs: Sequence[PathLike] = ()
+    """The files of the model and of its data, which `save` never replaces."""
+
     @classmethod
     def of(
         cls,
@@ -200,12 +202,12 @@ class Explanation(ExplanationRecord):
             path: The file. Its suffix selects the format, and is `.html`, `.png`, `.svg`, `.pdf` or `.json`.
 
         Raises:
-            UserError: The suffix is none of these, or the file cannot be written.
+            UserError: The suffix is none of these, or the file is an input, belongs to a run or cannot be written.
         """
         from ..output.drawing import write
 
-        file = Path(path).expanduser()
-        suffix = checked_suffix(file, _FORMATS)
+        file = output_file(path, FORMATS, self.inputs)
+        suffix = file.suffix.lower()
         with replacing(file) as draft:
             if suffix in (".html", ".json"):
                 draft.write_text(self.html() if suffix == ".html" else json.dumps(self.to_json()), encoding="utf-8")

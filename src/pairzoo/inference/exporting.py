@@ -1,7 +1,5 @@
 """Holds `pairzoo.export`, which writes an export with its model card, checks it, and only then puts it in place."""
 
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -10,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, reason, require
-from ..files import PathLike, write_text
+from ..files import PathLike, filling, write_text
 from ..output.console import note, silenced
 from ..output.markup import markdown_text
 from ..runs.export import Export
 from ..runs.model_card import model_card
+from ..runs.outputs import output_folder
 from ..runs.paths import file_names_only
 from .evaluation import evaluate
 from .export_onnx import largest_difference, write_onnx
@@ -75,21 +74,17 @@ def export(
     Raises:
         UserError: The matcher cannot be exported, or the export fails a check. Nothing is written then.
     """
-    folder = Path(out).expanduser()
+    folder = output_folder(out)
     require(format in ("onnx", "transformers"), f"--format must be onnx or transformers, not {format!r}.")
     require(not int8 or format == "onnx", "--int8 is for the format onnx. Leave it out.")
     require(int8 or (data is None and not options), "--data is for measuring what --int8 loses. Leave it out.")
     require(isinstance(max_loss, Real) and max_loss >= 0, f"--max_loss must be 0 or more, not {max_loss!r}.")
-    require(
-        not folder.exists() or (folder.is_dir() and not any(folder.iterdir())),
-        f"{folder} is not an empty folder, and an export overwrites nothing. Choose another --out.",
-    )
     predictor = run if isinstance(run, Predictor) else load(run, cache_parses=True)
     matcher = predictor.require_matcher("export again")
     require(matcher.device.type == "cpu", "An export is made on the CPU. Leave --device out.")
     before = _dev_score(predictor, data, options) if int8 else None  # first, because the data may be missing
 
-    with _draft_of(folder) as draft:
+    with filling(folder, last=Export(folder).manifest_file.name) as draft:
         with _refusing(predictor):
             if format == "transformers":
                 difference = write_transformers(predictor, draft)
@@ -142,20 +137,6 @@ def _refusing(predictor: Predictor) -> Iterator[None]:
             f"Cannot export {predictor.origin.title}: {cause}. Nothing was written. "
             "`pairzoo.load` still opens the original."
         ) from error
-
-
-@contextmanager
-def _draft_of(folder: Path) -> Iterator[Path]:
-    """Yield an empty folder beside `folder`, which takes its place if the block succeeds."""
-    folder = folder.resolve()
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    draft = folder.with_name(f".{folder.name}.{uuid.uuid4().hex}.part")
-    draft.mkdir()
-    try:
-        yield draft
-        draft.replace(folder)
-    finally:
-        shutil.rmtree(draft, ignore_errors=True)
 
 
 def export_card(predictor: Predictor, format: str, checks: str) -> str:

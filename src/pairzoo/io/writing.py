@@ -2,32 +2,18 @@
 
 import json
 import math
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ..errors import require
-from ..files import is_writable, replacing
+from ..files import replacing
 from ..output.console import note
 from ..output.markup import csv_table, is_formula
 from ..records import Prediction
 from ..tasks import Task
 from .inputs import Input
 from .table import MISSING
-
-
-def check_target(path: Path, source: Path | int) -> None:
-    """Raise a `UserError` unless `path` can take a table and is not `source`, a path or a file descriptor."""
-    require(path.suffix.lower() in _WRITERS, f"--out {path} must end in one of {', '.join(_WRITERS)}.")
-    require(not path.is_dir(), f"--out {path} is a folder. Name a file.")
-    require(
-        path.parent.is_dir() and is_writable(path.parent), f"Cannot write {path}. Choose a writable folder that exists."
-    )
-    with suppress(OSError):  # one of them does not exist
-        is_source = os.path.samestat(path.stat(), os.stat(source))  # noqa: PTH116
-        require(not is_source, f"--out {path} is the input, which is never overwritten. Choose another name.")
 
 
 def write_table(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -37,7 +23,7 @@ def write_table(path: Path, header: Sequence[str], rows: Sequence[Sequence[Any]]
         numbered = (f"{name}_{n}" for n in range(2, len(header) + 2) if f"{name}_{n}" not in header)
         names.append(next(x for x in numbered if x not in names) if name in names else name)
     with replacing(path) as draft:
-        _WRITERS[path.suffix.lower()](draft, names, rows)
+        WRITERS[path.suffix.lower()](draft, names, rows)
 
 
 def _csv(path: Path, names: list[str], rows: Sequence[Sequence[Any]]) -> None:
@@ -102,4 +88,4 @@ def answer_table(
     ]
 
 
-_WRITERS = {".csv": _csv, ".parquet": _parquet, ".jsonl": _json_lines}
+WRITERS = {".csv": _csv, ".parquet": _parquet, ".jsonl": _json_lines}

@@ -16,7 +16,7 @@ from .paths import located
 from .record import with_paths
 from .upgrade import upgraded_options
 
-EXPORT_FORMAT = 1
+EXPORT_FORMAT = 2
 
 _LAYOUT = {
     "title": str,
@@ -41,7 +41,7 @@ class Export:
 
     @property
     def manifest_file(self) -> Path:
-        """The file that describes the export, and has a checksum for each of the others."""
+        """The file that describes the export, and has a checksum for itself and for each of the others."""
         return self.path / "export.json"
 
     @property
@@ -70,10 +70,20 @@ class Export:
         """Write `export.json`, with the checksums of the files that are in the folder now."""
         files = sorted(x for x in self.path.rglob("*") if x.is_file() and x != self.manifest_file)
         checksums = {file.relative_to(self.path).as_posix(): _checksum(file) for file in files}
-        write_json(self.manifest_file, {"format": EXPORT_FORMAT, **manifest, "checksums": checksums})
+        content = json.loads(json.dumps({"format": EXPORT_FORMAT, **manifest, "checksums": checksums}))
+        write_json(self.manifest_file, content | {"own_checksum": _own_checksum(content)})
 
     def read(self) -> dict[str, Any]:
         """Return the content of `export.json`. Raise a `UserError` if any file is damaged, or the format is newer."""
+        manifest = self.manifest()
+        for name, checksum in manifest["checksums"].items():
+            with self.reading(file := self.path / name):
+                if not file.is_file() or _checksum(file) != checksum:
+                    raise ValueError("it is missing, cut short or changed")
+        return manifest
+
+    def manifest(self) -> dict[str, Any]:
+        """Return the content of `export.json` as `read` does, without checking the other files."""
         with self.reading(self.manifest_file):
             manifest = json.loads(self.manifest_file.read_bytes())
             require(
@@ -81,15 +91,14 @@ class Export:
                 f"{self.path} has export format {manifest['format']}, from a newer pairzoo; this one reads up to "
                 f"{EXPORT_FORMAT}. Upgrade pairzoo.",
             )
+            stored = manifest.pop("own_checksum", None)
+            if (stored is not None or manifest["format"] > 1) and stored != _own_checksum(manifest):
+                raise ValueError("it has changed")
             layouts.check(manifest, _LAYOUT)
             layouts.check_schema(manifest)
             manifest["options"] = upgraded_options(located(manifest["options"], self.path))
             if manifest["record"]:
                 manifest["record"] = with_paths(manifest["record"], partial(located, folder=self.path))
-        for name, checksum in manifest["checksums"].items():
-            with self.reading(file := self.path / name):
-                if not file.is_file() or _checksum(file) != checksum:
-                    raise ValueError("it is missing, cut short or changed")
         return manifest
 
     @contextmanager
@@ -112,6 +121,11 @@ def only_predicts(path: object, job: str) -> UserError:
 def refuse_export(path: Path, job: str) -> None:
     if Export(path).exists:
         raise only_predicts(path, job)
+
+
+def _own_checksum(manifest: dict[str, Any]) -> int:
+    """Return a checksum of the values, which a change of line endings or indentation leaves as it is."""
+    return zlib.crc32(json.dumps(manifest, sort_keys=True).encode())
 
 
 def _checksum(file: Path) -> int:
