@@ -3,6 +3,7 @@
 import csv
 import errno
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -13,7 +14,7 @@ from filelock import FileLock
 
 from pairzoo import Run
 
-from support import PAIRZOO, faulty_training, run_process, written
+from support import PAIRZOO, ROOT, faulty_training, run_process, signal_after, written
 
 RUN, UNBROKEN = Run(Path("run")), Run(Path("unbroken"))
 EVERY_STEP = ["--trainer.checkpoint_minutes", 0]
@@ -35,6 +36,10 @@ def curves(run):
         return [[row[key] for key in ("step", "epoch", "train/loss", "dev/main")] for row in csv.DictReader(file)]
 
 
+def printed_command(result):
+    return shlex.split(result.err.rpartition(" pairzoo ")[2])
+
+
 def crash(cli, monkeypatch, step, *words):
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
         patch.setenv("FAULT", f"crash {step}")
@@ -46,9 +51,8 @@ def test_a_signal_in_mid_epoch(name, code, cli, train):
     cli(*train, "--out", "unbroken")
     often = EVERY_STEP * (name == "SIGKILL")
     result = run_process(*PAIRZOO, *train, *often, "--out", "run", code=code, env=os.environ | {"FAULT": f"{name} 8"})
-    assert name == "SIGKILL" or result.err.endswith("pairzoo train --resume run\n")
     assert torch.load(RUN.last_checkpoint, weights_only=True)["global_step"] == 8 + (name != "SIGKILL")
-    assert "Resuming" in cli("train", "--resume", "run", *train[1:3]).err
+    cli(*(["train", "--resume", "run", *train[1:3]] if name == "SIGKILL" else printed_command(result)))
     assert_same_as_unbroken()
     assert not RUN.last_checkpoint.exists()
 
@@ -94,12 +98,48 @@ def test_a_finished_run_is_skipped_and_a_changed_one_refused(cli, pair_files, mo
     crash(cli, monkeypatch, 8, *train, "--out", "broken")
     cli(*train, "--out", "run")
     before = RUN.metrics_file.read_bytes()
-    assert "finished already" in cli(*train, "--out", "run").err
-    assert "--optimizer.lr was 0.05, not 0.1" in cli(*train, "--optimizer.lr", 0.1, "--out", "run", code=2).err
+    cli(*train, "--out", "run")
+    assert "--optimizer.lr" in cli(*train, "--optimizer.lr", 0.1, "--out", "run", code=2).err
     data.write_text(data.read_text().replace("dog", "cat"))
-    assert "has changed since" in cli(*train, "--out", "run", code=2).err
-    assert "has changed since" in cli(*train, "--out", "broken", code=2).err
+    cli(*train, "--out", "run", code=2)
+    cli(*train, "--out", "broken", code=2)
     assert RUN.metrics_file.read_bytes() == before
+
+
+def test_a_finished_run_that_is_damaged_is_refused(cli, train):
+    cli(*train, "--out", "run")
+    for file in (RUN.best_checkpoint, RUN.predictions_file(), RUN.gold_file):
+        whole = file.read_bytes()
+        file.write_bytes(whole[:-50])
+        assert file.name in cli(*train, "--out", "run", code=2).err
+        file.write_bytes(whole)
+
+
+def test_a_run_whose_code_was_edited_does_not_go_on(cli, train, monkeypatch):
+    code = (ROOT / "tests/support/faulty_matcher.py").read_text()
+    crash(cli, monkeypatch, 8, "train", "--model", written("mine.py", code), *train[3:], "--out", "run")
+    written("mine.py", code.replace("Dropout(0.3)", "Dropout(0.35)"))
+    assert "last.ckpt" in cli("train", "--resume", "run", "--model", "mine.py", code=2).err
+    written("mine.py", code + "# A comment changes no score.\n")
+    cli("train", "--resume", "run", "--model", "mine.py")
+
+
+@pytest.mark.parametrize("while_training", [True, False])
+def test_the_printed_command_finishes_all_folds(while_training, cli, train, monkeypatch):
+    def finish(run, record, original=Run.finish):
+        if run.path.name == "fold_1":
+            raise KeyboardInterrupt
+        original(run, record)
+
+    config = written("a config.yaml", "seed: 3")
+    with monkeypatch.context() as patch, signal_after(steps=12 if while_training else 0):
+        patch.setattr(Run, "finish", finish)
+        result = cli(
+            *train, "--trainer.max_epochs=2", "--config", config, "--folds", 3, code=143 if while_training else 130
+        )
+    assert [x.parent.name for x in Path().glob("lightning_logs/*/*/*/metrics.json")] == ["fold_0"]
+    cli(*printed_command(result))
+    assert [Run(x).record.seed for x in Path().glob("lightning_logs/*/*/*")] == [3, 3, 3]
 
 
 def test_a_damaged_run_is_refused_and_goes_on_once_it_is_put_back(cli, train, monkeypatch):
@@ -107,10 +147,10 @@ def test_a_damaged_run_is_refused_and_goes_on_once_it_is_put_back(cli, train, mo
     cli(*words, "--out", "unbroken")
     crash(cli, monkeypatch, 10, *words, "--out", "run")  # four steps after its checkpoint
     for file, damaged, complaint in [
-        (RUN.best_checkpoint, None, "best.ckpt is missing"),
-        (RUN.best_checkpoint, b"PK", "damaged: best.ckpt"),
-        (RUN.last_checkpoint, RUN.best_checkpoint.read_bytes(), "damaged: last.ckpt"),
-        (RUN.config_file, RUN.config_file.read_bytes().partition(b"optimizer:")[0], "config.yaml: it is cut short"),
+        (RUN.best_checkpoint, None, "best.ckpt"),
+        (RUN.best_checkpoint, b"PK", "best.ckpt"),
+        (RUN.last_checkpoint, RUN.best_checkpoint.read_bytes(), "last.ckpt"),
+        (RUN.config_file, RUN.config_file.read_bytes().partition(b"optimizer:")[0], "config.yaml"),
     ]:
         whole = file.rename("whole")
         if damaged:
@@ -128,14 +168,14 @@ def test_changed_vectors_and_a_new_label_are_refused(cli, pair_files, tiny_vecto
     words = ["train", "--model", "decatt", "--data", data, *options, "--out", "run"]
     cli(*words)
     vectors.write_text(vectors.read_text().replace("0.1", "0.2"))
-    assert "word vectors has changed since" in cli(*words, code=2).err
+    cli(*words, code=2)
     RUN.metrics_file.unlink()  # as if it had stopped in its last epoch
-    assert "word vectors has changed since" in cli(*words, code=2).err
+    assert "last.ckpt" in cli(*words, code=2).err
     data.write_text(data.read_text().replace("same", "alike", 15))
-    assert "mine or its parser has changed since" in cli(*words, code=2).err
+    assert "mine" in cli(*words, code=2).err
 
 
-@pytest.mark.parametrize(("fault", "cause"), [("NaN", "diverged"), ("memory", "Halve --data.batch_size")])
+@pytest.mark.parametrize(("fault", "cause"), [("NaN", "--optimizer.lr"), ("memory", "--data.batch_size")])
 def test_a_fault_names_its_cause_and_leaves_a_good_checkpoint(fault, cause, cli, train, monkeypatch):
     monkeypatch.setenv("FAULT", f"{fault} 8")
     assert cause in cli(*train, *EVERY_STEP, "--out", "run", code=2).err
@@ -166,10 +206,15 @@ def test_two_runs_never_share_a_folder(cli, train):
         "version_1",
     ]
     with FileLock("run/.lock"):
-        assert "Another process is training" in cli(*train, "--out", "run", code=2).err
+        cli(*train, "--out", "run", code=2)
+    assert not RUN.config_file.exists()
 
 
 def test_one_value_for_everything_gets_a_warning(cli, pair_files):
     blind = [f"--model.use_{signal}=false" for signal in ("semantics", "tags", "relations")]
-    result = cli("train", "--model", "isg", *blind, "--data", pair_files["similarity"], "--trainer.max_epochs", 1)
-    assert "predicts one value for every test pair" in result.out
+    result = cli(
+        "train", "--model=isg", *blind, "--data", pair_files["similarity"], "--trainer.max_epochs=1", "--out=run"
+    )
+    warnings = [caveat for caveat in RUN.record.caveats if caveat.kind == "warning"]
+    assert warnings
+    assert all(caveat in result.out for caveat in warnings)

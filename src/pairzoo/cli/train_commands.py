@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from ..errors import require
+from ..errors import Interrupted, require
 from ..output.console import note, table
 from ..records import Options
 from . import printing, process
@@ -71,8 +71,11 @@ def train(
             return
         options = options if config else {"model": "isg", "data": "probe"} | options
 
+    from ..catalog import is_file
     from ..training.request import Request
+    from ..training.sweeps import stop_with_sweep
 
+    stop_with_sweep()
     request = Request.of(options, config, trust_code)  # a wrong name is refused before torch is imported
     process.import_lightning()
 
@@ -96,7 +99,12 @@ def train(
     else:
         process.tune_for_speed()
         experiment = Experiment(resolve(request), every_gpu=True)
-        run = experiment.run()
+        try:
+            run = experiment.run()
+        except Interrupted as stop:  # a run's config alone never runs code, so the printed command must name it
+            code = [f"--{key}={x}" for key, x in {"model": request.model, "data": request.data}.items() if is_file(x)]
+            stop.args = (f"{stop} {shlex.join(code + ['--trust_code'] * trust_code)}".rstrip(),)
+            raise
         if experiment.is_first_rank:
             print(closing_report(run, experiment.data.pairs("test")))
 
@@ -131,6 +139,7 @@ def prepare(options: Options, config: list[Path], trust_code: bool) -> None:
 @option("out", "DIR", "The folder for the trials' runs and logs (default: lightning_logs/sweeps/NAME).")
 @option("gpus", "0,1", "Run trials in parallel, one at a time on each of these GPUs.")
 @_seeds_option
+@option("folds", "K", "Cross-validate each setting.", type=COUNT)
 @option("count", "N", "Run at most N trials (default: the file's run_cap).", type=COUNT)
 @flag("dry_run", "Check each trial's options, print its command, and stop.")
 @_run_options

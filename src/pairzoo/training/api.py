@@ -1,18 +1,19 @@
 """Holds `pairzoo.train`, which trains one run, or one for each seed and each fold."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import signal
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, overload
 
 from .. import catalog
-from ..errors import require
+from ..errors import Interrupted, require
 from ..matcher import Matcher
 from ..runs import Run
 from ..runs.config import flattened
-from .config import resolve
+from .config import Config, resolve, train_command
 from .experiment import Experiment
-from .folder import ROOT, new_version
+from .folder import ROOT, earlier_run, new_version
 from .request import Request
 
 
@@ -94,22 +95,45 @@ def train_repeatedly(
     require(folds is None or folds >= 2, f"--folds must be 2 or more, not {folds}.")
     require("resume" not in options, "To go on with several runs, repeat their command with --out and their folder.")
     by_seed: list[dict[str, Any]] = [{"seed": seed} for seed in seeds] if seeds else [{}]
-    by_fold = [{"data.folds": folds, "data.fold": fold} for fold in range(folds)] if folds else [{}]
 
-    def experiment(more: Mapping[str, Any]) -> Experiment:
-        return Experiment(resolve(Request.of({**options, **more}, config_files, trust_code)), in_memory)
+    def repeats(count: int | None) -> Iterator[dict[str, Any]]:
+        """Yield the options of each seed's first `count` folds. A mistyped count must not fill the memory."""
+        for seed in by_seed:
+            yield from (seed | {"data.folds": folds, "data.fold": n} for n in range(count)) if count else [seed]
 
-    first = experiment(by_seed[0] | by_fold[0] | {"out": ""})  # reports a bad option before any folder is made
+    def config(more: Mapping[str, Any]) -> Config:
+        return resolve(Request.of({**options, **more}, config_files, trust_code))
+
+    first = Experiment(config(next(repeats(folds)) | {"out": ""}), in_memory)
     require(
         first.launch_trainer.world_size == 1,
         "--seeds and --folds train on one device. To use several GPUs, run a sweep with --seeds and --gpus.",
     )
     out = Request.of(options, config_files, trust_code).out
     require(not (out and Run(out).config_file.exists()), f"{out} holds a single run. Choose another --out.")
+    for repeat in repeats(folds and 1):  # report a bad seed, or a folder that is taken, before anything is trained
+        earlier_run(config(repeat | {"out": out / _name(repeat) if out else ""}))
     runs: list[Run] = []
     folder = out or new_version(ROOT / f"{first.config.model_name}-{first.data.name}")
-    for repeat in (seed | fold for seed in by_seed for fold in by_fold):
-        name = "-".join(f"{key.removeprefix('data.')}_{repeat[key]}" for key in ("seed", "data.fold") if key in repeat)
-        preset = {"preset": runs[0].record.preset} if runs else {}  # the first may have run on another machine
-        runs.append(experiment(repeat | preset | {"out": folder / name}).run())
+    try:
+        for repeat in repeats(folds):
+            preset = {"preset": runs[0].record.preset} if runs else {}  # the first may have run on another machine
+            runs.append(Experiment(config(repeat | preset | {"out": folder / _name(repeat)}), in_memory).run())
+    except (Interrupted, KeyboardInterrupt) as stop:  # `--resume` would finish only one of the runs
+        counts = {"seeds": seeds and ",".join(map(str, seeds)), "folds": folds}
+        given = {**options, **{key: x for key, x in counts.items() if x}, "out": folder}
+        more = [*(f"--config={file}" for file in config_files), *["--trust_code"] * trust_code]
+        how = train_command(given, *more) if in_memory is None else f"the same call, and out={str(folder)!r}"
+        raise going_on_with(how, stop) from None
     return runs
+
+
+def going_on_with(command: str, stop: Interrupted | KeyboardInterrupt) -> Interrupted:
+    """Return the interruption, with a message that gives this command."""
+    result = stop if isinstance(stop, Interrupted) else Interrupted(signal.SIGINT, "")
+    result.args = (f"Interrupted. Go on with: {command}",)
+    return result
+
+
+def _name(repeat: Mapping[str, Any]) -> str:
+    return "-".join(f"{key.removeprefix('data.')}_{repeat[key]}" for key in ("seed", "data.fold") if key in repeat)

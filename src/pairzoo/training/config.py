@@ -4,11 +4,13 @@ A config file overrides the recipe, and what the user gives overrides both.
 """
 
 import json
+import os
 import shlex
 from argparse import SUPPRESS
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
 from jsonargparse import ArgumentParser, Namespace
@@ -86,12 +88,20 @@ class Config:
     def command(self) -> str:
         """The `pairzoo train` command with this run's matcher, data, preset, seed and `changes`."""
         named = {"model": self.model, "data": self.data, "preset": self.preset, "seed": self.seed} | self.changes
-        words = (word for key, x in named.items() for word in (f"--{key}", x if isinstance(x, str) else json.dumps(x)))
-        return shlex.join(["pairzoo", "train", *words])
+        return train_command(named)
 
     @property
     def model_name(self) -> str:
         return catalog.short_name(self.model)
+
+
+def train_command(options: Mapping[str, Any], *more: str) -> str:
+    """Return the `pairzoo train` command with these options, and with further words after them."""
+    texts = {
+        key: os.fspath(x) if isinstance(x, str | os.PathLike) else json.dumps(x, default=str)
+        for key, x in options.items()
+    }
+    return shlex.join(["pairzoo", "train", *(word for key, x in texts.items() for word in (f"--{key}", x)), *more])
 
 
 def resolve(request: Request, from_file: Collection[str] = ()) -> Config:

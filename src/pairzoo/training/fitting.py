@@ -23,12 +23,13 @@ from ..machine import environment
 from ..matcher import Matcher
 from ..output.console import note, progress
 from ..runs import Run
+from ..runs.fingerprint import scoring_fingerprint
 from ..runs.run import read_checkpoint
 from . import gpus
 from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
 from .config import Config
 from .devices import chosen_devices, slurm_variables
-from .folder import EncoderFingerprint
+from .folder import Fingerprints
 from .ranks import check_strategy
 
 _EXPECTED_WARNINGS = (
@@ -64,10 +65,13 @@ def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
     return trainer
 
 
-def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, loggers: Sequence[Logger] = ()) -> Fitted:
+def fit(
+    matcher: Matcher, data: PairDataModule, config: Config, run: Run, loggers: Sequence[Logger] = (), code: str = ""
+) -> Fitted:
     """Fit the matcher, resuming from the run's last checkpoint if there is one.
 
-    In the first process, the matcher ends with the weights that had the best validation score.
+    In the first process, the matcher ends with the weights that had the best validation score. `code` is the
+    matcher's code fingerprint from when it was built, since when its file may have been edited.
     """
     options, own_callbacks = config.trainer_options, _listed(config.trainer_options["callbacks"])
     last = LastCheckpoint(run, config.checkpoint_minutes)
@@ -78,7 +82,7 @@ def fit(matcher: Matcher, data: PairDataModule, config: Config, run: Run, logger
         Throughput(),
         Progress(show_bar=options["enable_progress_bar"] is not False),
         BestCheckpoint(run, config.patience),
-        EncoderFingerprint(),
+        Fingerprints(code or scoring_fingerprint(matcher)),
         last,
     ]
     with quiet_lightning():

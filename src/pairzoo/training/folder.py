@@ -12,9 +12,12 @@ from lightning.pytorch import Callback, LightningModule, Trainer
 
 from ..data.module import PairDataModule
 from ..errors import UserError, require
+from ..files import real
 from ..matcher import Matcher
 from ..runs import Run
 from ..runs.config import differing_options, read_config
+from ..runs.fingerprint import scoring_fingerprint
+from ..runs.outputs import output_folder
 from ..runs.run import read_checkpoint
 from .checkpoints import BestCheckpoint
 from .config import Config
@@ -29,14 +32,11 @@ def earlier_run(config: Config) -> Run | None:
     Raises:
         UserError: If that run has different options, or if the folder holds other files.
     """
-    if config.out is None or not config.out.exists():
+    if config.out is None:
         return None
     run = Run(config.out)
     if not run.config_file.exists():
-        require(
-            config.out.is_dir() and all(path.name.startswith(".") for path in config.out.iterdir()),
-            f"{config.out} is not an empty folder, and a run overwrites nothing. Choose another --out.",
-        )
+        output_folder(config.out)
         return None
     run.check_config()
     then, now = read_config(run.config_file), config.options
@@ -61,7 +61,7 @@ def claimed(name: str, config: Config) -> Iterator[Run]:
     """
     try:
         run = Run(config.out or new_version(ROOT / name))
-        run.path.mkdir(parents=True, exist_ok=True)
+        real(run.path).mkdir(parents=True, exist_ok=True)
         lock = FileLock(run.path / ".lock", timeout=0)
         lock.acquire()
     except Timeout:
@@ -72,8 +72,6 @@ def claimed(name: str, config: Config) -> Iterator[Run]:
     try:
         if earlier_run(config) is None:  # checked again under the lock, to rule out a race
             run.write_config(yaml.safe_load(config.yaml))
-        for draft in [*run.path.glob(".*.part"), *run.path.glob("checkpoints/.*.part")]:  # left by a killed run
-            draft.unlink()
         yield run
     finally:
         lock.release()
@@ -91,12 +89,15 @@ def new_version(parent: Path) -> Path:
     return parent / f"version_{number}"
 
 
-class EncoderFingerprint(Callback):
-    """Stores the fingerprint of the word vectors in the checkpoint from which a run resumes."""
+class Fingerprints(Callback):
+    """Stores the fingerprints of the word vectors and of the code in the checkpoint from which a run resumes."""
+
+    def __init__(self, code: str) -> None:
+        self.code = code
 
     def on_save_checkpoint(self, trainer: Trainer, pl_module: LightningModule, checkpoint: dict[str, Any]) -> None:
         assert isinstance(pl_module, Matcher)
-        checkpoint["encoder_fingerprint"] = encoder_fingerprint(pl_module)
+        checkpoint |= {"encoder_fingerprint": encoder_fingerprint(pl_module), "scoring_fingerprint": self.code}
 
 
 def encoder_fingerprint(matcher: Matcher) -> str | None:
@@ -107,7 +108,7 @@ def check_resumable(run: Run, matcher: Matcher, data: PairDataModule) -> int:
     """Check that the run can go on to the result of an unbroken one, and return the number of steps that it has taken.
 
     Raises:
-        UserError: If the data, the parser, the word vectors or the matcher's layers have changed, or if a checkpoint is
+        UserError: If the data, the parser, the word vectors or the matcher's code have changed, or if a checkpoint is
             missing or damaged.
     """
     if not run.last_checkpoint.exists():
@@ -124,10 +125,11 @@ def check_resumable(run: Run, matcher: Matcher, data: PairDataModule) -> int:
         raise UserError(
             f"The matcher's code or config.yaml has changed since {run.path} began. {anew}\n{str(error)[:500]}"
         ) from error
-    require(
-        last.get("encoder_fingerprint", vectors) == vectors,  # older runs lack it
-        f"The file of word vectors has changed since {run.path} began. {anew}",
-    )
+    for key, what, now in [
+        ("encoder_fingerprint", "file of word vectors", vectors),
+        ("scoring_fingerprint", "matcher's code", scoring_fingerprint(matcher)),
+    ]:
+        require(last.get(key, now) == now, f"The {what} has changed since {run.path} began. {anew}")  # older lack it
     if has_best:
         require(run.best_checkpoint.exists(), f"{run.best_checkpoint} is missing, with the best weights so far. {anew}")
         read_checkpoint(run.best_checkpoint)
@@ -135,7 +137,7 @@ def check_resumable(run: Run, matcher: Matcher, data: PairDataModule) -> int:
 
 
 def check_finished(run: Run, inputs: dict[str, str | None]) -> None:
-    """Raise a `UserError` unless the finished run was made from `inputs`, which `Experiment.inputs` returns."""
+    """Raise a `UserError` unless the finished run is whole, and was made from `inputs` of `Experiment.inputs`."""
     record, encoder = run.record, run.read(run.schema_file)["encoder"] or {}
     for what, then in {
         "data": record.data_fingerprint,
@@ -149,3 +151,6 @@ def check_finished(run: Run, inputs: dict[str, str | None]) -> None:
             then in (None, inputs[what]),  # older runs lack some
             f"{run.path} holds a finished run, and the {what} has changed since. Choose another --out.",
         )
+    read_checkpoint(run.best_checkpoint)
+    run.read(run.gold_file)
+    run.predictions()

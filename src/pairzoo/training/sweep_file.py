@@ -11,10 +11,11 @@ from typing import Any
 
 from ..errors import UserError, nearest, require
 from ..runs.config import read_yaml
+from ..tasks.task import LOWER_IS_BETTER
 
 Trial = dict[str, Any]
 
-_MAX_TRIALS = 100_000
+MAX_TRIALS = 100_000
 _KEYS = "command description entity method metric name parameters program project run_cap".split()
 _PARAMETER_KEYS = "distribution max min mu parameters probabilities q sigma value values".split()
 
@@ -51,9 +52,9 @@ def read_sweep(name: str, count: int | None = None) -> Sweep:
         metric = content.get("metric", {})
         _check_keys(content, _KEYS)
         _check_keys(metric, ["goal", "name"])
-        goal = metric.get("goal", "minimize" if metric else "maximize")
-        require(goal in ("maximize", "minimize"), f"the goal is {goal}. Write maximize or minimize")
         name, count = metric.get("name", "dev/main"), count or content.get("run_cap")
+        goal = metric.get("goal", "minimize" if name.removeprefix("dev/") in LOWER_IS_BETTER else "maximize")
+        require(goal in ("maximize", "minimize"), f"the goal is {goal}. Write maximize or minimize")
         require(name.startswith("dev/"), f"it optimises {name}, but only dev may choose. Use dev/main")
         command = [str(word) for word in content.get("command", [])]
         after_train = command[command.index("train") + 1 :] if "train" in command else []
@@ -87,10 +88,14 @@ def _trials(method: str, specs: Mapping[str, Any], count: int | None) -> list[Tr
     require(method in ("grid", "random"), f"the method {method} needs `wandb agent`. Here, use grid or random")
     if method == "grid":
         grid = itertools.product(*(_values(name, spec) for name, spec in specs.items()))
-        trials = [dict(zip(specs, values, strict=True)) for values in itertools.islice(grid, count or _MAX_TRIALS + 1)]
-        require(0 < len(trials) <= _MAX_TRIALS, f"a grid must have 1 to {_MAX_TRIALS:,} trials")
+        trials = [
+            dict(zip(specs, values, strict=True))
+            for values in itertools.islice(grid, min(count or MAX_TRIALS + 1, MAX_TRIALS + 1))
+        ]
+        require(0 < len(trials) <= MAX_TRIALS, f"a grid must have 1 to {MAX_TRIALS:,} trials")
         return trials
     require(bool(count), "a random search has no end. Give it a `run_cap`, or add --count")
+    require((count or 0) <= MAX_TRIALS, f"a random search may have {MAX_TRIALS:,} trials at most")
     # Seed each draw by its trial's number and its parameter's name, so that a restarted sweep gets the same trials.
     return [
         {name: _draw(name, spec, random.Random(f"{number} {name}")) for name, spec in specs.items()}
@@ -103,7 +108,7 @@ def _values(name: str, spec: Mapping[str, Any]) -> list[Any]:
         require(isinstance(spec.get("values", []), list), f"the `values` of {name} must be a list")
         return [spec["value"]] if "value" in spec else spec["values"]
     require(_distribution(spec) == "int_uniform", f"a grid needs `values` for {name}")
-    return list(range(spec["min"], spec["max"] + 1))
+    return list(range(spec["min"], spec["max"] + 1)[: MAX_TRIALS + 1])
 
 
 def _distribution(spec: Mapping[str, Any]) -> str:

@@ -10,6 +10,7 @@ import re
 import signal
 import subprocess
 import sys
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -23,12 +24,13 @@ from ..errors import UserError, require
 from ..output.console import note, progress, silenced, table
 from ..runs import Run
 from .request import Request
-from .sweep_file import Sweep, Trial, read_sweep, shipped
+from .sweep_file import MAX_TRIALS, Sweep, Trial, read_sweep, shipped
 
 if TYPE_CHECKING:
     from .config import Config
 
 _REPEATS = ("seed", "data.fold")
+_SWEEP_PID = "PAIRZOO_SWEEP_PID"
 
 
 @dataclass
@@ -70,7 +72,9 @@ class Job:
 
     def start(self, gpu: str | None) -> "subprocess.Popen[bytes]":
         """Start the trial, with its output appended to `log`. If `gpu` is given, the trial sees only that GPU."""
-        environment = os.environ | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
+        environment = (
+            os.environ | {_SWEEP_PID: str(os.getpid())} | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
+        )
         command = [sys.executable, "-m", "pairzoo", *self.words]
         try:
             self.log.parent.mkdir(parents=True, exist_ok=True)
@@ -78,6 +82,19 @@ class Job:
                 return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
         except OSError as error:
             raise UserError(f"Cannot write {self.log}: {error.strerror}. Choose a folder with --out.") from error
+
+
+def stop_with_sweep() -> None:
+    """If this process is a sweep's trial, send it SIGTERM once the sweep is gone. A killed sweep cannot do that."""
+
+    def watch(sweep: int) -> None:
+        while os.getppid() == sweep:
+            time.sleep(0.5)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    # The variable is removed, because the trial's own further processes have another parent.
+    if (sweep := os.environ.pop(_SWEEP_PID, None)) and os.name == "posix":
+        threading.Thread(target=watch, args=[int(sweep)], daemon=True).start()
 
 
 class Plan(NamedTuple):
@@ -95,6 +112,7 @@ def planned(
     *,
     out: str | None = None,
     seeds: Sequence[int] | None = None,
+    folds: int | None = None,
     count: int | None = None,
     trust_code: bool = False,
     must_all_be_valid: bool = False,
@@ -106,10 +124,17 @@ def planned(
     """
     require(bool(file), f"Name a sweep file, or one of: {', '.join(shipped())}.")
     require(not (seeds and "seed" in options), "Give --seed or --seeds, not both.")
+    require(all(seed < 2**32 for seed in seeds or ()), f"--seeds must be from 0 to {2**32 - 1}.")
+    require(folds is None or folds >= 2, f"--folds must be 2 or more, not {folds}.")
+    require(not (folds and {"data.folds", "data.fold"} & options.keys()), "Give --folds or --data.folds, not both.")
     sweep = read_sweep(file, count)
+    total = len(sweep.trials) * len(seeds or [0]) * (folds or 1)
+    require(total <= MAX_TRIALS, f"With --seeds and --folds, that is {total:,} trials. The limit is {MAX_TRIALS:,}.")
     folder = Path(out or f"lightning_logs/sweeps/{sweep.name}").expanduser()
     fixed = [*sweep.fixed, *(f"--config={path}" for path in config)]
     trials = [trial | {"seed": seed} for trial in sweep.trials for seed in seeds] if seeds else sweep.trials
+    if folds:
+        trials = [trial | {"data.folds": folds, "data.fold": fold} for trial in trials for fold in range(folds)]
     jobs = list({job.run: job for job in (Job.of(trial, fixed, options, folder) for trial in trials)}.values())
     checked, faults = [], []
     for job in progress(jobs, desc="Checking", unit=" trials"):

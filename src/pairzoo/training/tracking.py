@@ -33,7 +33,7 @@ class Tracking:
 
     Args:
         enabled: Whether to log to W&B: online if you are logged in, and otherwise offline. `wandb offline` and `wandb
-            disabled` are respected. `--wandb false` turns logging off, unless WANDB_MODE is set.
+            disabled` are respected. `--wandb false` turns logging off, whatever WANDB_MODE says.
         project: The W&B project, by default WANDB_PROJECT or else pairzoo.
         upload_text: Whether the table of worst errors may show your own texts and labels.
     """
@@ -56,10 +56,10 @@ def tracking_state(tracking: Tracking) -> str:
 
 def _mode_and_reason(tracking: Tracking) -> tuple[str, str]:
     """Return the mode and the reason for it. wandb supplies its settings and credentials, without prompt or network."""
+    if not tracking.enabled:
+        return "disabled", "of `--wandb false`"
     asked = os.environ.get("WANDB_MODE")
     require(not asked or asked in _MODES, f"WANDB_MODE is {asked!r}. Set it to online, offline or disabled.")
-    if not asked and not tracking.enabled:
-        return "disabled", "of `--wandb false`"
     if asked == "disabled":
         return asked, "WANDB_MODE is disabled"
     import wandb
