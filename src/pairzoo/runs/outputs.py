@@ -66,7 +66,7 @@ def output_folder(path: PathLike) -> Path:
     folder = Path(path).expanduser()
     require(
         not folder.exists() or is_empty(folder),
-        f"{folder} is not an empty folder, and pairzoo overwrites nothing in it. Choose another --out.",
+        f"{folder} exists and is not empty, and pairzoo overwrites nothing in it. Choose another --out.",
     )
     require(is_writable(real(folder)), f"Cannot write {folder}. Choose a writable folder with --out.")
     _refuse_stored(folder)
