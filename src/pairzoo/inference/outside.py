@@ -6,13 +6,14 @@ from pathlib import Path
 from .. import __version__, catalog
 from ..data.module import PairDataModule
 from ..errors import require
-from ..files import PathLike, write_json_lines
+from ..files import PathLike, real, write_json_lines
 from ..io.system_output import read_predictions
 from ..options import data_source, typed_options
 from ..output.console import note
 from ..records import Options, Prediction
 from ..runs import Run
 from ..runs.config import without_runtime_options
+from ..runs.outputs import output_folder
 from ..runs.record import Caveat, RunRecord
 from .evaluation import Evaluation, note_if_partial
 
@@ -68,8 +69,7 @@ def keep_predictions(
         name: The system's name in tables. The default is the folder's name.
         seed: Tells apart several runs of one system.
     """
-    run, task, pairs, name = Run(folder), data.task, data.pairs("test"), name or folder.absolute().name
-    require(not folder.exists() or not any(folder.iterdir()), f"{folder} is not empty. Choose another --out.")
+    run, task, pairs, name = Run(output_folder(folder)), data.task, data.pairs("test"), name or folder.absolute().name
     scores = task.metrics(pairs, predictions)
     require(task.main_metric in scores, f"Runs on {data.name} are compared by {task.main_metric}, which needs scores.")
     defaults = typed_options(catalog.data_class(source), "data", {}, {})
@@ -109,7 +109,7 @@ def keep_predictions(
         versions={"pairzoo": __version__},
         hardware={"device": "cpu", "devices": 0, "processor": ""},
     )
-    folder.mkdir(parents=True, exist_ok=True)
+    real(folder).mkdir(parents=True, exist_ok=True)
     config = {
         "seed": seed,
         "model": {"name": name},

@@ -16,6 +16,7 @@ from ..output.console import silenced
 from ..records import Options, Prediction
 from ..runs import Run, RunRecord
 from ..runs.export import only_predicts
+from ..runs.outputs import files_named_in
 from ..tasks import Task
 from ..text.packed import PackedPairs, with_texts
 from ..text.parse import Parser
@@ -180,7 +181,9 @@ class Predictor:
             raise texts
         pair = self._parsed([texts], {}, with_syntax=True)  # the figure shows trees even if the matcher reads none
         output, is_cut = self.backend.output(pair), bool(pair.is_cut[0])
-        return Explanation.of(self.origin.title, self.backend.schema, pair.parses(0), output, is_cut, self.of_parses)
+        result = Explanation.of(self.origin.title, self.backend.schema, pair.parses(0), output, is_cut, self.of_parses)
+        result.inputs = list(files_named_in({"model.encoder": self.origin.encoder} | self.origin.options))
+        return result
 
     def encode(self, texts: Iterable[str], batch_size: int | None = None) -> np.ndarray:
         """Return a unit-length embedding for each text, as an array [texts, width]. Their dot product is the cosine.

@@ -144,7 +144,7 @@ class Experiment:
 
     def _fit_and_score(self, run: Run, tracker: Tracker) -> None:
         fit_started = time.monotonic()
-        fitted = fit(self.matcher, self.data, self.config, run, tracker.loggers)
+        fitted = fit(self.matcher, self.data, self.config, run, tracker.loggers, self.code)
         fit_seconds = fitted.earlier_seconds + time.monotonic() - fit_started
 
         def finish() -> None:
