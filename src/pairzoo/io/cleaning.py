@@ -22,13 +22,11 @@ def clean(text: str) -> str:
     For example, `-LRB-` becomes `(`, and the Treebank's doubled backticks and apostrophes become `"`.
 
     Raises:
-        UserError: If the text is longer than `MAX_SENTENCE`, or holds half of a Unicode surrogate pair.
+        UserError: If the text holds half of a Unicode surrogate pair.
     """
     if not text.isascii() and _SURROGATE.search(text):
         raise UserError("a text holds half of a Unicode surrogate pair. Remove it, or export it again.")
     text = _spaced(text)
-    if len(text) > MAX_SENTENCE:
-        raise UserError(f"a text has {len(text):,} characters, and the limit is {MAX_SENTENCE:,}. Shorten or split it.")
     if "-" in text:
         text = _BRACKET.sub(lambda escape: _BRACKETS[escape[1].lower()], text)
     if "`" in text or "''" in text:

@@ -1,65 +1,37 @@
-"""Decide which columns of a table hold the texts, the label, the group and the id."""
+"""Decides which columns of a table hold the texts, the label, the group and the id."""
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ..errors import UserError, nearest, require
-from ..tasks.labels import TWITTER_VOTES, as_number
-from .table import Table, cell_text
+from . import column_guess as guess
+from .cells import gathered, halved, joined
+from .column_guess import USAGE, Columns, key, listing, unclear
+from .table import Table
 
 ROLES = ("a", "b", "label", "group", "id", "negative")
 """The roles that a column can have.
 
 `negative` is the third text of a triplet: `b` is a right candidate for `a`, and `negative` is a wrong one.
-Both may then hold lists of texts.
+Both may then hold lists of texts. So may `b` beside a list of labels.
 """
 
-# Names are compared in lower case, without spaces and punctuation.
-_STEMS = ("sentence", "sent", "text", "question", "string", "phrase", "title", "s", "q", "")
-_TEXTS = [
-    *((stem + a, stem + b) for stem in _STEMS for a, b in ("12", "ab") if stem + a != "1"),
-    ("1string", "2string"),  # MRPC's "#1 String"
-    ("premise", "hypothesis"),
-    ("anchor", "positive"),
-    ("text", "textpair"),
-    ("textleft", "textright"),
-    ("left", "right"),
-    *(
-        (question, answer)
-        for question in ("question", "query")
-        for answer in ("answer", "sentence", "candidate", "passage", "document", "response", "positive")
-    ),
-]
-_LABELS = (
-    "goldlabel label labels gold score similarity similarityscore sim relatedness relatednessscore "
-    "entailmentjudgment isduplicate duplicate isparaphrase paraphrase quality relevance relevant class target"
-).split()
-_BY_NAME = {
-    "group": ["group", "groupid", "qid", "questionid", "queryid"],
-    "id": ["id", "pairid", "idx", "index", "guid", "uid"],
-    "negative": ["negative"],
-}
-_LIST_NAMES = [
-    form
-    for name in "text sentence question query candidate answer passage document".split()
-    for form in (name, f"{name}s".replace("ys", "ies"))
-]
-_LEFT_ID = "idleft"  # MatchZoo's name for the question's id
+_TEXT_ROLES = ("a", "b", "negative")
 _MORE_FIELDS = "..."
-_USAGE = "as in --data.columns a=premise,b=hypothesis,label=gold"
 _UNLABELLED = "If it holds only questions and their right answers, give --data.sample_negatives N."
 
-Columns = dict[str, int]
-"""The column index of each role that a table has."""
 
-
-@dataclass(frozen=True)
+@dataclass
 class ColumnChoice:
     """A `ColumnChoice` holds the columns that the user named, by role, and detects those for the other roles."""
 
     given: Mapping[str, str]
-    """A column's name or number (from 1) for each role. An empty name means that the role is not used."""
+    """A column's name or number (from 1) for each role. An empty name means that the role is not used.
+
+    A text can be several columns with `+` between them.
+    """
     needs_label: bool = True
     is_ragged: bool = False
     """Whether rows may differ in their number of fields. Surplus fields are then ignored, and absent ones are empty."""
@@ -67,6 +39,8 @@ class ColumnChoice:
     """The option that names the column of a list of texts. Such a table may have one column, and keeps blank rows."""
     keeps_all_keys: bool = False
     """Whether every key of JSON records is a column, even if it first occurs late. That holds the file in memory."""
+    first: Mapping[str, str] | None = None
+    """The role, or "", of each named column in the first table that was resolved. Later tables are read like it."""
 
     @classmethod
     def of_list(cls, column: str | None, option: str) -> "ColumnChoice":
@@ -89,60 +63,102 @@ class ColumnChoice:
             named = [part.split("=", 1) if "=" in part else [ROLES[n], part] for n, part in enumerate(parts)]
             option = {role.strip(): name.strip() for role, name in named}
         for role in option:
-            require(role in ROLES, f"--data.columns has no role {role!r}. Use {', '.join(ROLES)}, {_USAGE}.")
+            require(role in ROLES, f"--data.columns has no role {role!r}. Use {', '.join(ROLES)}, {USAGE}.")
         return cls(option, needs_label, is_ragged)
+
+    @property
+    def numbered(self) -> dict[str, int]:
+        """The index of the column, or of its last part, for each text that the user gave by number."""
+        parts = {role: self.given.get(role, "").split("+") for role in "ab"}
+        return {role: int(own[-1]) - 1 for role, own in parts.items() if all(x.strip().isdecimal() for x in own)}
 
     def is_header(self, cells: Sequence[str]) -> bool:
         """Return whether a row is a header, judging by the names of the text columns.
 
-        It must contain the names that the user gave for `a` and `b` or, without those, a usual pair of names such as
-        `premise` and `hypothesis`.
+        It must contain the names that the user gave for `a` and `b` or, without those, usual names such as `premise`
+        and `hypothesis`, or the names of the first table.
         """
-        keys = {_key(cell) for cell in cells}
+        keys = {key(cell) for cell in cells}
+        texts = [self.given[role] for role in "ab" if role in self.given and role not in self.numbered]
+        if texts:
+            keys |= {_stem(cell) for cell in cells if len(cell.split()) < 3}
+            return all(key(name) in keys or {*map(key, name.split("+"))} <= keys for name in texts)
         if self.list_option:
-            return _key(self.given["a"]) in keys if self.given else not keys.isdisjoint(_LIST_NAMES)
-        texts = [self.given[role] for role in "ab" if role in self.given and not self.given[role].isdigit()]
-        return all(_key(name) in keys for name in texts) if texts else any(set(two) <= keys for two in _TEXTS)
+            return not keys.isdisjoint(guess.LIST_NAMES)
+        earlier = [key(name) for name, role in (self.first or {}).items() if role in ("a", "b")]
+        return any(two and set(two) <= keys for two in [*guess.TEXT_NAMES, earlier])
 
     def resolve(self, table: Table) -> Columns:
-        """Return the column index of each role in a table.
+        """Return the column index of each role in a table. A column that is made from others is added to the table.
 
-        Roles that the user did not name are detected from the header, or from the cells if there is no header.
+        A role that the user did not name goes to the column that had it in the first table, or else to one with a
+        usual name, or else to the only one whose cells fit it.
 
         Raises:
-            NoLabels: If the named label column does not exist, or if a label is needed and none can be identified.
-            UserError: If another named column does not exist, or if the columns are ambiguous.
+            NoLabels: If a label is needed, and no column could hold it.
+            UserError: If a named column does not exist, or if the columns are ambiguous.
         """
-        found = {role: _place(table, name, role) for role, name in self.given.items() if name}
-        require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
-        wants_label = self.needs_label and self.given.get("label") != ""
-        found = _by_name(table, found, wants_label) if table.has_header else _by_content(table, found)
+        roles = [role for role in ROLES if self.given.get(role) != "" and (self.needs_label or role != "label")]
+        found = self._named(table)
+        if table.has_header:
+            free = {table.columns[n]: n for n in [*table.unused(found.values()), *table.made_from]}
+            found = {role: free[name] for name, role in (self.first or {}).items() if role and name in free} | found
+            found = guess.by_name(table, found, roles)
+        found = guess.texts_by_content(table, found)
+        if "a" not in found or "b" not in found or not {"a", "b"} <= {*roles}:
+            raise unclear(table, "cannot tell which columns hold the two texts")
+        if not (self.given.get("a") and self.given.get("b")):
+            guess.refuse_unread_parts(table, found)
         found = {role: place for role, place in found.items() if self.given.get(role) != ""}
-        if "a" not in found or "b" not in found:
-            raise _unclear(table, "cannot tell which columns hold the two texts")
         if self.needs_label and "label" not in found and "negative" not in found:
-            unclear = _unclear(table, "cannot tell which column holds the label")
-            raise NoLabels(unclear.problem, f"{unclear.remedy} {_UNLABELLED}", unclear.where)
+            found["label"] = self._label_by_content(table, found)
+        if self.first is None:
+            role_at = {place: role for role, place in found.items()}
+            self.first = {name: role_at.get(n, "") for n, name in enumerate(table.columns) if table.has_header}
         return found
 
-    def list_column(self, table: Table) -> int:
-        """Return the index of a list's column: the named one, the only one, or the one with a usual name."""
-        names = [_key(self.given["a"])] if self.given else _LIST_NAMES
-        places = [place for place, column in enumerate(table.columns) if column == self.given.get("a")]
-        places = places or [place for place, column in enumerate(table.columns) if _key(column) in names]
-        if len(table.columns) == 1 and not self.given:
-            return 0
-        if len(places) != 1:
-            raise self.no_list_column(table.source, _listing(table))
-        return places[0]
+    def _named(self, table: Table) -> Columns:
+        found = {}
+        for role, name in self.given.items():
+            # Only the first table must have the named label: a test file may have none, or call it something else.
+            with suppress(*[NoLabels] * (self.first is not None)):
+                found |= {role: _place(table, name, role)} if name else {}
+        if "a" in found and found["a"] == found.get("b"):
+            found |= halved(table, found["a"])
+        require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
+        return found
+
+    def _label_by_content(self, table: Table, found: Columns) -> int:
+        new = [place for place in table.unused(found.values()) if table.columns[place] not in (self.first or {})]
+        places = guess.possible_labels(table, new) if self.given.get("label") != "" else []
+        if (place := guess.label_by_content(table, places)) is not None:
+            return place
+        problem = f"cannot tell which column holds the label. {listing(table)}"
+        if places and self.first is not None:
+            remedy = "Give it the name that it has in the training file, or its number with --data.columns label=N."
+            raise UserError(problem, f"{remedy} If the file has no labels, move it away.", table.source)
+        raise NoLabels(problem, f"Name it, as in --data.columns label=3. {_UNLABELLED}", table.source)
+
+    def list_columns(self, table: Table) -> tuple[int, int | None]:
+        """Return the index of the column that holds a list's texts, and that of its ids if it has any."""
+        place = None
+        with suppress(_NoColumn):
+            place = _place(table, self.given["a"], "a") if self.given else guess.list_text(table)
+        if place is None:
+            raise self.no_list_column(table.source, listing(table))
+        return place, guess.list_id(table, place)
 
     def no_list_column(self, source: str, found: str) -> UserError:
         """Return the error for a table in which the column of a list of texts is missing or unclear."""
         problem = f"has no single column {self.given['a']!r}" if self.given else "does not show where its texts are"
         return UserError(
-            f"{source} {problem}. {found} Give the name in the column's header with {self.list_option}. "
+            f"{source} {problem}. {found} Give the column's name or number with {self.list_option}. "
             "If the file has one text a line, leave that option out and give it the suffix .txt."
         )
+
+
+class _NoColumn(UserError):
+    """This error means that a name fits no column, or several."""
 
 
 class NoLabels(UserError):
@@ -154,92 +170,26 @@ def described(table: Table, columns: Columns) -> str:
     return ", ".join(f"{role}={table.columns[columns[role]]}" for role in ROLES if role in columns)
 
 
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).casefold()
-
-
 def _place(table: Table, name: str, role: str) -> int:
-    """Return the index of a column, given its exact name, its name up to case and punctuation, or its number."""
-    for same in (lambda column: column == name, lambda column: _key(column) == _key(name) != ""):
-        if places := [place for place, column in enumerate(table.columns) if same(column)]:
-            if len(places) > 1:
-                raise _unclear(table, f"several columns are called {name!r}, so give its number")
-            return places[0]
-    if name.isdecimal() and 1 <= int(name) <= len(table.columns):
-        return int(name) - 1
-    error = NoLabels if role == "label" else UserError
-    raise error(f"{table.source} has no column {name!r}.{nearest(name, table.columns)} {_listing(table)}")
+    """Return the index of a column, given its exact name, its name up to case and punctuation, or its number.
 
-
-def _by_name(table: Table, found: Columns, wants_label: bool) -> Columns:
-    """Add the roles that can be recognised from the header's names to those already `found`."""
-    keys = [_key(name) for name in table.columns]
-
-    def free(names: Sequence[str]) -> list[int]:
-        return [n for name in names for n, key in enumerate(keys) if key == name and n not in found.values()]
-
-    def places(role: str, name: str) -> list[int]:
-        return ([found[role]] if keys[found[role]] == name else []) if role in found else free([name])
-
-    if "a" not in found or "b" not in found:
-        texts = [(a, b) for one, two in _TEXTS for a in places("a", one) for b in places("b", two)]
-        if len(texts) > 1:
-            raise _unclear(table, "more than two columns could hold the texts")
-        found = found | dict(zip("ab", texts[0], strict=True)) if texts else found
-    if wants_label and "label" not in found and (labels := free(["goldlabel"]) or free(_LABELS)):
-        if len(labels) > 1:
-            either = " or ".join(repr(table.columns[place]) for place in labels)
-            raise _unclear(table, f"the label could be {either}")
-        found = found | {"label": labels[0]}
-    for role, names in _BY_NAME.items():
-        names = [*names, _LEFT_ID] if role == "group" else names
-        if role not in found and free(names) and not (role == "negative" and "label" in found):
-            found = found | {role: free(names)[0]}
-    return found
-
-
-def _by_content(table: Table, found: Columns) -> Columns:
-    """Add the roles that can be recognised from the cells of a table without a header.
-
-    The texts are the two columns in which at least half of the cells have several words. The label is the one remaining
-    column, after ruling out unique ids and URLs, unless it looks like ids itself.
+    A text can also be `title+body`. Candidates can also be `wrong`, for the columns `wrong_1`, `wrong_2` and so on.
     """
-    rows = [[cell_text(cell).strip() for cell in row] for row in table.peek() if any(row)]
-    columns = {n: [row[n] for row in rows] for n in range(len(table.columns)) if n not in found.values()}
-    wordy = [
-        n
-        for n, cells in columns.items()
-        if 2 * sum(" " in cell and not TWITTER_VOTES.fullmatch(cell) for cell in cells) >= len(cells)
-    ]
-    wordy = list(columns) if len(table.columns) == 2 else wordy
-    if "a" not in found and "b" not in found and len(wordy) == 2:
-        found = found | {"a": wordy[0], "b": wordy[1]}
-    others = [n for n in columns if n not in found.values()]
-    if len(others) > 1:
-        repeated = [n for n in others if len(set(columns[n])) < len(rows) or _has_fraction(columns[n])]
-        others = [n for n in repeated if "://" not in columns[n][0]]
-    is_clear = len(others) == 1 and not _are_ids(columns[others[0]])
-    return found | {"label": others[0]} if "label" not in found and is_clear else found
+    columns, parts = table.own(table.columns), [part.strip() for part in name.split("+")]
+    if name not in columns and role in _TEXT_ROLES and len(parts) > 1 and all(parts):
+        return joined(table, [_place(table, part, "a") for part in parts])
+    for same in (lambda column: column == name, lambda column: key(column) == key(name) != ""):
+        if places := [place for place, column in enumerate(columns) if same(column)]:
+            if len(places) > 1:
+                raise _NoColumn(f"{table.source} has several columns called {name!r}. Give its number.")
+            return places[0]
+    if name.isdecimal() and 1 <= int(name) <= len(columns):
+        return int(name) - 1
+    if role in ("b", "negative") and (places := [n for n, x in enumerate(columns) if _stem(x) == key(name) != ""]):
+        return gathered(table, places)
+    error = NoLabels if role == "label" else _NoColumn
+    raise error(f"{table.source} has no column {name!r}.{nearest(name, columns)} {listing(table)}")
 
 
-def _has_fraction(cells: Sequence[str]) -> bool:
-    return any((as_number(cell) or 0) % 1 or cell.endswith("%") for cell in cells)
-
-
-def _are_ids(cells: Sequence[str]) -> bool:
-    """Return whether a column looks like ids: it has no fractions, and never repeats or counts up past ten values."""
-    numbers = [number for cell in cells if (number := as_number(cell)) is not None]
-    counts_up = len(set(numbers)) > 10 and numbers == sorted(numbers)
-    return (counts_up or len(set(cells)) == len(cells) > 3) and not _has_fraction(cells)
-
-
-def _unclear(table: Table, problem: str) -> UserError:
-    usage = _USAGE if table.has_header else "by number, as in --data.columns a=1,b=2,label=3"
-    return UserError(f"{problem}. {_listing(table)}", f"Name them, {usage}.", table.source)
-
-
-def _listing(table: Table) -> str:
-    if table.has_header:
-        return f"Its columns are {', '.join(repr(name[:40]) for name in table.columns[:50])}."
-    cells = (f"{n}: {cell_text(cell)[:30]!r}" for row in table.peek(1) for n, cell in enumerate(row[:50], 1))
-    return f"It has no header, and starts with {', '.join(cells)}."
+def _stem(name: str) -> str:
+    return re.sub(r"\d+$", "", key(name))

@@ -15,7 +15,7 @@ DELIMITERS = "\t,;|"
 
 _QUOTED = re.compile(r' *"((?:[^"]|"")*+)" *')
 _OPEN = re.compile(r' *"(?:[^"]|"")*+')
-_MAX_LINES_PER_RECORD = 200
+_MANY_LINES = 10
 
 
 class Fields(NamedTuple):
@@ -65,12 +65,10 @@ def records(
     remaining, ahead = iter(lines), deque[Line]()
 
     def upcoming() -> Iterator[str]:
-        for index in range(_MAX_LINES_PER_RECORD):
-            if index == len(ahead):
-                if (line := next(remaining, None)) is None:
-                    return
-                ahead.append(line)
-            yield ahead[index][1]
+        yield from (text for _, text in ahead)
+        for line in remaining:
+            ahead.append(line)
+            yield line[1]
 
     while current := ahead.popleft() if ahead else next(remaining, None):
         number, line = current
@@ -87,18 +85,21 @@ def records(
 def _continued(line: str, upcoming: Iterator[str], delimiter: str, width: int) -> str | None:
     """Join a line that has an open quote with the following lines, up to the one that closes the quote.
 
-    Return None if the lines do not form one valid record, or if each of them looks like a full TSV row.
+    Return None if the lines do not form one valid record within `MAX_LINE` characters, or if each of them looks like
+    a full TSV row.
     """
-    lines = [line]
+    lines, size = [line], len(line)
     for following in upcoming:
         lines.append(following)
-        if '"' not in following:
+        if (size := size + len(following) + 1) > MAX_LINE:
+            break
+        if '"' not in following.replace('""', ""):
             continue
         joined = "\n".join(lines)
         fields = split(joined, delimiter)
-        if fields.is_open and len(joined) < MAX_LINE:
+        if fields.is_open:
             continue
         widths = {x.count("\t") + 1 for x in lines if x.strip()}
-        are_rows = delimiter == "\t" and len(widths) == 1 and min(widths) >= width
+        are_rows = delimiter == "\t" and min(widths) >= width and (len(widths) == 1 or len(lines) > _MANY_LINES)
         return None if are_rows or fields.has_bare_quote or len(fields.values) < width else joined
     return None

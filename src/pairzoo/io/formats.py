@@ -95,10 +95,10 @@ def memory_table(data: Any, source: str) -> Table:
 def _named(row: Mapping[str, Any], names: Mapping[str, Sequence[str] | None]) -> dict[str, Any]:
     """Return a row with its class indices replaced by class names.
 
-    Hugging Face stores a class as an index into a list of names. It stores a missing class as -1, which is kept.
+    Hugging Face stores a class as an index into a list of names. It stores a missing class as -1.
     """
     return {
-        column: classes[cell] if (classes := names.get(column)) and cell in range(len(classes)) else cell
+        column: [*classes, None][cell] if (classes := names.get(column)) and cell in range(-1, len(classes)) else cell
         for column, cell in row.items()
     }
 

@@ -10,14 +10,16 @@ from ..errors import UserError, require
 from ..output.console import note
 from ..tasks.labels import NO_LABEL, as_number, normalised
 from . import delimited
+from .column_guess import is_wordy
 from .columns import ColumnChoice
 from .table import Record, Table, cell_text, is_blank
-from .text_file import TextFile
+from .text_file import Line, TextFile
 
 _SAMPLE = 100
 _COMMA_LAST = "\t;|,"  # the first wins a tie, and texts and numbers hold commas more often than the others
 _NO_DELIMITER = "\0"  # no line holds it
 _IF_RAGGED = " If the last fields are optional, end --data.columns with three dots, as in a=1,b=2,label=3,..."
+_ID = re.compile(r"(?=.*\d)\S+")
 _ANNOTATOR = re.compile(r"label\d")
 
 
@@ -36,21 +38,43 @@ def delimited_table(file: TextFile, choice: ColumnChoice) -> Table:
         for delimiter in delimited.DELIMITERS
     }
     if choice.list_option:
-        return _delimited_list(file, samples, choice)
+        return _delimited_list(file, head, samples, choice)
     delimiter = max(_COMMA_LAST, key=lambda delimiter: _plausibility(samples[delimiter], choice))
     # Join the lines of each record, or the start of the first one would pass for a title.
     sample = [(number, fields.values) for number, fields in delimited.records(head, delimiter, 2)]
     return _delimited(file, delimiter, _layout(file.name, sample, choice), choice)
 
 
-def _delimited_list(file: TextFile, samples: dict[str, list[tuple[int, list[str]]]], choice: ColumnChoice) -> Table:
-    """Read a list of texts. Its header alone decides the delimiter, because the texts may be full of commas."""
+def _delimited_list(
+    file: TextFile, head: Sequence[Line], samples: dict[str, list[tuple[int, list[str]]]], choice: ColumnChoice
+) -> Table:
+    """Read a list of texts. A header alone decides the delimiter, because the texts may be full of commas.
+
+    Without a usual header, the delimiter must give every line the same number of fields.
+    """
     headers = [
         (n, -len(cells), key) for key, sample in samples.items() for n, cells in sample if choice.is_header(cells)
     ]
-    _, width, delimiter = min(headers, default=(0, 0, ","))
-    layout = _layout(file.name, samples[delimiter], choice)
-    return _delimited(file, _NO_DELIMITER if width == -1 else delimiter, layout, choice)
+    joined = {key: [(n, fields.values) for n, fields in delimited.records(head, key, 2)] for key in _COMMA_LAST}
+    even = (key for key, sample in joined.items() if _is_even(sample, key == "\t" or bool(choice.numbered)))
+    delimiter = next(even, None)
+    if delimiter and not any(n == head[0][0] or key == delimiter for n, _, key in headers):
+        return _delimited(file, delimiter, _layout(file.name, joined[delimiter], choice), choice)
+    _, width, delimiter = min(headers, default=(0, -1, ","))
+    sample = samples[delimiter] if headers else [(n, [line]) for n, line in head]
+    return _delimited(file, _NO_DELIMITER if width == -1 else delimiter, _layout(file.name, sample, choice), choice)
+
+
+def _is_even(sample: Sequence[Record], is_expected: bool) -> bool:
+    """Return whether the records form a table, and are not just texts that each hold a comma.
+
+    Unless a table `is_expected`, it must start with a column of ids.
+    """
+    rows = [cells for _, cells in sample if not is_blank(cells)]
+    widths = Counter(map(len, rows)).most_common(1)
+    if not rows or widths[0][0] == 1 or 10 * widths[0][1] < 9 * len(rows):
+        return False
+    return is_expected or (len(rows) > 1 and all(_ID.fullmatch(cells[0]) for cells in rows[1:]))
 
 
 def _delimited(file: TextFile, delimiter: str, layout: _Layout, choice: ColumnChoice) -> Table:
@@ -87,13 +111,13 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     rows = [(number, cells) for number, cells in sample if sum(bool(cell.strip()) for cell in cells) > 1]
     require(bool(rows), f"{source} has one column. Separate the texts and the label by tabs or commas.")
     header = next((row for row in rows if choice.is_header(row[1])), None)
-    if not header and not choice.needs_label and all(len(cells) == 2 for _, cells in rows):
-        note("Two columns and no usual header: every line counts as a pair.")
+    is_bare = not header and not choice.needs_label and all(len(cells) == 2 for _, cells in rows)
+    if is_bare and not _names_texts(rows[0][1], [cells for _, cells in rows[1:]]):
         return _Layout(next(n for n, cells in sample if len(cells) > 1), ["1", "2"], has_header=False)
     first, cells = header or rows[0]
     if skipped := sum(number < first and not is_blank(above) for number, above in sample):
         note(f"{source}: skipped {skipped} line(s) above the table.")
-    numbered = [int(name) - 1 for role in "ab" if (name := choice.given.get(role, "")).isdecimal()]
+    numbered = choice.numbered.values()
     has_texts = len(numbered) == 2 and all(" " in "".join(cells[n : n + 1]).strip() for n in numbered)
     below = [others for _, others in rows[1:]]
     is_named = choice.needs_label and _names_labels(cells, below)
@@ -101,8 +125,12 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
         if not header and numbered:
             note(f"{source}: taking line {first} as the header.")
         return _Layout(first, [cell.strip() for cell in cells], has_header=True)
-    width = Counter(len(others) for _, others in rows).most_common(1)[0][0]
-    used = max(index for _, others in rows for index, cell in enumerate(others[:width], 1) if cell.strip())
+    return _headless(first, [others for _, others in rows])
+
+
+def _headless(first: int, rows: Sequence[Sequence[str]]) -> _Layout:
+    width = Counter(map(len, rows)).most_common(1)[0][0]
+    used = max(index for cells in rows for index, cell in enumerate(cells[:width], 1) if cell.strip())
     return _Layout(first, [str(number) for number in range(1, used + 1)], has_header=False)
 
 
@@ -110,17 +138,35 @@ def _list_layout(source: str, filled: Sequence[Record], choice: ColumnChoice) ->
     """Find the header of a list of texts.
 
     Below the first line, a usual name counts only in a row that is wider than those above it, as a header under a
-    title is. Otherwise it could be one of the texts.
+    title is. Otherwise it could be one of the texts. Without a usual name, a table needs a second column, or the
+    number of its only one.
     """
     widest = 0
     for skipped, (number, cells) in enumerate(filled):
         width = sum(bool(cell.strip()) for cell in cells)
-        if choice.is_header(cells) and (choice.given or width > widest):
+        if choice.is_header(cells) and ((choice.given and not choice.numbered) or width > widest):
             if skipped:
                 note(f"{source}: skipped {skipped} line(s) above the table.")
             return _Layout(number, [cell.strip() for cell in cells], has_header=True)
         widest = max(widest, width)
-    raise choice.no_list_column(source, f"It starts with {', '.join(filled[0][1])[:200]!r}.")
+    (first, cells), below = filled[0], [others for _, others in filled[1:]]
+    if not choice.numbered and (choice.given or widest == 1):
+        raise choice.no_list_column(source, f"It starts with {', '.join(cells)[:200]!r}.")
+    if _names_texts(cells, below):
+        return _Layout(first, [cell.strip() for cell in cells], has_header=True)
+    return _headless(first, [cells, *below])
+
+
+def _names_texts(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
+    """Return whether the first row is a header with unknown names: it holds no value, and is terser than all texts."""
+
+    def words(cells: Sequence[str]) -> int:
+        return max(max(len(cell.split()), 2 * is_wordy(cell.strip())) for cell in cells)
+
+    if not others or _is_data(first, others):
+        return False
+    names_ids = not _ID.fullmatch(first[0]) and all(_ID.fullmatch(cells[0]) for cells in others)
+    return names_ids or (words(first) == 1 and 10 * sum(words(cells) > 1 for cells in others) >= 9 * len(others))
 
 
 def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
@@ -134,7 +180,10 @@ def _is_data(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
 
 
 def _has_value(first: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
-    """Return whether a cell of the first row is a number, or occurs again further down its column."""
+    """Return whether a cell of the first row is a number or an id like the next, or occurs again in its column."""
+    ids = [cells[0] for cells in [first, *others[:3]]]
+    if len(ids) > 1 and all(map(_ID.fullmatch, ids)) and len({re.sub(r"\d+", "0", x) for x in ids}) == 1:
+        return True
     return any(
         as_number(cell) is not None or any(row[index : index + 1] == [cell] for row in others)
         for index, cell in enumerate(first)

@@ -40,6 +40,8 @@ class TextList:
     """Each distinct cleaned text, with its positions in `given`."""
     errors: dict[int, str] = field(default_factory=dict)
     """The reason why each of the other positions cannot be scored."""
+    ids: list[Any] | None = None
+    """The id of each text in `given`, or None if the list has no column of ids."""
 
     @classmethod
     def of(cls, source: str, unit: str, items: Iterable[tuple[int, Any]]) -> "TextList":
@@ -78,7 +80,8 @@ def read_list(
     if isinstance(data, str | os.PathLike):
         with _as_file(os.fspath(data)) as (path, source):
             return read_texts(path, source, column, option, encoding, sheet)
-    if column is not None or hasattr(data, "itertuples") or hasattr(data, "features"):
+    are_records = isinstance(data, Sequence) and any(isinstance(item, Mapping) for item in data[:1])
+    if column is not None or are_records or hasattr(data, "itertuples") or hasattr(data, "features"):
         return column_texts(memory_table(data, name), ColumnChoice.of_list(column, option))
     require(is_list(data), f"{name} must be a list of texts, a DataFrame or a path, not a {type(data).__name__}.")
     return TextList.of(name, "item", enumerate(data))
@@ -91,7 +94,8 @@ def frame_pairs(frame: Any, columns: Any, run_columns: Any) -> Iterator[tuple[st
     """
     table = memory_table(frame, "The DataFrame")
     trained = {role: name for role, name in ColumnChoice.of(run_columns).given.items() if role in ("a", "b")}
-    if columns is None and set(trained.values()) <= set(table.columns):
+    parts = {part for name in trained.values() for part in ([name] if name in table.columns else name.split("+"))}
+    if columns is None and parts <= set(table.columns):
         columns = trained
     try:
         found = ColumnChoice.of(columns, needs_label=False).resolve(table)
@@ -120,7 +124,7 @@ def read_inputs(
             columns = _as_trained(path, ColumnChoice.of(run_columns).given, options)
         table, found = _opened(path, columns, options, keeps_all_keys)
         note(f"{table.source}: columns {described(table, found)}")
-        yield table.columns, _inputs(table, found)
+        yield list(table.own(table.columns)), _inputs(table, found)
 
 
 def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str | None]) -> dict[str, str] | None:
@@ -135,7 +139,7 @@ def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str |
             found = _opened(path, columns, options)[1]
             places[name] = found["a"], found["b"]
     require(
-        len(set(places.values())) < 2 or not any(name.isdecimal() for name in texts.values()),
+        len(set(places.values())) < 2 or not ColumnChoice(texts).numbered,
         f"The run was trained on the columns {' and '.join(texts.values())}, by number, but this file's texts "
         "seem to stand elsewhere. Name them with --data.columns.",
     )
@@ -176,13 +180,17 @@ def _inputs(table: Table, columns: Columns) -> Iterator[Input]:
     for number, cells in table.records:
         where, passed = f"{table.source}, {table.unit} {number}", {}
         if "id" in columns and (id_ := cells[columns["id"]]) is not MISSING:
-            passed["id"] = id_ if isinstance(id_, str | int | None) else cell_text(id_)
+            passed["id"] = _id(id_)
         try:
             a, b = (checked_cell(cells[columns[role]], role, table.columns[columns[role]], where) for role in "ab")
         except UserError as error:
-            yield Input(UserError(error.problem, error.remedy), passed, where, cells)
+            yield Input(UserError(error.problem, error.remedy), passed, where, table.own(cells))
         else:
-            yield Input((a, b), passed, where, cells)
+            yield Input((a, b), passed, where, table.own(cells))
+
+
+def _id(cell: Any) -> Any:
+    return None if cell is MISSING else cell if isinstance(cell, str | int | None) else cell_text(cell)
 
 
 def read_texts(
@@ -196,7 +204,7 @@ def read_texts(
     Args:
         path: The file.
         source: What to call it in messages.
-        column: The name of the column that holds the texts, or None to recognise it.
+        column: The name or number of the texts' column, or several with `+` between them, or None to recognise it.
         option: The option that names the column, for messages.
         encoding: The encoding of a text file, or None to detect it.
         sheet: The name or number of a workbook's sheet, or None to detect it.
@@ -215,19 +223,15 @@ def read_texts(
 
 
 def column_texts(table: Table, choice: ColumnChoice) -> TextList:
-    """Return the texts in the chosen column of a table. The first row below the header has the index 0."""
-    place = choice.list_column(table)
-    name = table.columns[place]
-    cells = (
-        (
-            number,
-            ""
-            if row[place] is MISSING
-            else checked_cell(row[place], "a", name, f"{table.source}, {table.unit} {number}"),
-        )
-        for number, row in table.records
-    )
-    return TextList.of(f"{table.source}, column {name!r}", table.unit, cells)
+    """Return the texts in the chosen column of a table, with their ids. The first row below the header has index 0."""
+    place, id_place = choice.list_columns(table)
+    name, cells, ids = table.columns[place], [], []
+    for number, row in table.records:
+        where = f"{table.source}, {table.unit} {number}"
+        cells.append((number, "" if row[place] is MISSING else checked_cell(row[place], "a", name, where)))
+        ids.append(None if id_place is None else _id(row[id_place]))
+    texts = TextList.of(f"{table.source}, column {name!r}", table.unit, cells)
+    return texts if id_place is None else replace(texts, ids=ids)
 
 
 def _usable(text: Any) -> str:

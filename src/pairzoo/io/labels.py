@@ -1,4 +1,4 @@
-"""Decides which label each of a user's rows has, and finds the labels that do not belong with the others."""
+"""Decides which label each of a user's rows has, and refuses labels that do not belong with the others."""
 
 import difflib
 import re
@@ -20,15 +20,21 @@ MAX_LABEL = 200
 """The maximum length of a label in characters."""
 
 LEFT_OUT = "left out by --data.labels"
+"""The reason that is recorded for a row whose label the user drops."""
 
-_MAX_NUMBER = 1e15  # so that squared errors, and their sums, stay finite
 _OTHERS = "*"
+_MAX_NUMBER = 1e15  # so that squared errors, and their sums, stay finite
+_FEW = 10  # a split with fewer pairs may have one label, or a narrow range of scores, by chance
+
+# Other spellings of a label.
 _TRUTHS = {"0", "1", "false", "true"}
+_SYNONYMS = dict.fromkeys(["y", "t", "true"], "yes") | dict.fromkeys(["n", "f", "false"], "no")
+_RATING = re.compile(r"([\d.,]+) ?(?:(?:/|(?:out )?of) ?([1-9]\d{0,5})(?:[.,]0)?)? ?(?:stars?|points?)?")
+
+# Cells that are no label.
 _NO_VALUE = re.compile(r"n/?a|n\.a\.|<na>|nan|null|\\n|\?+|#(n/a|\S+[!?])")
 _LIST = re.compile(r"[\[({].*[\])}]")
 _SEPARATOR = re.compile(r" ?[,;|] ?")
-_SYNONYMS = dict.fromkeys(["y", "t", "true"], "yes") | dict.fromkeys(["n", "f", "false"], "no")
-_FEW = 10  # a split with fewer pairs may have one label, or a narrow range of scores, by chance
 
 
 @dataclass(frozen=True)
@@ -54,17 +60,22 @@ class LabelChoice:
         """Return the rows of each split with their final labels. A row that lacks a label or a text is dropped.
 
         Raises:
-            UserError: If a label is too long, or is too large a number to compute with.
+            UserError: If a label is too long, or is too large a number to compute with, or if -1 could be a label.
         """
         labels: dict[str, str | None] = {}
         for rows in splits.values():
             for row in rows:
                 if row.label not in labels and not row.dropped:
                     labels[row.label] = self._label(row)
+        labels |= _ratings({cell: x for cell, x in labels.items() if x and x not in self.given.values()})
         seen = {labels[row.label] or "" for row in splits["train"] if _has_texts(row) and not row.dropped}
         missing = {marker for marker in NO_LABEL if not self.vouches_for(marker)}
         if seen - {"", "-"} == {"-1", "1"} or any((as_number(label) or 0) < 0 for label in seen - {"-1"}):
             missing.discard("-1")
+        if "+" in seen:
+            missing.discard("-")
+        for rows in splits.values() if "-1" in missing else ():
+            _refuse_minus_one([row for row in rows if not row.dropped and _has_texts(row)], labels)
         digits = {"false": "0", "true": "1"} if seen & {"0", "1"} and seen - missing <= _TRUTHS else {}
         digits = {word: digit for word, digit in digits.items() if not self.vouches_for(word)}
 
@@ -107,6 +118,30 @@ def _spelled(cell: str) -> str:
     return label if percent is None else normalised(f"{percent / 100:.12g}")
 
 
+def _ratings(labels: Mapping[str, str]) -> dict[str, str]:
+    """Return the number for each cell whose label is a rating, such as `7/10` or `4 stars`.
+
+    If the ratings have several maxima, they are all brought to the scale of the first.
+    """
+    numbers, scale = {}, None
+    for cell, label in labels.items():
+        if (rating := _RATING.fullmatch(label)) and (number := as_number(rating[1])) is not None:
+            scale = scale or rating[2]
+            if rating[1] != label and number <= _MAX_NUMBER:
+                numbers[cell] = normalised(f"{number * int(scale) / int(rating[2]) if rating[2] else number:.12g}")
+    return numbers
+
+
+def _refuse_minus_one(rows: Sequence[Row], labels: Mapping[str, str | None]) -> None:
+    """Raise a `UserError` if -1 stands among other numbers, where it is as often a label as the mark for none."""
+    marked = [row for row in rows if labels[row.label] == "-1"]
+    if marked and any(as_number(labels[row.label] or "") not in (None, -1) for row in rows):
+        raise UserError(
+            f"{marked[0].where}: -1, in {len(marked):,} row(s), could be a label or mark a pair without one. "
+            "Give --data.labels -1 to keep it, or --data.labels -1= to drop such rows."
+        )
+
+
 def _has_texts(row: Row) -> bool:
     return bool(row.a.strip() and row.b.strip())
 
@@ -143,19 +178,24 @@ def refuse_strays(rows: Sequence[Row], choice: LabelChoice) -> None:
 
 
 def check_split(name: str, rows: Sequence[Row], task: Task, choice: LabelChoice) -> None:
-    """Warn about labels that would make a split's scores mean little.
+    """Check that a split's labels can give a meaningful score, and warn about rare classes.
 
     Raises:
-        UserError: If a score lies further outside the training scale than half of the scale's length.
+        UserError: If a validation or test split has only one label, or scores on another scale than the training
+            split, unless the user vouches for them.
     """
     counts = class_counts(rows)
     first = {row.label: row for row in reversed(rows) if not row.dropped}
     if len(counts) == 1 and counts.total() >= _FEW:
         (label,) = counts
-        note(
-            f"Warning: {first[label].where}: every label in the file is {label!r}, so scores on it mean little. "
-            + ("If they are placeholders, move the file away to have its split held out of train." * (name != "train"))
-        )
+        problem = f"{first[label].where}: every label in the file is {label!r}, so scores on it mean little."
+        if name == "train":  # which is also the name of a single file that is only evaluated
+            note(f"Warning: {problem}")
+        elif not choice.vouches_for(label):
+            raise UserError(
+                f"{problem} If they are placeholders, move the file away to have its split held out of train. "
+                "If they are real, give --data.labels '*'."
+            )
     elif isinstance(task, Classification) and name == "train":
         commonest = max(counts.values(), default=0)
         rare = [
@@ -171,10 +211,9 @@ def check_split(name: str, rows: Sequence[Row], task: Task, choice: LabelChoice)
         low, high, length = min(scores, default=task.low), max(scores, default=task.high), task.high - task.low
         excess, score = max((task.low - low, low), (high - task.high, high))
         scales = f"the {name} scores run from {low:g} to {high:g}, but the training task is {task.described()}."
-        if excess > length / 2 and not choice.vouches_for(scores[score].label):
+        are_shares = counts.total() >= _FEW and 0 <= low < high <= 1 and length >= 3
+        if (excess > length / 2 or are_shares) and not choice.vouches_for(scores[score].label):
             raise UserError(f"{scores[score].where}: {scales} {_remedy(scores[score].label)}")
-        if excess > 0 or (len(scores) > 1 and counts.total() >= _FEW and high - low <= length / 3):
-            note(f"Warning: {scores[score].where}: {scales} Check that both files use one scale.")
 
 
 def _strays(counts: Counter[str], choice: LabelChoice) -> Iterator[tuple[str, str]]:

@@ -6,20 +6,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ..errors import UserError, nearest, require
 from ..output.console import note
 from ..records import Pair, Row, Split
 from ..tasks import Task
 from ..tasks.labels import NO_LABEL, normalised
+from .cells import LISTS, NESTED, listed
 from .cleaning import MAX_SENTENCE, clean, within_limit
 from .columns import ColumnChoice, Columns
 from .formats import open_table
 from .table import MISSING, Table, cell_text, is_blank
 from .text_file import TextFile
-
-_LISTS = (list, tuple, np.ndarray)  # pandas reads Parquet's lists as arrays
 
 _UNINTENDED = ("no label", "empty text")
 
@@ -27,25 +24,24 @@ _UNINTENDED = ("no label", "empty text")
 def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
     """Yield a `Row` for each record of a table that is not blank.
 
-    A triplet gives two rows: its right candidate with the label "1", and its wrong one with "0". If it holds lists of
-    candidates, each gives a row. A record that repeats the header is marked as dropped.
+    A triplet gives two rows: its right candidate with the label "1", and its wrong one with "0". A list of candidates
+    gives a row for each. A record that repeats the header is marked as dropped.
     """
-    source = f"{table.source}, {table.unit}"
-    header = tuple(table.columns[columns[role]] for role in "ab") if table.has_header else None
+    source, names = f"{table.source}, {table.unit}", {role: table.columns[place] for role, place in columns.items()}
+    header = [names[role].replace("+", " ") for role in "ab"] if table.has_header else None
     for number, cells in table.records:
         values = {role: cells[place] for role, place in columns.items()}
         lists: dict[str, list[str]] = {}
-        if not all(isinstance(value, str) and value.strip() for value in values.values()):
-            if is_blank(cells):
+        if not all(isinstance(value, str) and value.strip() and value[0] != "[" for value in values.values()):
+            if is_blank(table.own(cells)):
                 continue
-            for role, value in values.items():
-                place = role, table.columns[columns[role]], f"{source} {number}"
-                if role in ("b", "negative") and "negative" in values and isinstance(value, _LISTS):
-                    lists[role], value = [checked_cell(text, *place) for text in value], ""
-                values[role] = checked_cell(value, *place)
+            where = f"{source} {number}"
+            for role, items in _lists(values, where).items():
+                lists[role], values[role] = [checked_cell(item, role, names[role], where) for item in items], ""
+            values = {role: checked_cell(value, role, names[role], where) for role, value in values.items()}
         a, b, label, id_ = values["a"], values["b"], values.get("label", ""), values.get("id", "").strip()
         row = Row(source, number, a, b, label, id_, values.get("group", "").strip() or None)
-        if (a.strip(), b.strip()) == header:
+        if [a.strip(), b.strip()] == header:
             yield row._replace(dropped="repeated header")
         elif "negative" in values:
             right, wrong = lists.get("b") or [b], lists.get("negative", [values["negative"]])
@@ -53,8 +49,26 @@ def table_rows(table: Table, columns: Columns) -> Iterator[Row]:
                 for count, text in enumerate(texts, 1):
                     suffix = f"{sign}{count}" if lists else sign
                     yield row._replace(b=text, label=label, id=id_ and id_ + suffix, group=row.group or a.strip())
+        elif lists:
+            for count, (text, label) in enumerate(zip(lists["b"], lists["label"], strict=True), 1):
+                yield row._replace(b=text, label=label, id=id_ and f"{id_}.{count}", group=row.group or a.strip())
         else:
             yield row
+
+
+def _lists(values: Mapping[str, Any], where: str) -> dict[str, list[Any]]:
+    """Return the lists in a record, by role: those of right and wrong candidates, or of candidates and their labels."""
+    roles = ("b", "negative" if "negative" in values else "label")
+    lists = {role: items for role in roles if (items := listed(values.get(role))) is not None}
+    if "negative" in values:  # a text such as "[1]" is no list of texts
+        return {role: items for role, items in lists.items() if _holds_texts(values[role], items)}
+    if len(lists) == 2 and len(lists["b"]) != len(lists["label"]):
+        raise UserError(f"{len(lists['b'])} candidate(s) have {len(lists['label'])} label(s).", "Give each one.", where)
+    return lists if len(lists) == 2 else {}
+
+
+def _holds_texts(cell: Any, items: Sequence[Any]) -> bool:
+    return isinstance(cell, LISTS) or all(isinstance(item, str) for item in items)
 
 
 def column_cells(table: Table, columns: Columns, name: str) -> list[str]:
@@ -77,8 +91,8 @@ def checked_cell(cell: Any, role: str, column: str, where: str) -> str:
     """
     if cell is MISSING and role != "id":
         raise UserError(f"{column!r} is missing.", "Give every row every field.", where)
-    if isinstance(cell, (*_LISTS, dict, bytes)):
-        hint = " Lists of right and wrong candidates need --data.columns b=…,negative=…" if role == "b" else ""
+    if isinstance(cell, NESTED):
+        hint = " A list of candidates needs a list of labels, or --data.columns b=…,negative=…" if role == "b" else ""
         raise UserError(f"{column!r} holds a {type(cell).__name__}.", f"Give one text or number per cell.{hint}", where)
     return cell_text(cell)
 

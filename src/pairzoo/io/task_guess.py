@@ -16,7 +16,7 @@ Kind = Literal["classification", "similarity", "ranking"]
 MAX_CLASSES = 1000
 
 _CLASS_NAMES = ("label", "class", "category")
-_SCORE_NAMES = ("score", "sim", "relatedness")
+_SCORE_NAMES = ("score", "sim", "relatedness", "rating")
 _QUESTION_NAMES = ("question", "query")
 _MAX_NUMBERED_CLASSES = 10
 _IMBALANCED = 1 / 3  # if the rarer class has a smaller share, accuracy rewards a matcher that ignores it
