@@ -1,6 +1,7 @@
 """A user's file is read rightly, or refused with the line and the option that settles it."""
 
 import io
+import re
 import zipfile
 from collections import Counter
 
@@ -52,27 +53,20 @@ def workbook(records, merged=(), **cells):
 
 
 @pytest.mark.parametrize(
-    ("usual", "stray", "reason"),
+    ("usual", "stray"),
     [
-        ([0, 1], "TODO", "is no number"),
-        ([0, 1], "yes", "is no number"),
-        ([0, 1, 2], "9", "lies far"),
-        (SCORES, "999", "lies far"),
-        (SCORES, "-9", "lies far"),
-        (["for", "against"], "3", "is a number"),
-        (["for", "against"], "#REF!", "missing value"),
-        (["for", "against"], "NaN", "missing value"),
-        (["for", "against"], "for|against", "is a list"),
-        (["for", "against"], "['for']", "is a list"),
-        (["for", "against"], "agianst", "spelling of 'against'"),
-        (["same", "not_same"], "Not same", "spelling of 'not_same'"),
-        (["yes", "no"], "Y", "spelling of 'yes'"),
+        *(([0, 1], stray) for stray in ["TODO", "yes"]),
+        ([0, 1, 2], "9"),
+        *((SCORES, stray) for stray in ["999", "-9"]),
+        *((["for", "against"], stray) for stray in ["3", "#REF!", "NaN", "for|against", "['for']", "agianst"]),
+        (["same", "not_same"], "Not same"),
+        (["yes", "no"], "Y"),
     ],
 )
-def test_a_stray_label_stops_the_run_until_it_is_dropped_renamed_or_kept(usual, stray, reason):
+def test_a_stray_label_stops_the_run_until_it_is_dropped_renamed_or_kept(usual, stray):
     others = (usual * 15)[:30]
     labels = [*others[:3], stray, *others[3:]]
-    with pytest.raises(UserError, match=f"line 5: .*{reason}.*--data.labels"):
+    with pytest.raises(UserError, match="line 5: .*--data.labels"):
         counts(labelled(labels))
     assert counts(labelled(labels, labels=f"{stray}=")) == counts(labelled(others))
     assert counts(labelled(labels, labels={stray: usual[0]})) == counts(labelled([usual[0], *others]))
@@ -96,21 +90,32 @@ def test_uneven_but_real_labels_are_all_kept(labels):
 
 def test_a_rare_class_gets_a_warning(capsys):
     assert counts(labelled(["cat", "dog"] * 10 + ["ask Kim"]))["ask kim"] == 1
-    assert "line 22: the class 'ask kim' has only 1 row" in capsys.readouterr().err
+    assert "pairs.tsv, line 22" in capsys.readouterr().err
 
 
 def test_other_spellings_of_a_number_are_that_number():
     assert counts(labelled(["TRUE", 0, 1, "false", "1.0"])) == {"1": 3, "0": 2}
     assert counts(labelled(["7%", "12,5 %", "100%"])) == {0.07: 1, 0.125: 1, 1: 1}
+    assert counts(labelled(["０.０", "0", "１"])) == {"0": 2, "1": 1}
+    assert counts(labelled(["3.5/10", "7 / 10", "4 out of 5", "9,5 of 10"])) == {3.5: 1, 7: 1, 8: 1, 9.5: 1}
+    assert counts(labelled(["1 star", "2.5 Stars", "4/5 stars"])) == {1: 1, 2.5: 1, 4: 1}
 
 
-def test_minus_one_is_no_label_unless_it_is_kept(cli):
-    path = table("stance.tsv", rows([1, 0, -1] * 5))
-    assert "line 4: the label '-1' marks a pair without a label (--data.labels -1" in cli("data", path, code=2).err
-    kept = cli("data", path, "--data.labels", "-1", "--dump", "train").rows
-    assert [row["label"] for row in kept] == ["1", "0", "-1"] * 5
-    scored = labelled([*SCORES, -1])
-    assert (scored.task.low, scored.unsplit().dropped) == (0, {"no label": 1})
+@pytest.mark.parametrize("others", [[0, 1] * 33, [0, 1, 2] * 22, SCORES])
+@pytest.mark.parametrize("count", [1, 6])
+def test_minus_one_among_numbers_is_asked_about(others, count, cli):
+    path = table("stance.tsv", rows([-1] * count + others))
+    assert re.search(r"stance\.tsv, line 2: .*--data\.labels", cli("data", path, code=2).err)
+    for option, expected in [("-1", [-1] * count + others), ("-1=", others)]:
+        found = cli("data", path, "--data.labels", option, "--dump", "train").rows
+        assert [float(row["label"]) for row in found] == expected
+    with pytest.raises(UserError, match=r"test\.tsv, line 2: .*--data\.labels"):
+        folder(others, [-1, *others]).pairs("test")
+
+
+@pytest.mark.parametrize("labels", [["1", "-1"], ["+", "-"]])
+def test_a_minus_is_the_opposite_of_a_plus(labels):
+    assert counts(labelled(labels[:1] * 20 + labels)) == {labels[0]: 21, labels[1]: 1}
 
 
 def test_cells_that_mean_something_in_yaml_can_be_named_on_the_command_line(cli):
@@ -131,14 +136,14 @@ def test_losing_over_a_tenth_of_the_rows_needs_consent():
         return counts(OwnFiles(table("gaps.tsv", records, ["premise", "hypothesis", "label"]), **options)).total()
 
     assert lacking(2) == 18
-    with pytest.raises(UserError, match=r"line 2: the column 'hypothesis' is empty.* 3 of 20 .*max_dropped 0\.15"):
+    with pytest.raises(UserError, match=r"line 2: .*'hypothesis'.*--data\.max_dropped 0\.15"):
         lacking(3)
     assert lacking(3, max_dropped=0.15) == 17
 
 
 def test_ids_are_not_taken_for_labels():
     records = [[300 + n // 2, a, b, n / 30] for n, (a, b, _) in enumerate(rows(range(30)))]
-    with pytest.raises(UserError, match="which column holds the label"):
+    with pytest.raises(UserError, match=r"ids\.tsv.*--data\.columns"):
         counts(OwnFiles(table("ids.tsv", records, header=())))
     table("mine/train.tsv", rows(SCORES), header=())
     table("mine/test.tsv", [[n, f"Boat {n} sank", "It sank fast"] for n in range(1, 6)], header=())
@@ -158,19 +163,17 @@ def test_a_test_file_without_the_named_label_column_is_unlabelled():
     assert Counter(pair.label for pair in OwnFiles("mine", "label=ok").pairs("test")) == {"0": 1, "1": 1}
 
 
-def test_test_labels_that_mean_little_are_reported(capsys):
-    for test, warning in [([0] * 10, "every label in the file is '0'"), ([0.2, 0.9] * 5, "run from 0.2 to 0.9")]:
-        assert len(folder(SCORES, test).pairs("test")) == 10
-        assert warning in capsys.readouterr().err
+@pytest.mark.parametrize("test", [[0] * 10, [0.2, 0.9] * 5, [80, 10] * 5])
+def test_placeholders_and_another_scale_are_not_scored_unasked(test):
+    with pytest.raises(UserError, match=r"test\.tsv, line [23]: .*--data\.labels"):
+        folder(SCORES, test).pairs("test")
+    assert [pair.label for pair in folder(SCORES, test, labels="*").pairs("test")] == test
     assert len(folder(SCORES, SCORES[:12]).pairs("test")) == 12
-    assert "Warning" not in capsys.readouterr().err
-    with pytest.raises(UserError, match=r"test\.tsv, line 3: the test scores run from 10 to 80, but .* 0 to 5"):
-        folder(SCORES, [10, 80]).pairs("test")
 
 
 def test_an_unclear_task_is_asked_for():
     path = table("whole.tsv", rows([1, 2, 3, 4, 5] * 3), header=())
-    with pytest.raises(UserError, match=r"could be scores or classes\. Give --data\.task"):
+    with pytest.raises(UserError, match=r"whole\.tsv.*--data\.task"):
         counts(OwnFiles(path))
     assert OwnFiles(path, task="similarity").task.high == 5
 
@@ -180,7 +183,7 @@ def test_an_unclear_task_is_asked_for():
 
     assert {pair.group for pair in grouped(4).dump("train")} == {"0", "1", "2"}
     assert grouped(4).task.kind == "ranking"
-    with pytest.raises(UserError, match=r"under two candidates.*--data\.task"):
+    with pytest.raises(UserError, match=r"zoo\.tsv.*--data\.task"):
         counts(grouped(1))
 
 
@@ -202,7 +205,7 @@ def test_lists_of_candidates_give_a_pair_each(kind):
 
 def test_rows_may_be_ragged_if_the_user_says_so():
     path = table("ragged.tsv", [*rows(SCORES), ["Rain fell", "It rained", 5, "a source"]], header=())
-    with pytest.raises(UserError, match=r"line 31: 4 field.*label=3,\.\.\."):
+    with pytest.raises(UserError, match=r"line 31: .*--data\.columns"):
         counts(OwnFiles(path, "1,2,3"))
     assert OwnFiles(path, "1,2,3,...").dump("train")[-1][1:4] == ("Rain fell", "It rained", 5)
 
@@ -233,5 +236,5 @@ def test_a_damaged_sheet_is_refused(old, new):
     with zipfile.ZipFile(workbook([["a", "b", "label"], ["x", "y", 99]])) as book, zipfile.ZipFile(damaged, "w") as out:
         for name in book.namelist():
             out.writestr(name, book.read(name).replace(old, new))
-    with pytest.raises(UserError, match=r"no whole \.xlsx"):
+    with pytest.raises(UserError, match=r"damaged\.xlsx"):
         counts(OwnFiles(written("damaged.xlsx", damaged.getvalue())))

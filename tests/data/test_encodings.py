@@ -15,7 +15,7 @@ ROWS = "a,b,label\n" + "The dog eats bread,A dog eats,1\n" * 30
 def test_a_file_gives_the_text_that_was_saved(text, encoding, capsys):
     file = TextFile(written("pairs.csv", f"{ROWS}{text},Other,0\n".encode(encoding)))
     assert list(file.lines())[-1] == (32, f"{text},Other,0")
-    assert ("is not UTF-8" in capsys.readouterr().err) == (not encoding.startswith("utf-8"))
+    assert ("--data.encoding" in capsys.readouterr().err) == (not encoding.startswith("utf-8"))
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])

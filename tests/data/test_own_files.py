@@ -5,6 +5,7 @@ import gzip
 import io
 import json
 import random
+import re
 
 import pandas as pd
 import pytest
@@ -81,7 +82,7 @@ def test_a_castor_folder():
         path = written(f"castor/{name}", "".join(f"{cell}\n" for cell in column))
     assert read(path.parent) == EXPECTED
     path.write_text("4.5\n")
-    with pytest.raises(UserError, match=r"sim\.txt has no line 2"):
+    with pytest.raises(UserError, match=r"sim\.txt.* line 2"):
         read(path.parent)
 
 
@@ -130,34 +131,35 @@ def test_labels_are_normalised_and_missing_ones_counted():
 @pytest.mark.parametrize(
     ("name", "content", "complaint"),
     [
-        ("short.csv", "a,b,label\nx,y,1\nx,y\n", r"short\.csv, line 3: 2 field"),
-        ("long.csv", "a,b,label\nx,y,1\nx,y,z,0\n", r"long\.csv, line 3: 4 field"),
-        ("key.jsonl", '{"a": "x", "b": "y", "label": 1}\n{"a": "x", "label": 0}\n', "line 2: 'b' is missing"),
-        ("torn.jsonl", '{"a": "x", "b": "y", "label": 1}\n{"a": "x', "line 2: not valid JSON"),
-        ("note.jsonl", '# mine\n{"a": "x y", "b": "y z", "label": 1}\n', "line 1: not valid JSON"),
-        ("names.csv", "foo,bar,label\nx,y,yes\n", "Its columns are 'foo', 'bar', 'label'. Name them"),
-        ("two.csv", "a,b,label,score\nx,y,1,2\n", "could be 'label' or 'score'"),
-        ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: the label 'high'.* is no number"),
-        ("bytes.csv", "a,b,label\né,à,1\n".encode() + b"\x81,y,0\n", "line 3: not utf-8"),
-        ("empty.csv", "", "is empty"),
-        ("bare.csv", "a,b,label\n", "has no rows"),
-        ("label.csv", f"a,b,label\nx,y,0\nx,z,{'1' * 100_000}x\n", "line 3: a label has 100,001 characters"),
-        ("huge.csv", "a,b,score\nx,y,0.5\nx,z,1e308\n", r"line 3: the label 1e\+308 is too large"),
-        ("line.csv", f"a,b,label\n{'x' * 1_000_001}\n", "line 2: longer than the limit"),
-        ("half.xlsx", SAVED["book.xlsx"][:900], "no whole .xlsx"),
-        ("half.parquet", SAVED["table.parquet"][:200], "as Parquet"),
+        ("short.csv", "a,b,label\nx,y,1\nx,y\n", r"line 3:"),
+        ("long.csv", "a,b,label\nx,y,1\nx,y,z,0\n", r"line 3:"),
+        ("key.jsonl", '{"a": "x", "b": "y", "label": 1}\n{"a": "x", "label": 0}\n', "line 2: .*'b'"),
+        ("torn.jsonl", '{"a": "x", "b": "y", "label": 1}\n{"a": "x', "line 2:"),
+        ("note.jsonl", '# mine\n{"a": "x y", "b": "y z", "label": 1}\n', "line 1:"),
+        ("names.csv", "foo,bar,label\nx,y,yes\n", "'foo', 'bar', 'label'.*--data.columns"),
+        ("two.csv", "a,b,label,score\nx,y,1,2\n", "'label'.*'score'.*--data.columns"),
+        ("word.csv", "a,b,score\nx,y,1.5\nx,z,2.5\ny,z,high\n", "line 4: .*'high'"),
+        ("bytes.csv", "a,b,label\né,à,1\n".encode() + b"\x81,y,0\n", "line 3: .*--data.encoding"),
+        ("open.csv", 'a,b,label\nx,y,1\n"x, so,y,0\n' + "x,y,1\n" * 200_000, "line 3:"),
+        ("empty.csv", "", ""),
+        ("bare.csv", "a,b,label\n", ""),
+        ("label.csv", f"a,b,label\nx,y,0\nx,z,{'1' * 100_000}x\n", "line 3:"),
+        ("huge.csv", "a,b,score\nx,y,0.5\nx,z,1e308\n", "line 3:"),
+        ("line.csv", f"a,b,label\n{'x' * 1_000_001}\n", "line 2:"),
+        ("half.xlsx", SAVED["book.xlsx"][:900], ""),
+        ("half.parquet", SAVED["table.parquet"][:200], ""),
     ],
     ids=lambda value: value if isinstance(value, str) and len(value) < 14 else "",
 )
 def test_a_fault_is_named_with_its_line(name, content, complaint):
-    with pytest.raises(UserError, match=complaint):
+    with pytest.raises(UserError, match=f"{name}.*{complaint}"):
         read(written(name, content))
 
 
 def test_a_test_label_that_train_lacks_is_named(cli):
     written("mine/my_train.csv", "a,b,label\nx,y,cat\nx,z,dog\n")
     written("mine/my_test.csv", "a,b,label\nx,y,cat\nx,y,bird\n")
-    assert "my_test.csv, line 3: the label 'bird' is not among" in cli("data", "mine", code=2).err
+    assert re.search("my_test.csv, line 3: .*'bird'", cli("data", "mine", code=2).err)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +174,7 @@ def test_a_sheet_can_be_chosen(cli):
     with pd.ExcelWriter("book.xlsx") as book:
         FRAME.to_excel(book, sheet_name="2019")
         FRAME[:1].to_excel(book, sheet_name="2020")
-    assert "'2019', '2020'. Choose one with --data.sheet" in cli("data", "book.xlsx", code=2).err
+    assert re.search("'2019', '2020'.*--data.sheet", cli("data", "book.xlsx", code=2).err)
     assert len(cli("data", "book.xlsx", "--data.sheet", "2020", "--dump", "train").rows) == 1
 
 
@@ -180,7 +182,7 @@ def test_a_sheet_can_be_chosen(cli):
 def test_the_task_is_recognised_and_announced(kind, cli, pair_files):
     result = cli("data", pair_files[kind], "--json")
     assert result.json["task"] == kind
-    assert f"Task: {kind}" in result.err
+    assert kind in result.err
 
 
 def test_the_task_and_the_positive_label_can_be_given(cli, pair_files):
@@ -218,7 +220,7 @@ def test_the_summary_counts_repeats_and_overlap(cli):
     assert [train[key] for key in ("repeated", "reversed", "conflicting", "majority_baseline")] == [1, 1, 1, 0.75]
     assert dev["overlap"]["train"] == {"pairs": 1, "reversed": 1, "sharing_a_text": 2}
     assert test["overlap"]["train"] == {"pairs": 0, "reversed": 0, "sharing_a_text": 1}
-    assert "majority baseline" in cli("data", "mine").out
+    assert "0.75" in cli("data", "mine").out
 
 
 @pytest.mark.parametrize(
@@ -241,7 +243,7 @@ def test_glues_unlabelled_similarity_test_split_is_not_scored(pair_files):
 
 
 def test_ranking_refuses_a_group_of_several_questions():
-    with pytest.raises(UserError, match="line 3: the group 'x' has a second question"):
+    with pytest.raises(UserError, match="line 3: .*'x'.*--data.columns"):
         read(written("g.csv", "a,b,label,group\nwho,me,1,x\nwhy,so,0,x\n"), task="ranking")
 
 

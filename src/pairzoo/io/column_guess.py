@@ -30,7 +30,7 @@ TEXT_NAMES = [
         for answer in "answer sentence candidate passage document response positive pos docs".split()
     ),
 ]
-LIST_NAMES = [
+_LISTED = [
     form
     for name in "text sentence question query candidate answer passage document".split()
     for form in (name, f"{name}s".replace("ys", "ies"))
@@ -46,10 +46,13 @@ _BY_NAME = {
 _NEGATIVE = re.compile(r"(hard)?neg(ative)?(s|ctxs|passages)?\d*")
 _ID = re.compile(r"(?i:(.*[\W_])?(id|idx|index|[gu]?uid|qid|pid|docid|docno))|.*[a-z]I[Dd]")
 _ABOUT_THE_PAIR = "genre source domain topic category split fold language lang date year author annotator".split()
+_LIST_OF_LABELS = re.compile(r"\[(true|false|[\d\s.,-])*\]", re.IGNORECASE)
 _SIDE = re.compile(r"left|right|first|second|[12]|^[ab]|[ab]$")
 _PARTS = ("title", "body", "description")
 _TITLES = ("title", "subject", "headline")
 _BODIES = ("body", "content", "contents", "abstract", "description")
+LIST_NAMES = {*_LISTED, *_BODIES, *_TITLES}
+"""The names that mark the header of a list of texts."""
 
 
 def key(name: str) -> str:
@@ -124,7 +127,7 @@ def possible_labels(table: Table, places: Sequence[int]) -> list[int]:
         if not cells or _ID.fullmatch(name) or "://" in cells[0]:
             return False
         numbers = [number for cell in cells if (number := as_number(cell)) is not None]
-        if _are_texts(cells) and not cells[0].startswith("["):
+        if _are_texts(cells):
             return 2 * len(set(cells)) <= len(cells) or len(cells) <= 3
         return not _are_ids(cells) or len(set(cells)) < len(cells) or numbers != sorted(numbers)
 
@@ -144,9 +147,10 @@ def list_text(table: Table) -> int | None:
     """Return the column of a list's texts, with their titles in front, or None if it is unclear."""
     keys = [key(name) for name in table.columns]
     texts = (
-        [n for n, name in enumerate(keys) if name in LIST_NAMES or len(keys) == 1]
+        [n for n, name in enumerate(keys) if name in _LISTED or len(keys) == 1]
         or [n for n, name in enumerate(keys) if name in _BODIES]
         or [n for n in range(len(keys)) if _are_texts(_sample(table, n))]
+        or [n for n, name in enumerate(keys) if name in _TITLES]
     )
     titles = [n for n, name in enumerate(keys) if name in _TITLES and n not in texts]
     return joined(table, titles[:1] + texts) if len(texts) == 1 else None
@@ -181,7 +185,7 @@ def listing(table: Table) -> str:
 def is_wordy(cell: str) -> bool:
     """Return whether a cell has several words. Chinese and Thai have no spaces, and take three bytes a character."""
     if " " in cell:
-        return not TWITTER_VOTES.fullmatch(cell)
+        return not (TWITTER_VOTES.fullmatch(cell) or _LIST_OF_LABELS.fullmatch(cell))
     return len(cell.encode(errors="replace")) > 2 * len(cell) > 8
 
 
@@ -190,7 +194,7 @@ def _sample(table: Table, place: int) -> list[str]:
 
 
 def _are_texts(cells: Sequence[str]) -> bool:
-    """Return whether at least half of the cells have several words, unlike `[1, 0]`, `4 / 5` and dates."""
+    """Return whether at least half of the cells have several words, unlike `4 / 5` and dates."""
     return 2 * sum(is_wordy(cell) and any(map(str.isalpha, cell)) for cell in cells) >= len(cells) > 0
 
 

@@ -70,11 +70,17 @@ def _is_even(sample: Sequence[Record], is_expected: bool) -> bool:
 
     Unless a table `is_expected`, it must start with a column of ids.
     """
-    rows = [cells for _, cells in sample if not is_blank(cells)]
+    rows = [cells for _, cells in _below_title([record for record in sample if not is_blank(record[1])])]
     widths = Counter(map(len, rows)).most_common(1)
     if not rows or widths[0][0] == 1 or 10 * widths[0][1] < 9 * len(rows):
         return False
     return is_expected or (len(rows) > 1 and all(_ID.fullmatch(cells[0]) for cells in rows[1:]))
+
+
+def _below_title(filled: Sequence[Record]) -> Sequence[Record]:
+    """Return the records without the first few, if those have only a first cell, which is no id."""
+    rest = list(itertools.dropwhile(lambda record: is_blank(record[1][1:]) and not _ID.fullmatch(record[1][0]), filled))
+    return rest if 2 * len(rest) > len(filled) else filled
 
 
 def _delimited(file: TextFile, delimiter: str, layout: _Layout, choice: ColumnChoice) -> Table:
@@ -115,8 +121,7 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
     if is_bare and not _names_texts(rows[0][1], [cells for _, cells in rows[1:]]):
         return _Layout(next(n for n, cells in sample if len(cells) > 1), ["1", "2"], has_header=False)
     first, cells = header or rows[0]
-    if skipped := sum(number < first and not is_blank(above) for number, above in sample):
-        note(f"{source}: skipped {skipped} line(s) above the table.")
+    _note_skipped(source, sum(number < first for number, _ in filled))
     numbered = choice.numbered.values()
     has_texts = len(numbered) == 2 and all(" " in "".join(cells[n : n + 1]).strip() for n in numbered)
     below = [others for _, others in rows[1:]]
@@ -126,6 +131,11 @@ def _layout(source: str, sample: Sequence[Record], choice: ColumnChoice) -> _Lay
             note(f"{source}: taking line {first} as the header.")
         return _Layout(first, [cell.strip() for cell in cells], has_header=True)
     return _headless(first, [others for _, others in rows])
+
+
+def _note_skipped(source: str, count: int) -> None:
+    if count:
+        note(f"{source}: skipped {count} line(s) above the table.")
 
 
 def _headless(first: int, rows: Sequence[Sequence[str]]) -> _Layout:
@@ -145,13 +155,14 @@ def _list_layout(source: str, filled: Sequence[Record], choice: ColumnChoice) ->
     for skipped, (number, cells) in enumerate(filled):
         width = sum(bool(cell.strip()) for cell in cells)
         if choice.is_header(cells) and ((choice.given and not choice.numbered) or width > widest):
-            if skipped:
-                note(f"{source}: skipped {skipped} line(s) above the table.")
+            _note_skipped(source, skipped)
             return _Layout(number, [cell.strip() for cell in cells], has_header=True)
         widest = max(widest, width)
-    (first, cells), below = filled[0], [others for _, others in filled[1:]]
+    rows = _below_title(filled)
+    (first, cells), below = rows[0], [others for _, others in rows[1:]]
     if not choice.numbered and (choice.given or widest == 1):
         raise choice.no_list_column(source, f"It starts with {', '.join(cells)[:200]!r}.")
+    _note_skipped(source, len(filled) - len(rows))
     if _names_texts(cells, below):
         return _Layout(first, [cell.strip() for cell in cells], has_header=True)
     return _headless(first, [cells, *below])

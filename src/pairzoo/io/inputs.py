@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -92,13 +92,13 @@ def frame_pairs(frame: Any, columns: Any, run_columns: Any) -> Iterator[tuple[st
 
     The columns are those that `columns` names, or else those that the run was trained on, or else recognised by name.
     """
-    table = memory_table(frame, "The DataFrame")
-    trained = {role: name for role, name in ColumnChoice.of(run_columns).given.items() if role in ("a", "b")}
-    parts = {part for name in trained.values() for part in ([name] if name in table.columns else name.split("+"))}
-    if columns is None and parts <= set(table.columns):
-        columns = trained
+
+    def opened(named: Any) -> tuple[Table, Columns]:
+        table = memory_table(frame, "The DataFrame")
+        return table, ColumnChoice.of(named, needs_label=False).resolve(table)
+
     try:
-        found = ColumnChoice.of(columns, needs_label=False).resolve(table)
+        table, found = opened(_as_trained(opened, run_columns) if columns is None else columns)
     except UserError as error:
         remedy = "Name the two, as in predict(frame, columns=['first', 'second'])."
         raise UserError(error.problem, remedy, error.where) from None
@@ -120,29 +120,33 @@ def read_inputs(
     """
     with _as_file(source) as (path, name):
         options |= {"name": name}
-        if columns is None and run_columns:
-            columns = _as_trained(path, ColumnChoice.of(run_columns).given, options)
+        if columns is None:
+            columns = _as_trained(lambda named: _opened(path, named, options), run_columns)
         table, found = _opened(path, columns, options, keeps_all_keys)
         note(f"{table.source}: columns {described(table, found)}")
         yield list(table.own(table.columns)), _inputs(table, found)
 
 
-def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str | None]) -> dict[str, str] | None:
+def _as_trained(opened: Callable[[Any], tuple[Table, Columns]], run_columns: Any) -> dict[str, str] | None:
     """Return the text columns that the run was trained on if this file has them, or else None.
 
     Columns that were given by number fit almost any file. They are therefore refused with a `UserError` if the texts
     are recognised in other columns of this file.
     """
-    texts, places = {role: trained[role] for role in "ab" if role in trained}, {}
+    texts = {role: name for role, name in ColumnChoice.of(run_columns).given.items() if role in ("a", "b")}
+    if not texts:
+        return None
+    places = {}
     for name, columns in [("trained", texts), ("recognised", None)]:
         with silenced(), suppress(UserError):
-            found = _opened(path, columns, options)[1]
+            found = opened(columns)[1]
             places[name] = found["a"], found["b"]
-    require(
-        len(set(places.values())) < 2 or not ColumnChoice(texts).numbered,
-        f"The run was trained on the columns {' and '.join(texts.values())}, by number, but this file's texts "
-        "seem to stand elsewhere. Name them with --data.columns.",
-    )
+    if len(set(places.values())) > 1 and ColumnChoice(texts).numbered:
+        raise UserError(
+            f"The run was trained on the columns {' and '.join(texts.values())}, by number, but the texts here "
+            "seem to stand elsewhere.",
+            "Name them with --data.columns.",
+        )
     return texts if "trained" in places else None
 
 

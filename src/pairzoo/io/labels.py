@@ -113,7 +113,7 @@ class LabelChoice:
 
 def _spelled(cell: str) -> str:
     """Return a cell's standard spelling. `70%` gives "0.7", which is what a workbook holds for it."""
-    label = normalised(cell)
+    label = normalised(normalised(cell))  # the first turns full-width digits into plain ones
     percent = as_number(label[:-1]) if label.endswith("%") else None
     return label if percent is None else normalised(f"{percent / 100:.12g}")
 
