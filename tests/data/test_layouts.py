@@ -3,9 +3,11 @@
 import json
 import re
 
+import numpy as np
 import pandas as pd
 import pytest
 
+import pairzoo
 from pairzoo import UserError
 from pairzoo.datamodules.own_files import OwnFiles
 from pairzoo.io.inputs import frame_pairs, read_inputs, read_list
@@ -124,6 +126,7 @@ RANKED = [(a, b, label) for a, right in zip(LOST, GONE, strict=True) for b, labe
 def test_lists_of_candidates_are_ranked(name):
     docs, wrong = [[text, "No idea"] for text in GONE], [["No idea"]] * 6
     assert read(saved(name, query=LOST, docs=docs, labels=[[1, 0]] * 6)) == RANKED
+    assert read(saved(name, query=LOST, docs=list(np.array(docs)), labels=[np.array([1.0, 0])] * 6)) == RANKED
     assert read(saved(name, asked=LOST, offered=docs, marks=[[True, False]] * 6)) == RANKED
     assert read(saved(name, query=LOST, pos=[[text] for text in GONE], neg=wrong)) == RANKED
     passages = [[{"title": "No", "text": "idea"}]] * 6
@@ -185,3 +188,15 @@ def test_a_long_text_reaches_the_matcher_whole():
     assert list(read_list(path, "The texts", None, "--column", None, None).indices) == [spaced, "Short"]
     assert inputs(path)[1] == [(long, "Other"), ("Short", "Other")]
     assert texts(written("long.jsonl", json.dumps({"text": long})))[0] == [long]
+
+
+def test_a_run_on_joined_columns_reads_other_files_alike(cli, pair_files):
+    frame = pd.read_csv(pair_files["classification"]).set_axis(["body1", "body2", "label"], axis=1)
+    frame = frame.assign(title1="An owl", title2="An elk")
+    options = {"data.columns": "a=title1+body1,b=title2+body2", "trainer.max_epochs": 1}
+    run = pairzoo.train("overlap", saved("posts.csv", **frame[:50]), options=options)
+    path, other = saved("other.csv", **frame[50:]), frame[50:]
+    pairs = list(zip("An owl " + other.body1, "An elk " + other.body2, strict=True))
+    matcher = pairzoo.load(run)
+    assert cli("predict", run.path, path).rows == matcher.predict(other) == matcher.predict(pairs)
+    assert [(pair.a, pair.b) for pair in pairzoo.evaluate(run, path).pairs] == pairs

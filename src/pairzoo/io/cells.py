@@ -17,6 +17,7 @@ NESTED = (*LISTS, dict, bytes)
 
 _BETWEEN_TEXTS = ("[SEP]", "|||", "\n", "\t", "\\n")
 _WRITTEN_LIST = re.compile(r"""\[\s*(["'{\d\]-]|true|false)""", re.IGNORECASE)
+_ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\w.+-]+""")
 
 
 def joined(table: Table, places: Sequence[int]) -> int:
@@ -67,7 +68,7 @@ def two_texts(cell: Any) -> list[str] | None:
 
 
 def listed(cell: Any) -> list[Any] | None:
-    """Return the items of a cell that holds a list, or None. A CSV file holds one as JSON, or as Python prints it.
+    """Return the items of a cell that holds a list, or None. A CSV file holds one as JSON, or as Python or NumPy print it.
 
     An item such as `{"title": …, "text": …}` gives its title and its text.
     """
@@ -80,8 +81,8 @@ def _parsed(text: str) -> Any:
     with suppress(ValueError, RecursionError):
         return json.loads(text)
     with suppress(ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
-        if repr(value := ast.literal_eval(text)) == text:  # NumPy prints no commas, and Python would join its texts
-            return value
+        is_array = text.endswith("]") and not _ITEM.sub("", text[1:-1]).strip()  # NumPy prints no commas
+        return list(map(ast.literal_eval, _ITEM.findall(text))) if is_array else ast.literal_eval(text)
     return text
 
 

@@ -118,11 +118,13 @@ class ColumnChoice:
         return found
 
     def _named(self, table: Table) -> Columns:
-        found = {}
+        found: Columns = {}
         for role, name in self.given.items():
-            # Only the first table must have the named label: a test file may have none, or call it something else.
-            with suppress(*[NoLabels] * (self.first is not None)):
+            try:
                 found |= {role: _place(table, name, role)} if name else {}
+            except NoLabels:
+                if self.first is None:  # a later file, such as the test file, may lack the label or rename it
+                    raise
         if "a" in found and found["a"] == found.get("b"):
             found |= halved(table, found["a"])
         require(len(set(found.values())) == len(found), "--data.columns names one column twice.")
