@@ -68,7 +68,7 @@ def two_texts(cell: Any) -> list[str] | None:
 
 
 def listed(cell: Any) -> list[Any] | None:
-    """Return the items of a cell that holds a list, or None. A CSV file holds one as JSON, or as Python or NumPy print it.
+    """Return the items of a cell that holds a list, or None. In CSV, it is JSON, or as Python or NumPy print it.
 
     An item such as `{"title": …, "text": …}` gives its title and its text.
     """
