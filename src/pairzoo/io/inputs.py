@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -40,6 +40,8 @@ class TextList:
     """Each distinct cleaned text, with its positions in `given`."""
     errors: dict[int, str] = field(default_factory=dict)
     """The reason why each of the other positions cannot be scored."""
+    ids: list[Any] | None = None
+    """The id of each text in `given`, or None if the list has no column of ids."""
 
     @classmethod
     def of(cls, source: str, unit: str, items: Iterable[tuple[int, Any]]) -> "TextList":
@@ -78,7 +80,8 @@ def read_list(
     if isinstance(data, str | os.PathLike):
         with _as_file(os.fspath(data)) as (path, source):
             return read_texts(path, source, column, option, encoding, sheet)
-    if column is not None or hasattr(data, "itertuples") or hasattr(data, "features"):
+    are_records = isinstance(data, Sequence) and any(isinstance(item, Mapping) for item in data[:1])
+    if column is not None or are_records or hasattr(data, "itertuples") or hasattr(data, "features"):
         return column_texts(memory_table(data, name), ColumnChoice.of_list(column, option))
     require(is_list(data), f"{name} must be a list of texts, a DataFrame or a path, not a {type(data).__name__}.")
     return TextList.of(name, "item", enumerate(data))
@@ -89,12 +92,13 @@ def frame_pairs(frame: Any, columns: Any, run_columns: Any) -> Iterator[tuple[st
 
     The columns are those that `columns` names, or else those that the run was trained on, or else recognised by name.
     """
-    table = memory_table(frame, "The DataFrame")
-    trained = {role: name for role, name in ColumnChoice.of(run_columns).given.items() if role in ("a", "b")}
-    if columns is None and set(trained.values()) <= set(table.columns):
-        columns = trained
+
+    def opened(named: Any) -> tuple[Table, Columns]:
+        table = memory_table(frame, "The DataFrame")
+        return table, ColumnChoice.of(named, needs_label=False).resolve(table)
+
     try:
-        found = ColumnChoice.of(columns, needs_label=False).resolve(table)
+        table, found = opened(_as_trained(opened, run_columns) if columns is None else columns)
     except UserError as error:
         remedy = "Name the two, as in predict(frame, columns=['first', 'second'])."
         raise UserError(error.problem, remedy, error.where) from None
@@ -116,29 +120,33 @@ def read_inputs(
     """
     with _as_file(source) as (path, name):
         options |= {"name": name}
-        if columns is None and run_columns:
-            columns = _as_trained(path, ColumnChoice.of(run_columns).given, options)
+        if columns is None:
+            columns = _as_trained(lambda named: _opened(path, named, options), run_columns)
         table, found = _opened(path, columns, options, keeps_all_keys)
         note(f"{table.source}: columns {described(table, found)}")
-        yield table.columns, _inputs(table, found)
+        yield list(table.own(table.columns)), _inputs(table, found)
 
 
-def _as_trained(path: Path, trained: Mapping[str, str], options: dict[str, str | None]) -> dict[str, str] | None:
+def _as_trained(opened: Callable[[Any], tuple[Table, Columns]], run_columns: Any) -> dict[str, str] | None:
     """Return the text columns that the run was trained on if this file has them, or else None.
 
     Columns that were given by number fit almost any file. They are therefore refused with a `UserError` if the texts
     are recognised in other columns of this file.
     """
-    texts, places = {role: trained[role] for role in "ab" if role in trained}, {}
+    texts = {role: name for role, name in ColumnChoice.of(run_columns).given.items() if role in ("a", "b")}
+    if not texts:
+        return None
+    places = {}
     for name, columns in [("trained", texts), ("recognised", None)]:
         with silenced(), suppress(UserError):
-            found = _opened(path, columns, options)[1]
+            found = opened(columns)[1]
             places[name] = found["a"], found["b"]
-    require(
-        len(set(places.values())) < 2 or not any(name.isdecimal() for name in texts.values()),
-        f"The run was trained on the columns {' and '.join(texts.values())}, by number, but this file's texts "
-        "seem to stand elsewhere. Name them with --data.columns.",
-    )
+    if len(set(places.values())) > 1 and ColumnChoice(texts).numbered:
+        raise UserError(
+            f"The run was trained on the columns {' and '.join(texts.values())}, by number, but the texts here "
+            "seem to stand elsewhere.",
+            "Name them with --data.columns.",
+        )
     return texts if "trained" in places else None
 
 
@@ -176,13 +184,17 @@ def _inputs(table: Table, columns: Columns) -> Iterator[Input]:
     for number, cells in table.records:
         where, passed = f"{table.source}, {table.unit} {number}", {}
         if "id" in columns and (id_ := cells[columns["id"]]) is not MISSING:
-            passed["id"] = id_ if isinstance(id_, str | int | None) else cell_text(id_)
+            passed["id"] = _id(id_)
         try:
             a, b = (checked_cell(cells[columns[role]], role, table.columns[columns[role]], where) for role in "ab")
         except UserError as error:
-            yield Input(UserError(error.problem, error.remedy), passed, where, cells)
+            yield Input(UserError(error.problem, error.remedy), passed, where, table.own(cells))
         else:
-            yield Input((a, b), passed, where, cells)
+            yield Input((a, b), passed, where, table.own(cells))
+
+
+def _id(cell: Any) -> Any:
+    return None if cell is MISSING else cell if isinstance(cell, str | int | None) else cell_text(cell)
 
 
 def read_texts(
@@ -196,7 +208,7 @@ def read_texts(
     Args:
         path: The file.
         source: What to call it in messages.
-        column: The name of the column that holds the texts, or None to recognise it.
+        column: The name or number of the texts' column, or several with `+` between them, or None to recognise it.
         option: The option that names the column, for messages.
         encoding: The encoding of a text file, or None to detect it.
         sheet: The name or number of a workbook's sheet, or None to detect it.
@@ -215,19 +227,15 @@ def read_texts(
 
 
 def column_texts(table: Table, choice: ColumnChoice) -> TextList:
-    """Return the texts in the chosen column of a table. The first row below the header has the index 0."""
-    place = choice.list_column(table)
-    name = table.columns[place]
-    cells = (
-        (
-            number,
-            ""
-            if row[place] is MISSING
-            else checked_cell(row[place], "a", name, f"{table.source}, {table.unit} {number}"),
-        )
-        for number, row in table.records
-    )
-    return TextList.of(f"{table.source}, column {name!r}", table.unit, cells)
+    """Return the texts in the chosen column of a table, with their ids. The first row below the header has index 0."""
+    place, id_place = choice.list_columns(table)
+    name, cells, ids = table.columns[place], [], []
+    for number, row in table.records:
+        where = f"{table.source}, {table.unit} {number}"
+        cells.append((number, "" if row[place] is MISSING else checked_cell(row[place], "a", name, where)))
+        ids.append(None if id_place is None else _id(row[id_place]))
+    texts = TextList.of(f"{table.source}, column {name!r}", table.unit, cells)
+    return texts if id_place is None else replace(texts, ids=ids)
 
 
 def _usable(text: Any) -> str:
