@@ -16,7 +16,7 @@ from pairzoo.io import task_guess
 from pairzoo.io.columns import ColumnChoice, NoLabels, described
 from pairzoo.io.formats import is_castor, memory_table, open_table
 from pairzoo.io.labels import LabelChoice, by_twitter_votes, check_split, refuse_strays
-from pairzoo.io.rows import column_cells, refuse_heavy_loss, table_rows, to_split, with_long_texts_cut
+from pairzoo.io.rows import column_cells, refuse_heavy_loss, table_rows, to_split
 from pairzoo.io.split_files import data_files, split_files, split_of
 from pairzoo.io.table import Table
 from pairzoo.output.console import note, silenced
@@ -232,7 +232,7 @@ class OwnFiles(PairDataModule):
                 rows += (row._replace(label="1") for row in table_rows(table, columns))
             else:
                 rows += map(by_twitter_votes, table_rows(table, columns))
-        return with_long_texts_cut(rows), {role: table.columns[place] for role, place in columns.items()}
+        return rows, {role: table.columns[place] for role, place in columns.items()}
 
     def _refuse_labels(self, table: Table) -> None:
         """Raise a `UserError` if a table has labels or wrong answers, which sampling would take for right answers."""

@@ -210,10 +210,9 @@ def test_rows_may_be_ragged_if_the_user_says_so():
     assert OwnFiles(path, "1,2,3,...").dump("train")[-1][1:4] == ("Rain fell", "It rained", 5)
 
 
-def test_an_over_long_text_is_cut_and_counted(capsys):
-    data = OwnFiles([{"a": a, "b": "b", "label": 1} for a in ("short", "words " * 3000)])
-    assert [pair.a for pair in data.dump("train")] == ["short", ("words " * 3000)[:10_000]]
-    assert "row 2: cut a text to its first 10,000 characters, in 1 row" in capsys.readouterr().err
+def test_a_long_text_is_read_whole():
+    texts = ["short", "words " * 3000 + "end"]
+    assert [pair.a for pair in OwnFiles([{"a": a, "b": "b", "label": 1} for a in texts]).dump("train")] == texts
 
 
 QUESTIONS = [["question", "answer", "label"], *([f"Who is {n // 3}?", f"Person {n}", n % 3 // 2] for n in range(6))]

@@ -63,7 +63,7 @@ def test_rank_keeps_the_users_indices_and_counts_what_it_leaves_out(cli, trained
     expected = pairzoo.load(run).rank("Stones", candidates)[0]
     assert (last["query"], last["results"][0]) == ("Stones", pytest.approx(expected))
     assert blank == {"query": "", "results": [], "error": "line 2: the text is empty"}
-    assert "c.txt: 6 lines, 3 distinct texts, 2 left out, first at line 2" in result.err
+    assert "c.txt: 6 lines, 4 distinct texts, 1 left out, first at line 2" in result.err
     assert pairzoo.rank(run, *files, top_k=3) == result.rows
 
 
@@ -127,6 +127,13 @@ def test_shuffling_or_repeating_texts_changes_no_cluster(seed, shortlist, traine
 def test_texts_that_differ_only_in_what_the_model_cannot_see_are_not_merged(texts, embedder):
     clusters = pairzoo.dedupe(embedder, [*texts, texts[0], "A cat 🐈", "a CAT 🐈"], 0.999)
     assert [x["indices"] for x in clusters] == [[0, len(texts)], [len(texts) + 1, len(texts) + 2]]
+
+
+def test_results_carry_the_ids_of_their_tables_and_few_copies(embedder):
+    candidates = [{"id": f"d{n}", "text": "A cat" if n else "A dog"} for n in range(5000)]
+    (row,) = pairzoo.rank(embedder, [{"id": "q", "text": "A dog"}], candidates, top_k=3)
+    assert (row["id"], [x["id"] for x in row["results"]]) == ("q", ["d0", "d1", "d2"])
+    assert pairzoo.dedupe(embedder, candidates[:3], 0.999)[0]["ids"] == ["d1", "d2"]
 
 
 def test_a_text_that_the_encoder_cannot_read_gets_an_error(embedder):

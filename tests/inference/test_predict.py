@@ -46,7 +46,7 @@ def test_every_odd_text_gets_an_answer_or_an_error(name, kind, trained):
         ("\u200b", "\x00"),
         (long, long),
     ]
-    refused = [("", "a"), ("a", " \t"), (None, "a"), ("a" * 10_001, "a"), ("\ud83d", "a")]
+    refused = [("", "a"), ("a", " \t"), (None, "a"), ("a", "\n"), ("\ud83d", "a")]
     rows = matcher.predict([pair for two in itertools.zip_longest(answered, refused) for pair in two if pair])
     assert all(0 <= x <= 5 for x in flat(rows[::2]))
     assert [row.get("cut", False) for row in rows[::2]] == [False] * 5 + [True]
@@ -229,7 +229,7 @@ def test_columns_by_number_lose_no_row_and_are_never_swapped_unasked(cli, pair_f
         ("rank", ["Who?", None], "list of texts"),
         ("predict", [["An owl", "An elk"], ["A bird", "A deer"]], r"zip\(firsts, seconds\)"),
         ("predict", [pd.Series(["An owl"]), pd.Series(["A bird"])], r"zip\(firsts, seconds\)"),
-        ("predict", [pd.DataFrame({"x": ["An owl"], "y": ["A bird"]})], r"'x', 'y'.*columns=\["),
+        ("predict", [pd.DataFrame({"x": ["Owl"], "y": ["Bird"]})], r"'x', 'y'.*columns=\["),
         ("predict", [[{"An owl", "A bird"}]], "is not a pair"),
         ("predict", [[("An owl", "A bird")], 2.5], "whole number"),
         ("probabilities", [[("An owl", "A bird")], -1], "1 or more"),

@@ -10,6 +10,7 @@ from transformers import AutoTokenizer
 
 import pairzoo
 from pairzoo import PairBatch, UserError, catalog
+from pairzoo.inference.explanation import without
 from pairzoo.text.parse import Parse
 from pairzoo.text.word_pieces import TextPieces
 from pairzoo.text.words import WordSplitter
@@ -83,6 +84,17 @@ def test_a_cross_encoder_and_its_export_read_to_the_encoders_limit_without_spacy
         f"import sys, pairzoo; pairzoo.load({str(run.path)!r}).predict([('a', 'b')]); print('spacy' in sys.modules)"
     )
     assert run_process(sys.executable, "-c", script).out == "False\n"
+
+
+def test_a_word_is_left_out_of_the_text_as_it_was_written():
+    assert [without(parsed("She doesn't, really."), n).text for n in (2, 4)] == ["She does, really.", "She doesn't, ."]
+
+
+@pytest.mark.parametrize("text", ["面" * 2_000_000, "a " * 100_000, "x" * 30_000 + " end"], ids=len)
+@pytest.mark.parametrize("parser", ["blank:en", "none"])
+def test_a_huge_text_is_split_as_far_as_it_is_read(text, parser):
+    words = Parse.packed_words(WordSplitter(parser, 100).parse([text])[0])
+    assert min(len(words), 101) == min(len(text.split()), 101)
 
 
 def test_training_stops_on_texts_that_the_encoder_cannot_read(tiny_bert):

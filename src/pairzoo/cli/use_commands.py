@@ -108,14 +108,14 @@ def predict(
 @option("candidates", "FILE", "The texts to choose from.", "arguments", required=True)
 @option("top_k", "K", "The number of results for each query (default: 10).", "arguments", type=COUNT)
 @option("shortlist", "N", "Score a query's N nearest candidates (default: 50, or all if few).", "arguments", type=COUNT)
-@option("query_column", "C", "The column of the queries, if they are in a table.", "arguments")
-@option("candidate_column", "C", "The column of the candidates, if they are in a table.", "arguments")
+@option("query_column", "C", "The queries' column in a table, by name or number. + joins several.", "arguments")
+@option("candidate_column", "C", "The candidates' column in a table, by name or number. + joins several.", "arguments")
 @_lists
 def rank(run: str, arguments: Options, loading: Options) -> None:
     """Print the best candidates for each query.
 
     It prints a line of JSON for each query: {"query", "results": [{"index", "text", "score"}]}. Indices count from 0. A
-    FILE has one text a line, or is a table with a header. One of them may be - for standard input.
+    FILE has one text a line, or is a table. One of them may be - for standard input.
     """
     require({arguments["queries"], arguments["candidates"]} != {"-"}, "Only one of the lists can be standard input.")
     for row in pairzoo.rank(_loaded(run, loading), **arguments):
@@ -129,13 +129,13 @@ def rank(run: str, arguments: Options, loading: Options) -> None:
 @option(
     "shortlist", "N", "Score the closest pairs, N for each text (default: 3, or all if few).", "arguments", type=COUNT
 )
-@option("column", "C", "The column of the texts, if FILE is a table.", "arguments")
+@option("column", "C", "The texts' column in a table, by name or number. + joins several.", "arguments")
 @_lists
 def dedupe(run: str, file: str, arguments: Options, loading: Options) -> None:
     """Print the clusters of duplicates in a list of texts.
 
-    It prints a line of JSON for each cluster of two or more: {"indices", "texts"}. Indices count from 0. FILE has one
-    text a line, or is a table with a header. If FILE is omitted or is -, it reads standard input.
+    It prints a line of JSON for each cluster of two or more: {"indices", "texts", "representative"}. Indices count from
+    0. FILE has one text a line, or is a table. If FILE is omitted or is -, it reads standard input.
     """
     for cluster in pairzoo.dedupe(_loaded(run, loading), file, **arguments):
         print(json.dumps(cluster))
@@ -147,7 +147,7 @@ def dedupe(run: str, file: str, arguments: Options, loading: Options) -> None:
 @flag("int8", "Compute with 8-bit weights, which makes a transformer faster and moves its scores.", "arguments")
 @option("max_loss", "X", "The largest fall on dev that --int8 may cause (default: 0.005).", "arguments", type=number)
 @option("data", "D", "The data on whose dev split that fall is measured (default: the run's own).", "arguments")
-@option("format", "F", "onnx, or transformers for a folder that sentence-transformers loads.", "arguments")
+@option("format", "F", "onnx, or for sentence-transformers: transformers, or a bi-encoder's embeddings.", "arguments")
 @flag("json", "Print what the checks measured as one flat JSON object.", "output")
 @_finding
 def export(run: str, arguments: Options, options: Options, output: Options, loading: Options) -> None:

@@ -244,4 +244,7 @@ def without(parse: Parse, place: int) -> Parse:
     """Return the parse without one word. In a tree, the word's dependents are attached to its head."""
     order = np.r_[:place, place + 1 : len(parse), place]  # the word goes last, where `cut` removes it
     arcs = np.c_[order.argsort()[parse.arcs[:, :2]], parse.arcs[:, 2]]
-    return Parse([parse.words[n] for n in order], parse.tags[order], parse.entities[order], arcs).cut(len(parse) - 1)
+    start, end = parse.spans()[place]
+    written = parse.written and " ".join((parse.written[:start] + parse.written[end:]).split())
+    moved = Parse([parse.words[n] for n in order], parse.tags[order], parse.entities[order], arcs, written)
+    return moved.cut(len(parse) - 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..errors import UserError, require, require_count
 from ..files import PathLike
-from ..io.inputs import read_list
+from ..io.inputs import TextList, read_list
 from ..output.console import note, progress
 from ..records import Prediction
 from .clusters import clusters_around
@@ -55,8 +55,8 @@ def rank(
             there are at most 5,000 pairs, and otherwise 50, or `top_k` if that is more.
         embedder: The bi-encoder that makes the shortlist. By default it is `run` if that is one, and else MiniLM.
         batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
-        query_column: The name of the queries' column, if they are in a table.
-        candidate_column: The name of the candidates' column, if they are in a table.
+        query_column: The queries' column, by name or number, if they are in a table. `+` joins several.
+        candidate_column: The candidates' column, by name or number, if they are in a table. `+` joins several.
         sheet: The sheet to read from a workbook.
         encoding: The encoding of a text file, which by default is detected.
 
@@ -64,7 +64,7 @@ def rank(
         A dict for each query, in order, with its `query` and its `results`, best first. A result has the candidate's
         `index` from 0, its `text`, its `score`, and the keys from `Predictor.predict`. A query that cannot be scored
         has no results, and an `error`. An empty candidate is left out, and one that the encoder cannot read comes last,
-        with an `error`. Both are counted in a note.
+        with an `error`. Both are counted in a note. Queries and results also have the `id` that their table gives.
     """
     require_count("top_k", top_k, optional=False)
     require_count("shortlist", shortlist)
@@ -91,15 +91,18 @@ def rank(
     for query, own, indices in zip(query_rows, shortlists, asked.indices.values(), strict=True):
         scored = zip(own.tolist(), itertools.islice(predictions, len(own)), strict=True)
         copies = ((index, offered.given[index], prediction) for row, prediction in scored for index in places[row])
-        results = best_first(predictor.task, label, copies)
+        best = best_first(predictor.task, label, copies)[:top_k]
+        results = [_id_of(offered, row["index"]) | row for row in best]
         error = scorer.errors[query]
-        answers |= dict.fromkeys(
-            indices, {"results": [], "error": str(error)} if error else {"results": results[:top_k]}
-        )
+        answers |= dict.fromkeys(indices, {"results": [], "error": str(error)} if error else {"results": results})
     if unreadable := sum(map(bool, scorer.errors[:count])):
         note(f"The encoder cannot read {unreadable:,} of the {count:,} candidates. They come last, with an error.")
     note(f"Scored {scorer.scored:,} pairs, {scorer.cut:,} of them cut. Kept up to {top_k:,} for each query (--top_k).")
-    return [{"query": query, **answers[index]} for index, query in enumerate(asked.given)]
+    return [{**_id_of(asked, index), "query": query, **answers[index]} for index, query in enumerate(asked.given)]
+
+
+def _id_of(texts: TextList, index: int) -> dict[str, Any]:
+    return {} if texts.ids is None else {"id": texts.ids[index]}
 
 
 def dedupe(
@@ -128,12 +131,12 @@ def dedupe(
             way up a run's similarity scale, or 0.9 for MiniLM's cosine. Other models have no default.
         shortlist: How many pairs the matcher scores for each text, on average. By default it scores all pairs if there
             are at most 5,000, and otherwise 3 for each text.
-        column: The name of the texts' column, if they are in a table.
+        column: The texts' column, by name or number, if they are in a table. `+` joins several.
 
     Returns:
         A dict for each cluster of two or more texts, with their `indices` from 0 and their `texts`, in the order of
-        the list, and with the index of its `representative`. A text that cannot be scored is left out, and
-        counted in a note.
+        the list, and with any `ids`. It also has the index of its `representative`. A text that cannot be scored is
+        left out, and counted in a note.
     """
     require_count("shortlist", shortlist)
     listed, predictor = read_list(texts, "The texts", column, "--column", sheet, encoding), _opened(run)
@@ -167,6 +170,7 @@ def dedupe(
     found = sorted((sorted(itertools.chain(*copies)), copies[0][0]) for copies in places)
     clusters = [
         {"indices": indices, "texts": [listed.given[index] for index in indices], "representative": first}
+        | ({} if listed.ids is None else {"ids": [listed.ids[index] for index in indices]})
         for indices, first in found
         if len(indices) > 1
     ]

@@ -5,9 +5,6 @@ import unicodedata
 
 from ..errors import UserError
 
-MAX_SENTENCE = 10_000
-"""The maximum length of a text in characters, about 1,700 words. The longest in the nine benchmarks has 1,547."""
-
 _BRACKETS = dict(zip(["lrb", "rrb", "lsb", "rsb", "lcb", "rcb"], "()[]{}", strict=True))
 _BRACKET = re.compile(r"-([lr][rsc]b)-", re.IGNORECASE)
 _QUOTATION = re.compile(r"(?<!`)``([^`]+?)''")
@@ -26,20 +23,9 @@ def clean(text: str) -> str:
     """
     if not text.isascii() and _SURROGATE.search(text):
         raise UserError("a text holds half of a Unicode surrogate pair. Remove it, or export it again.")
-    text = _spaced(text)
+    text = " ".join((text if text.isascii() else unicodedata.normalize("NFC", text).replace("\ufeff", "")).split())
     if "-" in text:
         text = _BRACKET.sub(lambda escape: _BRACKETS[escape[1].lower()], text)
     if "`" in text or "''" in text:
         text = _SINGLE_QUOTE.sub("'", _QUOTE.sub('"', _QUOTATION.sub(r'"\1"', text)))
     return text
-
-
-def within_limit(text: str) -> str:
-    """Return a text unchanged if `clean` accepts its length, and otherwise its first `MAX_SENTENCE` characters."""
-    if len(text) <= MAX_SENTENCE or len(spaced := _spaced(text)) <= MAX_SENTENCE:
-        return text
-    return spaced[:MAX_SENTENCE]
-
-
-def _spaced(text: str) -> str:
-    return " ".join((text if text.isascii() else unicodedata.normalize("NFC", text).replace("\ufeff", "")).split())

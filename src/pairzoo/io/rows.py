@@ -7,12 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import UserError, nearest, require
-from ..output.console import note
 from ..records import Pair, Row, Split
 from ..tasks import Task
 from ..tasks.labels import NO_LABEL, normalised
 from .cells import LISTS, NESTED, listed
-from .cleaning import MAX_SENTENCE, clean, within_limit
+from .cleaning import clean
 from .columns import ColumnChoice, Columns
 from .formats import open_table
 from .table import MISSING, Table, cell_text, is_blank
@@ -201,14 +200,3 @@ def refuse_heavy_loss(rows: Sequence[Row], columns: Mapping[str, str], max_dropp
         f"That would drop {len(lost):,} of {len(rows):,} rows in all. Mend them, or check --data.columns."
         + (f" To go on without them, give --data.max_dropped {share:g}." if len(lost) < len(rows) else "")
     )
-
-
-def with_long_texts_cut(rows: Sequence[Row]) -> list[Row]:
-    """Return the rows with each text cut to `MAX_SENTENCE` characters, and print how many rows that changed."""
-    fitted = [
-        row._replace(a=within_limit(row.a), b=within_limit(row.b)) if len(row.a) + len(row.b) > MAX_SENTENCE else row
-        for row in rows
-    ]
-    if cut := [new for old, new in zip(rows, fitted, strict=True) if new is not old and new != old]:
-        note(f"{cut[0].where}: cut a text to its first {MAX_SENTENCE:,} characters, in {len(cut):,} row(s) in all.")
-    return fitted

@@ -18,6 +18,8 @@ WHOLE_CHARACTERS = 2000
 
 _BLANK = "blank:"
 _CHARACTERS_PER_STEP = 1000
+_EVEN_STEPS_UNTIL = 10_000  # later steps double, so that a text with few spaces takes linear time
+_MOST_WORDS, _MOST_CHARACTERS = 10_000, 500_000  # a packed parse and spaCy hold somewhat more
 _CONTEXT_WORDS = 50  # read beyond `max_words`, so that the last sentence that a run reads is seldom broken off
 _LOCK = threading.Lock()  # a tokeniser is shared within a process, and is not thread-safe
 
@@ -46,7 +48,7 @@ class WordSplitter(Parser):
 
     def parse(self, texts: Sequence[str]) -> list[bytes]:
         if self.language is None:
-            most = self.max_words and max(self.max_words + 1, WHOLE_CHARACTERS)
+            most = max((self.max_words or 0) + 1, _MOST_WORDS)
             return [Parse.of_words(text.split()[:most]).pack() for text in texts]
         with _LOCK, (pipeline := _blank(self.language)).memory_zone():
             documents = (beginning(pipeline.make_doc, text, self.max_words) for text in texts)
@@ -58,10 +60,14 @@ def beginning(tokenise: Callable[[str], Any], text: str, max_words: int | None) 
 
     The beginning grows in steps, because spaCy's tokeniser takes quadratic time on a run of punctuation.
     """
-    if max_words is not None and len(text) > WHOLE_CHARACTERS:
-        for end in range(_CHARACTERS_PER_STEP, len(text), _CHARACTERS_PER_STEP):
-            if len(document := tokenise(text[:end])) > max_words + _CONTEXT_WORDS:
-                return document
+    end = _CHARACTERS_PER_STEP
+    while WHOLE_CHARACTERS < len(text) > end:
+        if (
+            len(document := tokenise(text[:end])) > (max_words or _MOST_WORDS) + _CONTEXT_WORDS
+            or end > _MOST_CHARACTERS
+        ):
+            return document
+        end += _CHARACTERS_PER_STEP if end < _EVEN_STEPS_UNTIL else end
     return tokenise(text)
 
 
