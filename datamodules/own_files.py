@@ -6,11 +6,11 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from pairzoo import PairDataModule, Row, UserError
-from pairzoo.data.holdout import hold_out
 from pairzoo.data.negatives import NegativeSampler, Sampling
+from pairzoo.data.overlap import hashes, without
 from pairzoo.errors import require, require_share
 from pairzoo.io import task_guess
 from pairzoo.io.columns import ColumnChoice, NoLabels, described
@@ -54,6 +54,7 @@ class OwnFiles(PairDataModule):
         max_dropped: float = 0.1,
         sample_negatives: int = 0,
         negative_sampling: Sampling = "random",
+        split_rules: Literal[1, 2] = 2,
         **kwargs: Any,
     ) -> None:
         """Store the options. The source is not read until it is needed.
@@ -74,13 +75,15 @@ class OwnFiles(PairDataModule):
             sample_negatives: Read questions and their right answers, without labels, as a ranking task. Each question
                 gets this many wrong answers from the other questions of its split.
             negative_sampling: Which wrong answers to sample: `random` ones, or the `nearest` by shared words.
+            split_rules: The version of the rules for splits and ties. A run of release 0.1 has 1, and so keeps the
+                pairs that it was scored on.
         """
         super().__init__(**kwargs)
         self.source = Path(source) if isinstance(source, str) else source
         require_share("data", max_dropped=max_dropped)
         self.choice, self.kind, self.positive = ColumnChoice.of(columns), task, positive
         self.labels, self.max_dropped = LabelChoice.of(labels), max_dropped
-        self.sheet, self.encoding = sheet, encoding
+        self.sheet, self.encoding, self.has_protocol = sheet, encoding, split_rules == 1
         require(sample_negatives >= 0, f"--data.sample_negatives must be 0 or more, not {sample_negatives}.")
         if sample_negatives:
             require(
@@ -100,7 +103,7 @@ class OwnFiles(PairDataModule):
         return self._content.task
 
     def read_split(self, name: str) -> Split:
-        given = self._content.given
+        given = self._given
         return self._with_negatives(given[name] if name != "train" and name in given else self._held[name], name)
 
     def unsplit(self) -> Split | None:
@@ -110,7 +113,7 @@ class OwnFiles(PairDataModule):
         return [part for parts in self._sources.values() for part in parts if isinstance(part, Path)]
 
     def column(self, split: str, name: str) -> list[str]:
-        is_own_file = split in self._content.given and not (self.folds and split == "test")
+        is_own_file = split in self._given and not (self.folds and split == "test")
         with silenced():
             tables = self._tables(split if is_own_file else "train")
             cells = [cell for table in tables for cell in column_cells(table, self.choice.resolve(table), name)]
@@ -150,10 +153,22 @@ class OwnFiles(PairDataModule):
     @cached_property
     def _held(self) -> dict[str, Split]:
         """Return the splits that are held out of the training pairs, and what remains as `train`."""
-        given = self._content.given
-        return hold_out(
-            given["train"], [name for name in self.split_names if name not in given], self.task, share=self.holdout
-        )
+        return self.held_out(self._given["train"], [name for name in self.split_names if name not in self._given])
+
+    @cached_property
+    def _given(self) -> dict[str, Split]:
+        """Return the splits that the source provides. A pair that several have stays only in test, or else in dev."""
+        given = dict(self._content.given)
+        if self.has_protocol:
+            return given
+        for later, name in [("test", "dev"), ("test", "train"), ("dev", "train")]:
+            if later in given and name in given and given[name].pairs:
+                task = self.task if name == "dev" else None
+                given[name] = without(given[name], hashes(given[later].pairs), f"also in {later}", task)
+                if name == "dev" and not given[name].pairs:
+                    note("Every validation pair is a test pair, so a validation split is held out of train.")
+                    del given[name]
+        return given
 
     @cached_property
     def _sources(self) -> dict[str, list[Any]]:
@@ -188,7 +203,7 @@ class OwnFiles(PairDataModule):
             for split, part in self.labels.applied(rows).items():
                 refuse_heavy_loss(part, names[split], self.max_dropped)
                 _check_groups(part)
-            task: Task = Ranking()
+            task: Task = Ranking(trec_ties=self.has_protocol)
             note(self.sampling_caveat)
         else:
             task, rows = self._checked_task(self.labels.applied(rows), names)
@@ -268,7 +283,7 @@ class OwnFiles(PairDataModule):
         binary = task_guess.right_or_wrong(rows["train"], self.positive)
         for part in rows.values():
             _check_groups(part)
-        return Ranking(), {
+        return Ranking(trec_ties=self.has_protocol), {
             split: [row._replace(label=binary(normalised(row.label))) for row in part] for split, part in rows.items()
         }
 

@@ -21,7 +21,7 @@ class TrecQA(Benchmark):
 
     name = "trecqa"
     terms = "No terms are stated. Cite Wang, Smith and Mitamura (2007) and Yao et al. (2013)."
-    task = Ranking()
+    task = Ranking(trec_ties=True)
     seen_by_encoders = {"ms-marco": "was itself trained to rank passages for questions"}
     files = {
         "train": ["train2393.cleanup.xml"],  # TRAIN-ALL

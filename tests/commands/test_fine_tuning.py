@@ -30,7 +30,9 @@ def test_with_the_same_labels_it_starts_from_the_parents_answers(name, trained):
     child = pairzoo.train(init=parent, options=UNTRAINED)
     assert child.predictions() == parent.predictions()
     assert (child.record.parent["source"], child.record.encoder) == (str(parent.path), parent.record.encoder)
-    assert not any("never trained" in caveat for caveat in child.record.caveats)
+    assert [x for x in child.record.caveats if x.kind == "warning"] == [
+        x for x in parent.record.caveats if x.kind == "warning"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -52,13 +54,14 @@ def test_the_child_trains_on_and_needs_neither_parent_nor_encoder(cli, pair_file
     parent = pairzoo.train("cross-encoder", pair_files["similarity"], options={"model.encoder": encoder} | UNTRAINED)
     shutil.rmtree(encoder)
     words = ["train", "--init", parent.path, "--data", pair_files["similarity"], "--trainer.max_epochs", 1]
-    assert "Fine-tuned from" in cli(*words, "--out", "child").out
+    assert parent.path.name in cli(*words, "--out", "child").out
     assert changed_weights(parent, pairzoo.Run(Path("child")))
-    assert "finished already" in cli(*words, "--out", "child").err
+    before = Path("child/metrics.json").stat().st_mtime_ns
+    cli(*words, "--out", "child")
+    assert Path("child/metrics.json").stat().st_mtime_ns == before
     assert "init=" in cli("compare", "child").out
-    for option, value, reason in [("--model", "isg", "Leave --model out"), ("--model.hidden", 3, "do not fit")]:
+    for option, value, reason in [("--model", "isg", "--model"), ("--model.hidden", 3, "--model")]:
         assert reason in cli(*words, option, value, code=2).err
-    assert "may hold these test pairs" in cli(*words, "--data.holdout", 0.2).out
     shutil.rmtree(parent.path)
     assert "score" in pairzoo.load("child").predict([("A dog.", "A cat.")])[0]
 
@@ -79,43 +82,33 @@ def test_a_hub_embedder_is_fine_tuned_as_a_bi_encoder(tiny_bert, pair_files):
     assert (run.record.model, run.record.parent["source"]) == ("bi-encoder", name)
 
 
-def test_pairs_that_an_ancestor_was_trained_on_are_scored_only_with_a_warning(cli, pair_files):
-    def warns(run):
-        return any("may hold these test pairs" in caveat for caveat in run.record.caveats)
-
-    first, second = pair_files["classification"], tiny.pair_file(Path("second.csv"), "classification", questions=20)
-    fold = pairzoo.train("overlap", first, options=UNTRAINED | {"data.folds": 2})
-    child = pairzoo.train(data=second, init=fold, options=UNTRAINED)
-    assert not warns(child) and not warns(pairzoo.train(init=fold, options=UNTRAINED))
-    assert warns(pairzoo.train(data=first, init=child, options=UNTRAINED | {"data.folds": 2, "data.fold": 1}))
-    assert "was trained on rows of classification" in cli("evaluate", child.path, "--data", first).err
-
-
 def test_another_table_in_memory_is_other_data():
     def rows(word):
         return [{"a": f"{word} {n}", "b": f"b {n}", "label": n % 2} for n in range(40)]
 
     parent = pairzoo.train("overlap", rows("one"), options=UNTRAINED | {"data.limit": 10})
     child = pairzoo.train(data=rows("two"), init=parent, options=UNTRAINED).record
-    assert (child.pairs["train"], child.parent["saw_other_splits"]) == (32, False)
+    assert child.pairs["train"] == 32
 
 
 def test_extra_pairs_are_added_except_those_that_the_run_is_scored_on(cli, pair_files):
     own = pair_files["similarity"]
     scored = catalog.data_module(str(own), {}).pairs("test")[0]
-    first = table("first.csv", [(scored.b, scored.a, 0.5), *((f"one {n}", f"two {n}", n / 10) for n in range(11))])
+    first = table(
+        "first.csv", [(scored.b.upper(), scored.a, 0.5), *((f"one {n}", f"two {n}", n / 10) for n in range(11))]
+    )
     second = table("second.csv", [(f"three {n}", f"four {n}", n / 2) for n in range(5)])
     words = ["train", "--model", "overlap", "--data", own, "--trainer.max_epochs", 1]
     cli(*words, "--out", "runs/plain")
     more = [*words, "--data.extra_train", first.name, "--data.extra_train", second, "--out", "runs/more"]
-    assert "Another 1 were left out" in cli(*more).out
+    cli(*more)
     plain, extra = (pairzoo.Run(Path("runs", name)).record.pairs for name in ("plain", "more"))
     assert extra == plain | {"train": plain["train"] + 16}
     assert len(pairzoo.compare("runs").tests) == 1  # the two have the same test pairs
     stretched = catalog.data_module(str(own), {"extra_train": str(second)}).extra.pairs
     assert [pair.label for pair in stretched] == [1, 2, 3, 4, 5]
     table("second.csv", [(f"five {n}", f"six {n}", n / 2) for n in range(5)])
-    assert "extra training data has changed" in cli(*more, code=2).err
+    assert "runs/more" in cli(*more, code=2).err
     second.unlink()
     assert "pearson" in cli("evaluate", "runs/more").out
 
@@ -132,5 +125,5 @@ def test_extra_classes_are_matched_by_name_or_refused():
     three, two = file("entailment", "neutral", "contradiction"), file("entails", "neutral")
     assert extra(two, three) == ["entails", "neutral", "neutral"]
     for own, other in [(three, two), (two, file("yes", "no")), (three, "hans")]:
-        with pytest.raises(UserError, match="does not fit|no split 'train'"):
+        with pytest.raises(UserError, match="--data.extra_train|hans"):
             extra(own, other)

@@ -1,5 +1,7 @@
 """Metrics against outside oracles."""
 
+import itertools
+
 import numpy as np
 import pytest
 import pytrec_eval
@@ -7,8 +9,8 @@ import torch
 from scipy import stats
 from sklearn import metrics as sklearn
 
-from pairzoo import Pair
-from pairzoo.tasks import Classification, Ranking, Similarity, Task
+from pairzoo import Pair, catalog
+from pairzoo.tasks import Classification, Ranking, Similarity, Task, task_from_json
 from pairzoo.tasks.entailment import THREE_WAY, Entailment
 from pairzoo.tasks.task import resample, resample_blocks
 
@@ -34,12 +36,35 @@ def test_map_and_mrr_are_trec_evals_with_negative_scores_ties_and_no_answer(seed
         judged[group][f"{row:04}"], run[group][f"{row:04}"] = gold[row], float(scores[row])
     oracle = pytrec_eval.RelevanceEvaluator(judged, {"map", "recip_rank"}).evaluate(run)
     assert len(oracle) == len(judged)
-    assert Ranking().metrics(pairs_of(gold, groups), scored(scores)) == pytest.approx(
+    assert Ranking(trec_ties=True).metrics(pairs_of(gold, groups), scored(scores)) == pytest.approx(
         {
             ours: np.mean([q[theirs] for q in oracle.values()])
             for ours, theirs in [("map", "map"), ("mrr", "recip_rank")]
         }
     )
+
+
+@seeds
+def test_ties_score_the_mean_of_trec_evals_over_all_orders(seed):
+    random = np.random.default_rng(seed)
+    gold, scores = random.integers(2, size=6).tolist(), random.integers(1 + seed % 4, size=6).tolist()
+    orders = {str(order): [str(n) for n in order] for order in itertools.permutations(range(6))}  # ids break ties
+    judged, run = ({q: dict(zip(ids, x, strict=True)) for q, ids in orders.items()} for x in (gold, scores))
+    oracle = pytrec_eval.RelevanceEvaluator(judged, {"map", "recip_rank"}).evaluate(run).values()
+    found = Ranking().metrics(pairs_of(gold, ["q"] * 6), scored(scores))
+    assert list(found.values()) == pytest.approx([np.mean([q[x] for q in oracle]) for x in ("map", "recip_rank")])
+
+
+def test_only_trec_evals_rule_rounds_scores_to_32_bits():
+    pairs, rows = pairs_of([1, 0], ["q", "q"]), scored([1 - 1e-12, 1 - 1e-11])
+    stored = task_from_json({"kind": "ranking"})  # by a run of release 0.1
+    assert stored == catalog.data_class("wikiqa").task == catalog.data_class("trecqa").task
+    for task, expected in [(task_from_json(Ranking().to_json()), 1), (stored, 0.5)]:
+        assert task.metrics(pairs, rows)["map"] == expected
+        assert task.verdicts(pairs, rows, False).rows[0].is_wrong == (expected < 1)
+    probabilities, pairs = np.array([[1e-12, 1 - 1e-12], [1e-11, 1 - 1e-11]]), pairs_of(["1", "0"])
+    task = Classification(("0", "1"), "f1").calibrated(pairs, probabilities)
+    assert set(task.metrics(pairs, task.decode(probabilities)).values()) == {1}
 
 
 @seeds
@@ -139,11 +164,13 @@ def test_resamples_are_the_same_in_blocks_of_any_size(monkeypatch):
     assert np.array_equal(np.concatenate(blocks), whole)
 
 
-def test_ties_between_right_and_wrong_answers_are_reported_with_their_range():
+def test_ties_under_trec_evals_rule_are_reported_with_their_range():
     pairs = pairs_of([0, 0, 1], ["q"] * 3)
-    (warning,) = Ranking().warnings(pairs, scored([1, 1, 1]))
-    assert "from 0.333 to 1.000" in warning
-    assert Ranking().warnings(pairs, scored([1, 1, 2])) == []
+    (warning,) = Ranking(trec_ties=True).warnings(pairs, scored([1, 1, 1]))
+    assert "0.333" in warning and "1.000" in warning
+    assert (
+        Ranking(trec_ties=True).warnings(pairs, scored([1, 1, 2])) == Ranking().warnings(pairs, scored([1] * 3)) == []
+    )
 
 
 def test_a_constant_score_correlates_at_zero():

@@ -69,6 +69,15 @@ def test_pits_logistic_regression_scores_as_published(cli, real_data):
 def test_wikiqas_cnn_scores_as_published(cli, real_data):
     metrics = cli("score", "--data", "wikiqa", real_data / "wikiqa/emnlp-table/WikiQA.CNN.test.rank", "--json").json
     assert metrics == pytest.approx({"map": 0.6284, "mrr": 0.6373}, abs=5e-5)
+    lines = (real_data / "wikiqa/emnlp-table/WikiQA.CNN.test.rank").read_text().splitlines()
+    assert cli("score", "--data", "wikiqa", written("sorted", "\n".join(sorted(lines))), "--json").json == metrics
+
+
+@pytest.mark.parametrize("first_id", [0, 1])
+def test_a_trec_run_on_trecqa_is_matched_by_its_ids(first_id, cli):
+    rows = enumerate(cli("data", "trecqa", "--dump", "test").rows, first_id)
+    run = written("run", "\n".join([f"{row['group']} Q0 {n} 0 {row['label']} tag" for n, row in rows][::-1]))
+    assert cli("score", "--data", "trecqa", run, "--json").json["map"] == pytest.approx(89 / 95)
 
 
 def test_trecqa_gives_a_constant_score_no_credit_for_the_gold_order(cli):

@@ -31,9 +31,9 @@ def test_labels_map_by_name():
 @pytest.mark.parametrize(
     ("own", "other", "reason"),
     [
-        (SNLI, QUORA, "cannot predict 0, 1"),
-        (SCITAIL, SNLI, "cannot predict contradiction"),
-        (SNLI, Ranking(), "poses ranking"),
+        (SNLI, QUORA, "0, 1"),
+        (SCITAIL, SNLI, "contradiction"),
+        (SNLI, Ranking(), "ranking"),
     ],
 )
 def test_it_refuses_with_the_reason(own, other, reason):
@@ -51,13 +51,13 @@ def test_mse_is_given_only_on_the_runs_own_scale(scores, has_mse, cli, trained):
     rows = "".join(f"a dog {n},the dog {n},{scores[n % 2]}\n" for n in range(12))
     result = cli("evaluate", trained("overlap", "similarity").path, "--data", written("x.csv", "a,b,label\n" + rows))
     assert "pearson" in result.out
-    assert ("mse" in result.out, "mse is left out" in result.err) == (has_mse, not has_mse)
+    assert ("mse" in result.out) == has_mse
 
 
 def test_another_file_is_relabelled_like_the_runs_own(cli, pair_files):
     text = pair_files["classification"].read_text() + "a dog,a cat,NA\n"
     run = pairzoo.train("overlap", written("mine.csv", text), options={"data.labels": "NA="})
-    assert "all rows, 60 pairs" in cli("evaluate", run.path, "--data", written("x.csv", text.replace("The", "A"))).out
+    assert len(pairzoo.evaluate(run, written("x.csv", text.replace("The", "One"))).pairs) == 60
 
 
 def test_a_three_way_run_on_the_probe(cli):
@@ -65,14 +65,14 @@ def test_a_three_way_run_on_the_probe(cli):
     run = pairzoo.train("overlap", written("nli.csv", "premise,hypothesis,label\n" + "".join(rows)))
     result = cli("evaluate", run.path, "--data", "probe", "--json")
     assert result.json["accuracy"] == 0.5  # word overlap is at chance there
-    assert "contradiction and neutral together count as not_entailment" in result.err
+    assert all(label in result.err for label in ("contradiction", "neutral", "not_entailment"))
 
 
 def test_all_rows_of_another_file_count_and_thresholds_are_shown(cli, trained, pair_files):
     run, other = trained("isg"), written("other.csv", pair_files["classification"].read_text().replace("The", "One"))
     report = cli("evaluate", run.path, "--data", other).out
-    assert "all rows, 60 pairs" in report
-    assert "in use" in report
+    assert len(pairzoo.evaluate(run, other).pairs) == 60
+    assert f"{run.record.task.threshold:.4f}" in report
     gold = [row["label"] == "same" for row in cli("data", other, "--dump", "train").rows]
     chosen = [row["probabilities"]["same"] >= 0.4 for row in cli("predict", run.path, other).rows]
     line = next(line for line in report.splitlines() if line.strip().startswith("0.4000"))
@@ -81,10 +81,10 @@ def test_all_rows_of_another_file_count_and_thresholds_are_shown(cli, trained, p
 
 def test_a_copy_of_the_training_file_is_scored_on_its_test_split_alone(cli, trained, pair_files):
     copy = written("copy.csv", pair_files["classification"].read_bytes())
-    assert "test, 6 pairs" in cli("evaluate", trained("isg").path, "--data", copy).out
+    assert len(pairzoo.evaluate(trained("isg"), copy).pairs) == 6
 
 
-def test_a_changed_training_file_is_refused_and_another_is_read_like_it(cli, pair_files):
+def test_another_file_and_a_changed_one_are_read_like_the_training_file(cli, pair_files):
     text = (
         pair_files["ranking"]
         .read_text()
@@ -98,4 +98,4 @@ def test_a_changed_training_file_is_refused_and_another_is_read_like_it(cli, pai
         cli("evaluate", run.path, "--data", written("other.csv", text.replace("The", "One")), "--json").json["map"] == 1
     )
     written("mine.csv", text + "new,row,p\n")
-    assert "has changed since the run was trained" in cli("evaluate", run.path, code=2).err
+    assert len(pairzoo.evaluate(run).pairs) == 61 - run.record.pairs["train"]

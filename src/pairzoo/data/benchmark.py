@@ -148,7 +148,7 @@ class Benchmark(PairDataModule):
 
     @cached_property
     def _train_and_dev(self) -> dict[str, Split]:
-        return hold_out(self._read("train"), ["dev"], self.task, keep_groups=False, share=self.holdout)
+        return hold_out(self._read("train"), ["dev"], self.task, keep_groups=False, share=self.holdout, exact=True)
 
     def _read(self, name: str) -> Split:
         self._show_terms()

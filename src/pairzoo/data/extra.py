@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from ..errors import UserError, require
 from ..records import Label, Pair
 from ..tasks import Task
+from .overlap import hashes, pair_hash
 from .splits import Splits, fingerprint_of
 
 
@@ -28,10 +29,10 @@ def extra_pairs(own: Splits, others: Sequence[Splits]) -> ExtraPairs:
         UserError: If another set has a different kind of task, or a class that `own` lacks.
     """
     extra = ExtraPairs()
-    scored = {frozenset(pair[1:3]) for name in (own.scored_splits if others else ()) for pair in own.pairs(name)}
+    scored = hashes(pair for name in (own.scored_splits if others else ()) for pair in own.pairs(name))
     for number, other in enumerate(others):
         pairs, converted = other.dump("train"), _converter(own.task, other)
-        kept = [pair for pair in pairs if frozenset(pair[1:3]) not in scored]
+        kept = [pair for pair in pairs if pair_hash(pair) not in scored]
         extra.pairs += [x._replace(label=converted(x.label), group=x.group and f"{number}+{x.group}") for x in kept]
         text = f"Also trained on {len(kept):,} pairs of {other.name} ({other.task.described()})."
         if left_out := len(pairs) - len(kept):

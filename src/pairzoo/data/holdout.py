@@ -3,7 +3,7 @@
 The seed is fixed and independent of the run's seed, so every run sees the same splits.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence, Set
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from ..errors import require
 from ..output.console import note
 from ..records import Pair, Split
 from ..tasks import Task
+from .overlap import among, folded
 
 _SEED = 20160612
 _SHARE = 0.1
@@ -28,7 +29,13 @@ _LINKS: dict[str, _Links] = {
 
 
 def hold_out(
-    whole: Split, names: Sequence[str], task: Task, keep_groups: bool = True, share: float | None = None
+    whole: Split,
+    names: Sequence[str],
+    task: Task,
+    keep_groups: bool = True,
+    share: float | None = None,
+    exact: bool = False,
+    seen: Set[int] = frozenset(),
 ) -> dict[str, Split]:
     """Divide a split into `train` and one held-out split for each of `names`.
 
@@ -45,6 +52,8 @@ def hold_out(
         task: The task, which decides how the labels are stratified.
         keep_groups: Whether pairs with the same `Pair.group` must also stay in the same split.
         share: The share of the pairs that each held-out split gets, in place of the tenth and its cap.
+        exact: Whether texts that differ in case or spacing count as different texts.
+        seen: The hashes of pairs that were trained on already. These stay in `train`.
     """
     pairs = whole.pairs
     side = np.zeros(len(pairs), dtype=int)  # each pair's split: 0 is train, and n is names[n - 1]
@@ -52,20 +61,25 @@ def hold_out(
         strata = task.strata(pairs)
         sizes = np.bincount(strata)
         quota = np.maximum(np.rint(sizes * (share or min(_SHARE, _MOST / len(pairs)))), sizes > len(names))
-        attempts = {}
+        attempts, compared, barred = {}, _compared(pairs, exact), among(pairs, seen)
         for kept_together, links in _LINKS.items():
-            attempts[kept_together] = side = _sides(_lumps(pairs, links, keep_groups), strata, quota, len(names))
+            lumps = _lumps(compared, links, keep_groups)
+            attempts[kept_together] = side = _sides(lumps, strata, quota, len(names), barred)
             if all(_ENOUGH <= (side == n + 1).sum() / max(quota.sum(), 1) <= 2 for n in range(len(names))):
                 break
         else:  # no rule fits, as when groups are large: take the strictest one that fills the most splits
             kept_together = max(attempts, key=lambda links: len(set(attempts[links].tolist())))
             side = attempts[kept_together]
         note(f"Held {' and '.join(names)} out of train by a fixed seed, keeping {kept_together} on one side.")
+        if barred:
+            note(f"{len(barred):,} pairs stay in train, because the run that this one starts from was trained on them.")
     held = {name: whole.part(np.flatnonzero(side == number)) for number, name in enumerate(names, 1)}
     return {"train": whole.part(np.flatnonzero(side == 0), whole.dropped)} | held
 
 
-def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = True) -> np.ndarray:
+def folds_of(
+    pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = True, exact: bool = False
+) -> np.ndarray:
     """Return each pair's fold, from 0. The folds have about the same size and the same proportions of labels.
 
     Pairs stay together by the strictest of the rules of `hold_out` under which they can be divided about evenly.
@@ -73,13 +87,13 @@ def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = 
     Raises:
         UserError: If there are fewer groups than folds, or if a fold would lack one of two classes.
     """
-    strata = task.strata(pairs)
+    strata, compared = task.strata(pairs), _compared(pairs, exact)
     for kept_together, links in _LINKS.items():  # noqa: B007 (the note names the last one tried)
-        lumps = _lumps(pairs, links, keep_groups)
+        lumps = _lumps(compared, links, keep_groups)
         if np.bincount(lumps).max() <= len(pairs) / folds:
             break
     content = _content(lumps, strata)
-    require(len(content) >= folds, f"The data has only {len(content)} groups of pairs. Give that many folds at most.")
+    require(len(content) >= folds, f"The data has only {len(content)} groups of pairs, too few for --folds {folds}.")
     order = np.random.RandomState(_SEED).permutation(len(content))
     fold, filled = np.zeros(len(content), dtype=int), np.zeros((folds, content.shape[1]))
     for lump in order[np.argsort(-content[order].sum(1), kind="stable")]:  # the largest first
@@ -91,6 +105,10 @@ def folds_of(pairs: Sequence[Pair], folds: int, task: Task, keep_groups: bool = 
     )
     note(f"Made {folds} folds by a fixed seed, keeping {kept_together} in one fold.")
     return fold[lumps]
+
+
+def _compared(pairs: Sequence[Pair], exact: bool) -> Sequence[Pair]:
+    return pairs if exact else [pair._replace(a=folded(pair.a), b=folded(pair.b)) for pair in pairs]
 
 
 def _lumps(pairs: Sequence[Pair], links: _Links, keep_groups: bool) -> np.ndarray:
@@ -117,15 +135,16 @@ def _content(lumps: np.ndarray, strata: np.ndarray) -> np.ndarray:
     return coo_array((np.ones(len(lumps), dtype=np.int32), (lumps, strata))).toarray()
 
 
-def _sides(lumps: np.ndarray, strata: np.ndarray, quota: np.ndarray, held: int) -> np.ndarray:
+def _sides(lumps: np.ndarray, strata: np.ndarray, quota: np.ndarray, held: int, barred: list[int]) -> np.ndarray:
     """Return each pair's split, as 0 for train and 1 to `held` for the held-out splits.
 
     Components are visited in a seeded order. A held-out split takes one if it fits the remaining quota of every
-    stratum.
+    stratum, and has none of the `barred` rows.
     """
     content = _content(lumps, strata)
     side = np.zeros(len(content), dtype=int)
     order = np.random.RandomState(_SEED).permutation(len(content))  # the same in every NumPy version
+    order = order[~np.isin(order, lumps[barred])]
     for number in range(held, 0, -1):  # test first, so that it is the same whether or not dev is held out
         room = quota.copy()
         free = order[side[order] == 0]

@@ -27,6 +27,7 @@ from ..text.words import ENGLISH_WORDS
 from .batch import PairBatch, ParsedPairs
 from .extra import ExtraPairs, extra_pairs
 from .language import language_warnings
+from .overlap import hashes
 from .sampler import CandidateLists, GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits
 
@@ -108,10 +109,10 @@ class PairDataModule(Splits, LightningDataModule):
                 among the processes.
         """
         for name, split in self.splits().items():
+            causes = [f"{count:,} rows were dropped ({reason}). " for reason, count in split.dropped.items()]
+            causes += ["No pair that the run of --init was trained on can be scored. "] if self.inherited else []
             require(
-                bool(split.pairs),
-                f"The {name} split of {self.name} has no usable pairs. Add rows; "
-                "`pairzoo data` shows how many were dropped, and why.",
+                bool(split.pairs), f"The {name} split of {self.name} has no usable pairs. {''.join(causes)}Add rows."
             )
         require(self.task.outputs > 1, f"{self.name} has only one label. Add pairs of another class.")
         self._check_batch_size(ranks)
@@ -130,6 +131,11 @@ class PairDataModule(Splits, LightningDataModule):
     def training_pairs(self) -> list[Pair]:
         """Return the pairs that a matcher is trained on: the training split, and those of `extra_train`."""
         return self.pairs("train") + self.extra.pairs
+
+    @cached_property
+    def trained(self) -> set[int]:
+        """Return the hashes of `training_pairs`, and of those that the matcher's ancestors were trained on."""
+        return hashes(self.training_pairs()).union(self.inherited)
 
     @cached_property
     def candidate_lists(self) -> CandidateLists | None:

@@ -36,7 +36,7 @@ class NegativeSampler:
             self.barred[pair.a.casefold()] |= {pair.a.casefold(), pair.b.casefold()}
 
     def added_to(self, split: Split, name: str) -> Split:
-        """Return the split with each question's wrong answers after its right ones, which they thus beat in a tie.
+        """Return the split with each question's wrong answers after its right ones.
 
         Raises:
             UserError: If the split has pairs, but no wrong answer for any question.

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from functools import cached_property
 from pathlib import Path
 from typing import ClassVar
@@ -14,10 +14,16 @@ from ..machine import no_garbage_collection
 from ..records import Pair, Split
 from ..tasks import Task
 from .holdout import folds_of, hold_out
+from .overlap import SEEN, among, hashes, without, without_repeats
 
 _OVER_LIMIT = "over --data.limit"
 
 _SEED = 20190417
+_MOST_FOLDS = 1000
+
+
+def check_folds(folds: int | None) -> None:
+    require(folds is None or 2 <= folds <= _MOST_FOLDS, f"--folds must be from 2 to {_MOST_FOLDS}, not {folds}.")
 
 
 def fingerprint_of(parts: Mapping[str, Sequence[Pair]]) -> str:
@@ -43,6 +49,11 @@ class Splits:
     is_public: ClassVar[bool] = False
     """Whether the texts are public, and so may be uploaded to Weights & Biases without the user asking for it."""
 
+    has_protocol = True
+    """Whether the data set fixes its splits. If so, they are scored as they are, and their overlap is only reported."""
+    inherited: Set[int] = frozenset()
+    """The hashes of the pairs that the matcher's ancestors were trained on. Set it before a split is read."""
+
     sampling_caveat = ""
     """A sentence for the scores of a ranking task whose wrong answers are sampled."""
 
@@ -56,10 +67,11 @@ class Splits:
         self, limit: int | None, holdout: float | None = None, folds: int | None = None, fold: int = 0
     ) -> None:
         require(holdout is None or 0 < holdout < 0.5, f"--data.holdout must be between 0 and 0.5, not {holdout}.")
-        require(folds is None or folds >= 2, f"Cross-validation needs 2 folds or more, not {folds}.")
+        check_folds(folds)
         require(0 <= fold < (folds or 1), f"--data.fold counts from 0, and must be less than --data.folds, not {fold}.")
         self.limit, self.holdout, self.folds, self.fold = limit, holdout, folds, fold
         self._splits: dict[str, Split] = {}
+        self._listed: dict[str, Split] = {}
 
     @property
     def scored_splits(self) -> tuple[str, ...]:
@@ -96,16 +108,35 @@ class Splits:
     def split(self, name: str) -> Split:
         """Return a split, reduced to at most `limit` pairs. It is read on first use.
 
+        Unless a protocol fixes them, a scored split has no repeats and no `inherited` pair, and `train` has no pair of
+        a scored split.
+
         Raises:
             UserError: If the data set has no split of this name.
         """
+        if name not in self._splits:
+            listed = self.listed(name)
+            self._splits[name] = listed if self.has_protocol or name == "train" else without_repeats(listed, self.task)
+        return self._splits[name]
+
+    def listed(self, name: str) -> Split:
+        """Return what `split` does, but with its repeated rows, for which another system may have predictions."""
         if name not in self.split_names:
             raise UserError(f"{self.name} has no split {name!r}. It has {', '.join(self.split_names)}.")
-        if name not in self._splits:
+        if name not in self._listed:
             with no_garbage_collection():
                 whole = self._folded[name] if name in self._folded else self.read_split(name)
-            self._splits[name] = sample(whole, self.limit, self.task)
-        return self._splits[name]
+                if name != "train" and not self.is_fixed(name):
+                    whole = without(whole, self.inherited, SEEN, self.task)
+                elif name == "train" and not self.has_protocol:
+                    scored = hashes(pair for other in self.scored_splits for pair in self.pairs(other))
+                    whole = without(whole, scored, "also in dev or test")  # sampled wrong answers can coincide
+            self._listed[name] = sample(whole, self.limit, self.task)
+        return self._listed[name]
+
+    def is_fixed(self, name: str) -> bool:
+        """Return whether a protocol has all of this split scored, even pairs that were trained on. It fixes no fold."""
+        return self.has_protocol and name != "train" and not (self.folds and name == "test")
 
     @cached_property
     def _folded(self) -> dict[str, Split]:
@@ -114,9 +145,14 @@ class Splits:
             return {}
         pool, keep_groups = self._pool, not self.group_name  # a domain, unlike a question, may be in every fold
         require(bool(pool.pairs), f"{self.name} has no training pairs to divide into folds.")
-        is_test = folds_of(pool.pairs, self.folds, self.task, keep_groups) == self.fold
+        is_test = folds_of(pool.pairs, self.folds, self.task, keep_groups, self.has_protocol) == self.fold
         rest, test = pool.part(np.flatnonzero(~is_test), pool.dropped), pool.part(np.flatnonzero(is_test))
-        return hold_out(rest, ["dev"] if self.unsplit() else [], self.task, keep_groups, self.holdout) | {"test": test}
+        return self.held_out(rest, ["dev"] if self.unsplit() else [], keep_groups) | {"test": test}
+
+    def held_out(self, whole: Split, names: Sequence[str], keep_groups: bool = True) -> dict[str, Split]:
+        """Divide `whole` into `train` and the splits with these names."""
+        seen = frozenset() if self.has_protocol else self.inherited
+        return hold_out(whole, names, self.task, keep_groups, self.holdout, self.has_protocol, seen)
 
     @cached_property
     def _pool(self) -> Split:
@@ -153,7 +189,11 @@ class Splits:
         """Return a hash of the pairs of all splits, after `limit` has been applied. It is the same for all folds."""
         parts = {name: split.pairs for name, split in self.splits().items() if name not in self._folded}
         if self.folds:
-            parts[f"{self.folds} folds, holdout {self.holdout}, limit {self.limit}"] = self._pool.pairs
+            pool, rules = self._pool.pairs, "" if self.has_protocol else ", no repeats"
+            parts[f"{self.folds} folds, holdout {self.holdout}, limit {self.limit}{rules}"] = pool
+            seen = [pool[row] for row in among(pool, self.inherited)]
+            if seen != self._folded["train"].pairs:  # a parent of this very fold takes no pair out of a score
+                parts[SEEN] = seen
         return fingerprint_of(parts)
 
     def splits(self) -> dict[str, Split]:

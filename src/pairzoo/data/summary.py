@@ -8,6 +8,7 @@ import numpy as np
 
 from ..records import Pair
 from .module import PairDataModule
+from .overlap import folded
 
 
 def summarise(data: PairDataModule) -> dict[str, Any]:
@@ -24,7 +25,7 @@ def summarise(data: PairDataModule) -> dict[str, Any]:
             splits[name]["full_size"] = partial[name]
         if split.pairs:
             splits[name] |= task.label_summary(split.pairs, data.pairs(data.split_names[0]))
-            splits[name] |= {"words": _lengths(split.pairs), **_repeats(split.pairs)}
+            splits[name] |= {"words": _lengths(split.pairs), **_repeats(data.listed(name).pairs)}
             earlier = data.split_names[: data.split_names.index(name)]
             splits[name]["overlap"] = {other: _overlap(split.pairs, data.pairs(other)) for other in earlier}
     positive = {"positive": task.positive} if task.positive else {}
@@ -65,10 +66,10 @@ def _repeats(pairs: Sequence[Pair]) -> dict[str, int]:
 
 def _overlap(pairs: Sequence[Pair], others: Sequence[Pair]) -> dict[str, int]:
     """Count the `pairs` that occur in `others`, those that occur there only reversed, and those that share a text."""
-    known = {(pair.a, pair.b) for pair in others}
-    texts = {text for both in known for text in both}
+    ours, known = ([(folded(pair.a), folded(pair.b)) for pair in part] for part in (pairs, others))
+    both, texts = set(known), {text for pair in known for text in pair}
     return {
-        "pairs": sum((pair.a, pair.b) in known for pair in pairs),
-        "reversed": sum((pair.b, pair.a) in known and (pair.a, pair.b) not in known for pair in pairs),
-        "sharing_a_text": sum(pair.a in texts or pair.b in texts for pair in pairs),
+        "pairs": sum(pair in both for pair in ours),
+        "reversed": sum((b, a) in both and (a, b) not in both for a, b in ours),
+        "sharing_a_text": sum(a in texts or b in texts for a, b in ours),
     }

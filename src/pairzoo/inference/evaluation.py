@@ -12,6 +12,7 @@ import numpy as np
 
 from .. import catalog
 from ..data.module import PairDataModule
+from ..data.overlap import SEEN, among, without, without_repeats
 from ..data.splits import sample
 from ..errors import UserError, require
 from ..files import PathLike, is_writable
@@ -19,7 +20,7 @@ from ..io.split_files import split_files
 from ..options import configured_data
 from ..output.console import note, progress, silenced
 from ..output.markup import data_frame
-from ..records import Options, Pair, Prediction
+from ..records import Options, Pair, Prediction, Split
 from ..runs import Run, RunRecord
 from ..runs.challenges import ChallengeResult
 from ..runs.config import flattened, options_of
@@ -28,10 +29,11 @@ from ..tasks.entailment import Entailment
 from ..tasks.metrics import f1
 from ..tasks.transfer import on_users_scale, transferred
 from .loading import load
-from .predictor import Predictor
-from .run_data import run_data
+from .predictor import Origin, Predictor
+from .run_data import inherited_hashes, run_data, trained_hashes
 
 _BLOCK = 2000
+_NEW_SPLITS = {"data.split_rules": 2}  # an older run keeps its rules only for the splits that it was scored on
 
 
 @dataclass
@@ -104,6 +106,8 @@ def evaluate(
 ) -> Evaluation:
     """Score a trained run on labelled pairs, as the command `pairzoo evaluate` does.
 
+    Pairs that the run was trained on are left out, except where a benchmark's protocol keeps them.
+
     The result for a challenge set is also kept in the run's folder, for `pairzoo compare`, unless a threshold or an
     option of `pairzoo.load` has changed the run's answers.
 
@@ -134,19 +138,19 @@ def _evaluated(
     name, in_memory = catalog.name_and_content(source)
     name = name and catalog.data_name(os.fspath(name), is_typed=True)
     data, is_own = _data(predictor, name, options, in_memory)
+    if is_own and predictor.record:
+        data.inherited = inherited_hashes(predictor.origin.options, predictor.record, predictor.origin.run)
     whole = None if is_own else data.unsplit()
     if whole:
-        split, pairs = "all rows", sample(whole, data.limit, data.task).pairs
+        split, rows = "all rows", sample(without_repeats(whole, data.task), data.limit, data.task)
     else:
-        pairs = data.pairs(split)
+        rows = data.split(split)
         note_if_partial(data, split)
-    if whole and name in _also_trained_on(predictor):
-        note(
-            f"Warning: this run, or one that it started from, was trained on rows of {data.name}. They count here too."
-        )
-    for reason, count in (whole or data.split(split)).dropped.items():
-        note(f"{count:,} rows dropped ({reason}).")
-    require(bool(pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
+    require(bool(rows.pairs), f"{data.name} has no labelled pair to score. `pairzoo predict` needs no labels.")
+    rows = _unseen(predictor.origin, data, split, rows, is_own)
+    note_dropped(rows)
+    pairs = rows.pairs
+    require(bool(pairs), f"This run was trained on all of {data.name} ({split}). Name other pairs with --data.")
     transferred(own_task, data.task, np.zeros((0, own_task.outputs)), data.is_public)  # raises early on a mismatch
     for caveat in data.encoder_caveats(predictor.origin.encoder or ""):
         note(caveat)
@@ -162,6 +166,29 @@ def _evaluated(
     return Evaluation(data, split, task, pairs, predictions)
 
 
+def _unseen(origin: Origin, data: PairDataModule, split: str, rows: Split, is_own: bool) -> Split:
+    """Return the rows without those that the model was trained on. If a protocol fixes them, only note the overlap."""
+    is_fixed = data.is_fixed(split)
+    if origin.record is None or (is_fixed and not _stores_hashes(origin)):  # a note is not worth reading all its data
+        return rows
+    seen = trained_hashes(origin.options, origin.record, origin.run)
+    if seen is None and not is_own:
+        note(f"Warning: the pairs that {origin.title} was trained on are unknown here, so any among these are scored.")
+    seen = (data.trained if is_own else set()) if seen is None else seen
+    if is_fixed and (count := len(among(rows.pairs, seen))):
+        note(f"The protocol of {data.name} keeps {count:,} {split} pair(s) that were also trained on.")
+    return rows if is_fixed else without(rows, seen, SEEN, data.task)
+
+
+def _stores_hashes(origin: Origin) -> bool:
+    return origin.run is not None and origin.run.hashes_file.exists()
+
+
+def note_dropped(split: Split) -> None:
+    for reason, count in split.dropped.items():
+        note(f"{count:,} rows dropped ({reason}).")
+
+
 def note_if_partial(data: PairDataModule, split: str) -> None:
     if (full := data.full_size(split)) is not None:
         note(f"Partial data: {split} has {len(data.pairs(split)):,} pairs, not the full {full:,}.")
@@ -172,7 +199,7 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
 
     The run's own data must not be scored whole, because it includes the training pairs.
     """
-    config, record = predictor.origin.options, predictor.record
+    origin, config, record = predictor.origin, predictor.origin.options, predictor.record
     own_name, stored = config.get("data.name", ""), options_of("data", config)
     require(bool(name or own_name), f"{predictor.origin.title} has no data of its own. Name some with --data.")
     require(bool(name) or own_name != catalog.IN_MEMORY, "This run's data was in memory. Name a file with --data.")
@@ -181,13 +208,16 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
         official = {"data.limit": None, "data.folds": None, "data.fold": 0} if no_limit else {}
         return configured_data(name, options, stored | official if name == own_name else {}), name == own_name
     stored, opened = stored if catalog.is_table(own_name) else {}, partial(configured_data, in_memory=in_memory)
-    if stored and record and _gives_its_pairs(config, record, name if in_memory is None else in_memory):
-        return opened(name, options, stored | no_limit), True
-    require(
-        name != own_name or in_memory is not None,
-        f"{name} has changed since the run was trained, or is now read otherwise, so its test split may hold "
-        "training rows. Put the pairs to score in a file of their own.",
-    )
+    if stored and record and _gives_its_pairs(origin, record, name if in_memory is None else in_memory):
+        return opened(name, options, stored | no_limit | (_NEW_SPLITS if options else {})), True
+    if name == own_name and in_memory is None:
+        require(
+            _stores_hashes(origin),
+            f"{name} has changed since the run was trained, or is now read otherwise, so its test split may hold "
+            "training rows. Put the pairs to score in a file of their own.",
+        )
+        note(f"{name} has changed since the run was trained, so these are not the pairs of its stored scores.")
+        return opened(name, options, stored | no_limit | _NEW_SPLITS), False
     if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
         name = str(files["test"][0])
     like_the_runs = partial(_like_the_runs, partial(opened, name), stored)
@@ -199,19 +229,9 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
     return like_the_runs({"data.task": predictor.task.kind} | options), False
 
 
-def _also_trained_on(predictor: Predictor) -> set[str]:
-    """Return the sources of the run's extra training pairs, and of the data of its ancestors."""
-    parent = (record.parent if (record := predictor.record) else None) or {}
-    sources = {
-        *(predictor.origin.options.get("data.extra_train") or []),
-        *(source for source, *_ in parent.get("seen", [])),
-    }
-    return sources - {catalog.IN_MEMORY}
-
-
-def _gives_its_pairs(options: Options, record: RunRecord, source: Any) -> bool:
+def _gives_its_pairs(origin: Origin, record: RunRecord, source: Any) -> bool:
     try:
-        run_data(options, record, source)
+        run_data(origin.options, record, origin.run, source)
     except UserError:
         return False
     return True

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .. import __version__, catalog
 from ..data.module import PairDataModule
+from ..data.overlap import repeats
 from ..errors import require
 from ..files import PathLike, write_json_lines
 from ..io.system_output import read_predictions
@@ -14,7 +15,8 @@ from ..records import Options, Prediction
 from ..runs import Run
 from ..runs.config import without_runtime_options
 from ..runs.record import Caveat, RunRecord
-from .evaluation import Evaluation, note_if_partial
+from .evaluation import Evaluation, note_dropped, note_if_partial
+from .run_data import inherited_by
 
 # A config of another run may set these, but they say nothing about this system.
 _OF_TRAINING = (
@@ -39,9 +41,13 @@ def score_file(
     require(out is None or split == "test", "--out keeps predictions for the test split only. Leave --split out.")
     source, arguments = data_source(options, config_files)
     data = catalog.data_module(source, arguments)
+    data.inherited = inherited_by(config_files)
     pairs = data.pairs(split)
     require(bool(pairs), f"The {split} split of {data.name} has no pairs to score.")
-    predictions = read_predictions(file, data.split(split), data.task)
+    listed = data.listed(split)
+    scored_as = range(len(pairs)) if data.has_protocol or split == "train" else repeats(listed.pairs, data.task)
+    predictions = read_predictions(file, listed, scored_as, data.task)
+    note_dropped(data.split(split))
     note_if_partial(data, split)
     if out is not None:
         run = keep_predictions(Path(out).expanduser(), data, source, arguments, predictions, name, seed or 0)
@@ -121,5 +127,7 @@ def keep_predictions(
     rows = ({**row, "id": pair.id} for pair, row in zip(pairs, predictions, strict=True))
     write_json_lines(run.predictions_file(), ({key: x for key, x in row.items() if key != "line"} for row in rows))
     run.write_gold(pairs, task.ranks_groups)
+    if data.inherited:  # the splits depend on them
+        run.write_hashes(trained=set(), inherited=data.inherited)
     run.finish(record)
     return run

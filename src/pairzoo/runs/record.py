@@ -82,10 +82,7 @@ class RunRecord:
     extra_fingerprint: str | None = None
     """A hash of the pairs of `--data.extra_train`."""
     parent: dict[str, Any] | None = None
-    """What the run was fine-tuned from: its `source`, `model`, `data`, and the `fingerprint` of its weights.
-
-    `seen` lists the data that it and its own ancestors were trained on, each as [source, fingerprint, fold].
-    """
+    """What the run was fine-tuned from: its `source`, `model`, `data`, and the `fingerprint` of its weights."""
     is_outside: bool = False
     """Whether the run holds only another system's test predictions, and so has no checkpoint and no other split."""
     parameters: int

@@ -1,23 +1,25 @@
 """Defines the layout of a run's folder, and reads its files without running any code from them."""
 
+import hashlib
 import json
-import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import yaml
 
 from ..errors import UserError, reason, require
-from ..files import write_json, write_text
+from ..files import replacing, write_json, write_text
 from ..records import Pair
 from . import layouts
 from .config import read_config
 from .paths import located, portable
 from .record import FORMAT, RunRecord, with_paths
+from .upgrade import led_by_f1
 
 _LAST_OPTION = "wandb.upload_text"
 
@@ -56,6 +58,11 @@ class Run:
         return self.path / "checkpoints" / "best.ckpt"
 
     @property
+    def weights_fingerprint(self) -> str:
+        with self._reading(self.best_checkpoint), self.best_checkpoint.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()[:16]
+
+    @property
     def last_checkpoint(self) -> Path:
         """The checkpoint with the full training state, from which an interrupted run resumes."""
         return self.path / "checkpoints" / "last.ckpt"
@@ -64,6 +71,11 @@ class Run:
     def gold_file(self) -> Path:
         """The file with the test labels but not the texts, so that runs can be compared without the data set."""
         return self.path / "gold.json"
+
+    @property
+    def hashes_file(self) -> Path:
+        """The file with a hash of each training pair. It can confirm a guessed pair, so it never leaves the run."""
+        return self.path / "trained.npz"
 
     @property
     def metrics_file(self) -> Path:
@@ -82,7 +94,10 @@ class Run:
     @property
     def record(self) -> RunRecord:
         """The content of `metrics.json`, as an object."""
-        return RunRecord.from_json(self.metrics)
+        record = RunRecord.from_json(stored := self.metrics)
+        if record.main_metric == "max_f1" and "data.split_rules" in read_config(self.config_file):
+            return RunRecord.from_json(led_by_f1(stored))
+        return record
 
     def check_config(self) -> None:
         """Raise a `UserError` if `config.yaml` is damaged. If it were cut short, defaults would fill the gap."""
@@ -102,6 +117,20 @@ class Run:
 
     def write_gold(self, pairs: Sequence[Pair], is_ranking: bool) -> None:
         write_json(self.gold_file, {"format": FORMAT, **gold_columns(pairs, is_ranking)}, None)
+
+    def write_hashes(self, **parts: Set[int]) -> None:
+        import numpy as np
+
+        arrays: dict[str, Any] = {name: np.array(sorted(part), np.uint64) for name, part in parts.items()}
+        with replacing(self.hashes_file) as draft, draft.open("wb") as file:
+            np.savez(file, **arrays)
+
+    def hashes(self, part: str) -> set[int]:
+        """Return the hashes of all pairs that the weights were `trained` on, or only of those `inherited` by --init."""
+        import numpy as np
+
+        with self._reading(self.hashes_file), self.hashes_file.open("rb") as file, np.load(file) as arrays:
+            return set(arrays[part].tolist())
 
     def predictions_file(self, split: str = "test") -> Path:
         return self.path / ("predictions.jsonl" if split == "test" else f"predictions-{split}.jsonl")
@@ -140,7 +169,16 @@ class Run:
     def _reading(self, file: Path) -> Iterator[None]:
         try:
             yield
-        except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        except (
+            OSError,
+            ValueError,
+            LookupError,
+            TypeError,
+            AttributeError,
+            RecursionError,
+            EOFError,
+            BadZipFile,
+        ) as error:
             raise self.damaged(file, error) from error
 
     def damaged(self, file: Path, cause: object) -> UserError:
@@ -163,7 +201,7 @@ def read_checkpoint(path: Path) -> dict[str, Any]:
 
     run = Run(path.parent.parent)
     try:
-        with zipfile.ZipFile(path) as archive:
+        with ZipFile(path) as archive:
             is_whole = archive.testzip() is None
         checkpoint = torch.load(path, "cpu", weights_only=True) if is_whole else None
     except MemoryError:

@@ -22,6 +22,8 @@ _ADDED_FOR_ALL: dict[str, Any] = {
     "optimizer.warmup_steps": 0,
     "optimizer.min_lr": 0.0,
 }
+_ADDED_FOR_OWN_FILES: dict[str, Any] = {"data.split_rules": 1}
+_WRITTEN_FOR_OWN_FILES = {"data.name", "data.columns", "data.positive", "data.sheet", "data.encoding", "data.max_words"}
 _REMOVED_OPTIONS = ("data.legacy_reading",)
 _WRITTEN_BY_A_RUN = {"model.name", "preset", "seed", "trainer.checkpoint_minutes", "wandb.upload_text"}
 _CAVEAT_STARTS = {"Warning": "warning", "A control": "control", "Partial": "partial"}
@@ -45,10 +47,19 @@ def upgraded_options(stored: dict[str, Any]) -> dict[str, Any]:
 
 def added_options(stored: dict[str, Any]) -> dict[str, Any]:
     """Return the options that were added after a run wrote these, with the values that the run behaved as having."""
-    if not stored.keys() >= _WRITTEN_BY_A_RUN:
-        return {}
-    added = _ADDED_FOR_ALL | _ADDED_OPTIONS.get(str(stored["model.name"]), {})
+    added = _ADDED_FOR_OWN_FILES if stored.keys() >= _WRITTEN_FOR_OWN_FILES else {}  # also by an export or `score`
+    if stored.keys() >= _WRITTEN_BY_A_RUN:
+        added = added | _ADDED_FOR_ALL | _ADDED_OPTIONS.get(str(stored["model.name"]), {})
     return {key: value for key, value in added.items() if key not in stored}
+
+
+def led_by_f1(stored: dict[str, Any]) -> dict[str, Any]:
+    """Return the `metrics.json` of a run on own files with `f1` as its main metric, where it had `max_f1`.
+
+    The two choose the same checkpoint and threshold, but `max_f1` is tuned on the test labels.
+    """
+    protocol = stored["protocol"]
+    return stored | {"protocol": protocol | {"main_metric": "f1", "task": protocol["task"] | {"select_on": "f1"}}}
 
 
 def upgraded_record(stored: dict[str, Any]) -> dict[str, Any]:

@@ -21,4 +21,6 @@ def task_from_json(stored: dict[str, Any]) -> Task:
         name: tuple(value) if isinstance(value, list) else value for name, value in stored.items()
     }
     cls = KINDS[fields.pop("kind")]
+    if cls is Ranking:
+        fields.setdefault("trec_ties", True)  # the only rule before the field existed
     return Entailment(**fields) if "reports_correlation" in fields else cls(**fields)

@@ -41,8 +41,11 @@ class Classification(Task):
     kind = "classification"
 
     labels: tuple[str, ...]
-    select_on: Literal["accuracy", "max_f1"] = "accuracy"
-    """The main metric. `max_f1` is the best F1 over all thresholds, and needs exactly two labels."""
+    select_on: Literal["accuracy", "f1", "max_f1"] = "accuracy"
+    """The main metric. Both kinds of F1 need exactly two labels.
+
+    `max_f1` tunes the threshold on the very pairs that it scores, so it is only for a protocol that prescribes it.
+    """
     threshold: float = 0.5
     tunes_threshold: bool = True
     """Whether the threshold is chosen on the validation split.

@@ -95,14 +95,20 @@ def matthews(confusion: np.ndarray) -> np.ndarray:
 def average_precision_and_reciprocal_rank(gold: ArrayLike, scores: ArrayLike) -> tuple[float, float]:
     """Return the average precision and the reciprocal rank of one question's candidates.
 
-    The values equal those of trec_eval with ascending document ids: scores are compared as 32-bit floats, the later row
-    wins a tie, and a question with no right answer scores 0.
+    Each is the mean over all orders of the candidates that have equal scores. A question with no right answer scores 0.
     """
-    order = np.argsort(np.asarray(scores, dtype=np.float32), kind="stable")[::-1]
-    ranks = np.flatnonzero(np.asarray(gold)[order]) + 1
-    if not len(ranks):
+    _, tie, sizes = np.unique(-np.asarray(scores, dtype=float), return_inverse=True, return_counts=True)
+    right = np.bincount(tie, np.asarray(gold, dtype=float))
+    if not right.any():
         return 0.0, 0.0
-    return float((np.arange(1, len(ranks) + 1) / ranks).mean()), float(1 / ranks[0])
+    # For each rank: the size of its tie, the right answers in and above that tie, and the earlier ranks within it.
+    ranks = np.arange(1, len(tie) + 1)
+    size, inside, above = (x.repeat(sizes) for x in (sizes, right, right.cumsum() - right))
+    earlier = ranks - 1 - (sizes.cumsum() - sizes).repeat(sizes)
+    found_if_right = above + 1 + earlier * (inside - 1) / np.maximum(size - 1, 1)
+    right_if_none_before = np.minimum(inside / (size - earlier), 1)
+    is_first = right_if_none_before * np.r_[1, (1 - right_if_none_before).cumprod()[:-1]]
+    return float((inside / size * found_if_right / ranks).sum() / right.sum()), float((is_first / ranks).sum())
 
 
 def resampled_pearson(x: np.ndarray, y: np.ndarray, counts: np.ndarray) -> np.ndarray:

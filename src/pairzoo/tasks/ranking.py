@@ -1,5 +1,6 @@
 """Define the task of ranking the candidate answers to a question."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from ..records import Label, Pair, Prediction
 from .metrics import average_precision_and_reciprocal_rank
-from .task import Metrics, Task, Verdict, Verdicts, rows_by_group
+from .task import Metrics, Task, Verdict, Verdicts
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -26,6 +27,12 @@ class Ranking(Task):
 
     kind = "ranking"
     ranks_groups = True
+
+    trec_ties: bool = False
+    """Whether scores are compared as 32-bit floats and the later row wins a tie, as in trec_eval with ascending ids.
+
+    Otherwise, a metric is the mean over all orders of the tied candidates.
+    """
 
     @property
     def outputs(self) -> int:
@@ -49,7 +56,9 @@ class Ranking(Task):
 
     def read_line(self, line: str) -> dict[str, Any]:
         """Read a score, or a line of a TREC run."""
-        return {"score": fields[4] if len(fields := line.split()) == _TREC_RUN_FIELDS else line}
+        if len(fields := line.split()) == _TREC_RUN_FIELDS:
+            return {"group": fields[0], "id": fields[2], "score": fields[4]}
+        return {"score": line}
 
     def targets(self, labels: Sequence[Label]) -> "Tensor":
         import torch
@@ -74,13 +83,16 @@ class Ranking(Task):
     def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
         return [{"score": score} for score in probabilities[:, 1].tolist()]
 
+    def _scores(self, predictions: Sequence[Prediction]) -> np.ndarray:
+        """Return the values by which the candidates are ranked. With `trec_ties`, no two are equal."""
+        scores = np.array([row["score"] for row in predictions], dtype=float)
+        return np.argsort(scores.astype(np.float32), kind="stable").argsort() if self.trec_ties else scores
+
     def verdicts(self, pairs: Sequence[Pair], predictions: Sequence[Prediction], is_outside: bool) -> Verdicts:
-        rows = {}
+        rows, scores = {}, self._scores(predictions)
         for question in self.units(pairs):
             answers = sum(int(pairs[row].label) for row in question)
-            ranked = sorted(
-                question, key=lambda row: (np.float32(predictions[row]["score"]), row), reverse=True
-            )  # as MAP
+            ranked = sorted(question, key=lambda row: (-scores[row], pairs[row].label, pairs[row].b))
             for rank, row in enumerate(ranked, 1):
                 gold, predicted = int(pairs[row].label), int(rank <= answers)
                 answer = {"rank": rank, "score": predictions[row]["score"]}
@@ -88,19 +100,19 @@ class Ranking(Task):
         rule = (
             "If a question has R right answers, its top R candidates count as predicted 1. "
             "A pair is wrong if it is a wrong candidate among them, or a right answer below them."
-        )
+        ) + ("" if self.trec_ties else " A right answer loses a tie.")
         return Verdicts(["0", "1"], rule, [rows[row] for row in range(len(pairs))])
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         """Return the mean average precision (`map`) and the mean reciprocal rank (`mrr`) over the questions."""
-        gold = np.array([pair.label for pair in pairs])
-        scores = np.array([row["score"] for row in predictions])
-        questions = rows_by_group(pairs).values()
-        means = np.mean([average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in questions], axis=0)
-        return {"map": float(means[0]), "mrr": float(means[1])}
+        gold, scores = np.array([pair.label for pair in pairs]), self._scores(predictions)
+        values = np.array([average_precision_and_reciprocal_rank(gold[q], scores[q]) for q in self.units(pairs)])
+        return {name: math.fsum(x) / len(x) for name, x in zip(("map", "mrr"), values.T, strict=True)}
 
     def warnings(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> list[str]:
         """Warn if tied scores let the order of the rows change MAP by 0.005 or more."""
+        if not self.trec_ties:
+            return []
         orders = (sorted(range(len(pairs)), key=lambda row: float(pairs[row].label), reverse=x) for x in (True, False))
         low, high = (self.metrics([pairs[n] for n in x], [predictions[n] for n in x])["map"] for x in orders)
         text = (

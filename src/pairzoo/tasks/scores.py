@@ -48,5 +48,5 @@ class WithoutThreshold(Classification):
 
     def metrics(self, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> Metrics:
         rows, once = [{"probabilities": {self.positive: row["score"]}} for row in predictions], np.ones((1, len(pairs)))
-        names = ("max_f1", "average_precision", "auc")
+        names = ("average_precision", "auc", "max_f1")
         return {name: float(self.resampled(pairs, rows, once, name)[0]) for name in names}

@@ -83,8 +83,8 @@ class Similarity(Task):
         return None, self.low + _DUPLICATE * (self.high - self.low)
 
     def read_line(self, line: str) -> dict[str, Any]:
-        """Read a score, or STS's `score confidence`."""
-        return {"score": fields[0] if len(fields := line.split()) == 2 else line}
+        """Read a score, or on STS its `score confidence`. Elsewhere, the first of two numbers may be an id."""
+        return {"score": fields[0] if self.per_group and len(fields := line.split()) == 2 else line}
 
     def targets(self, labels: Sequence[Label]) -> "Tensor":
         """Return a distribution over the levels for each score, with the shape [pairs, levels].
@@ -155,6 +155,6 @@ class Similarity(Task):
         scores = np.array([row["score"] for row in predictions], dtype=float)
         parts = list(rows_by_group(pairs).values()) if self.per_group else [list(range(len(pairs)))]
         for rows in parts:
-            if np.allclose(scores[rows], scores[rows[0]], rtol=_ROUNDING, atol=0):
-                scores[rows] = scores[rows[0]]
+            if np.ptp(scores[rows]) <= _ROUNDING * np.abs(scores[rows]).max():
+                scores[rows] = scores[rows].max()
         return gold, scores, parts

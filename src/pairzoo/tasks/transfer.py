@@ -58,7 +58,7 @@ def _by_score_alone(own: Task, other: Task, probabilities: np.ndarray) -> tuple[
     rows = [{"score": row["probabilities"][own.positive]} if own.positive else row for row in own.decode(probabilities)]
     if isinstance(other, Similarity):
         return Correlations(**vars(other)), rows
-    return WithoutThreshold(other.labels) if isinstance(other, Classification) else other, rows
+    return WithoutThreshold(other.labels, other.select_on) if isinstance(other, Classification) else other, rows
 
 
 def on_users_scale(own: Task, other: Task, pairs: Sequence[Pair]) -> Task:

@@ -19,7 +19,7 @@ from . import devices, preflight, ranks, results
 from .config import Config
 from .fitting import bare_trainer, fit, quiet_lightning
 from .folder import ROOT, check_finished, check_resumable, claimed, earlier_run, encoder_fingerprint
-from .initial import Parent, fine_tuned
+from .initial import Parent, fine_tuned, parents_hashes
 from .results import caveats
 from .tracking import Tracker, tracked
 
@@ -44,7 +44,7 @@ class Experiment:
         self.config, self.started = config, time.monotonic()
         self.earlier = earlier_run(config)
         self.data = catalog.data_module(config.data, config.data_options, in_memory)
-        self.data.seed = config.seed
+        self.data.seed, self.data.inherited = config.seed, parents_hashes(config)
         examples_per_batch = self.data.batch_size // (1 + self.data.ranking_negatives)
         self.launch_trainer = bare_trainer(config, examples_per_batch if every_gpu else 1)
 

@@ -1,6 +1,5 @@
 """Builds the matcher of a run that starts from another run or from a Hub model, as `--init` asks."""
 
-import hashlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,11 +9,13 @@ import torch
 from .. import catalog
 from ..data.module import PairDataModule
 from ..errors import UserError, require
+from ..inference.run_data import trained_hashes
 from ..inference.stored_run import StoredRun
 from ..io import hub
 from ..matcher import Matcher
 from ..output.console import note
 from ..runs import Run
+from ..runs.config import read_config
 from ..runs.run import read_checkpoint
 from ..tasks import Classification, Task
 from ..text.parsers import Relabelled
@@ -74,29 +75,27 @@ def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Ma
     matcher.load_state_dict({name: weights[name] for name in body} | extra_state, strict=False)
     if not keeps_head:
         note(f"  The task is now {schema.task.described()}, so the matcher gets a new head.")
-    with run.best_checkpoint.open("rb") as file:
-        fingerprint = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-    parent: Parent = {"source": source, "model": record.model, "data": record.data, "fingerprint": fingerprint}
-    seen = _seen_data(stored)
-    parent |= {"seen": seen, "saw_other_splits": any(_is_split_otherwise(x, config.data, data) for x in seen)}
+    parent = {"source": source, "model": record.model, "data": record.data, "fingerprint": run.weights_fingerprint}
     return matcher, parent | {"head": "kept" if keeps_head else "new"}
 
 
-def _seen_data(stored: StoredRun) -> list[list[Any]]:
-    """Return the source, the fingerprint and the fold of all data that a run and its ancestors were trained on."""
-    options, record = stored.options, stored.record
-    own = [options["data.name"], record.data_fingerprint, options["data.fold"] if options.get("data.folds") else None]
-    extra = [[source, None, None] for source in options.get("data.extra_train") or []]
-    return [*(record.parent or {}).get("seen", []), own, *extra]
+def parents_hashes(config: Config) -> set[int]:
+    """Return the hashes of the pairs that the run of `--init` and its ancestors were trained on.
 
-
-def _is_split_otherwise(seen: list[Any], source: str, data: PairDataModule) -> bool:
-    """Return whether an ancestor's training pairs came from this run's data, and may include its test pairs."""
-    seen_source, fingerprint, fold = seen
-    if fingerprint == data.fingerprint:
-        return fold != (data.fold if data.folds else None)
-    has_official_test = source in catalog.data_sets() and not data.folds
-    return seen_source == source != catalog.IN_MEMORY and not has_official_test
+    Raises:
+        UserError: If an older run, which stores none, was trained on an earlier state of this run's own files.
+    """
+    if not config.init or config.init.startswith(hub.PREFIX) or config.data_options.get("split_rules") == 1:
+        return set()
+    run = Run(Path(config.init))
+    options = read_config(run.config_file)
+    if (found := trained_hashes(options, run.record, run)) is None and catalog.is_table(config.data):
+        require(
+            options["data.name"] != config.data or config.data == catalog.IN_MEMORY,
+            f"--init {run.path} does not record its training pairs, and {config.data} no longer tells them, so they "
+            "could be scored. Put its data back as it was, and give the new data under another name.",
+        )
+    return found or set()
 
 
 def _outputs(task: Task) -> tuple[object, ...]:

@@ -13,6 +13,7 @@ import numpy as np
 
 from .. import __version__
 from ..data.module import PairDataModule
+from ..data.overlap import among
 from ..files import write_json, write_json_lines, write_text
 from ..inference.torch_backend import TorchBackend
 from ..matcher import Matcher
@@ -47,6 +48,7 @@ def save(
         warnings.append(Caveat(text, "warning"))
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
     run.write_gold(data.pairs("test"), data.task.ranks_groups)
+    run.write_hashes(trained=data.trained, inherited=data.inherited)
     record = RunRecord(
         model=config.model_name,
         data=data.name,
@@ -157,9 +159,13 @@ def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | 
     if parent:
         trained = f", {parent['model']} trained on {parent['data']}" if parent["data"] else ""
         found.append(Caveat(f"Fine-tuned from {parent['source']}{trained}.", "parent"))
-        if parent.get("saw_other_splits"):
-            text = f"Warning: {parent['source']} saw other splits of {data.name}, which may hold these test pairs."
+        if parent["fingerprint"] and not data.inherited:
+            text = f"Warning: the pairs that {parent['source']} was trained on are unknown, so some may be scored here."
             found.append(Caveat(text, "warning"))
+    for name in data.scored_splits:
+        if seen := len(among(data.pairs(name), data.trained)):
+            text = f"The protocol of {data.name} keeps {seen:,} {name} pair(s) that were also trained on."
+            found.append(Caveat(text, "overlap"))
     found += [Caveat(text, "warning") for text in data.language_warnings]
     found += [Caveat(text, "warning") for text in (matcher.word_encoder.caveats if matcher.word_encoder else ())]
     found += map(Caveat, matcher.stand_ins)
