@@ -229,6 +229,11 @@ class OwnFiles(PairDataModule):
                 note(f"{error}\nTaking the test file to be unlabelled, and holding a test split out of train.")
         return rows, names
 
+    @property
+    def text_columns(self) -> dict[str, str] | None:
+        detected = {role: name for name, role in (self.choice.first or {}).items() if role in ("a", "b")}
+        return detected if detected and self.choice.given.keys().isdisjoint("ab") else None
+
     def _tables(self, split: str) -> Iterator[Table]:
         for part in self._sources[split]:
             if isinstance(part, str | Path):

@@ -71,7 +71,7 @@ def test_the_encoder_has_its_recipes_dropout_in_every_training_step(name, preset
 def test_dev_chooses_the_checkpoint_and_stops_training(cli):
     """Dev's labels are the opposite of train's, so training only makes it worse."""
     for split, (like, unlike) in {"train": (5, 1.5), "dev": (1.5, 5), "test": (5, 1.5)}.items():
-        rows = [f"a b c {n},{'a b c'[: n % 6]} z,{like if n % 6 > 3 else unlike}\n" for n in range(30)]
+        rows = [f"a b c {n},{'a b c'[: n % 6]} {split},{like if n % 6 > 3 else unlike}\n" for n in range(30)]
         written(f"mine/{split}.csv", "a,b,score\n" + "".join(rows))
     options = ["--trainer.max_epochs", 50, "--trainer.patience", 2, "--optimizer.schedule", "constant", "--out", "run"]
     shown = re.findall(r"dev pearson (\S+),", cli("train", "--model", "overlap", "--data", "mine", *options).err)

@@ -58,7 +58,7 @@ def test_the_loss_is_the_plain_one_plus_the_lists(pair_files):
 def test_a_run_learns_to_rank_counts_what_it_leaves_out_and_loads(pair_files):
     rows = pair_files["ranking"].read_text()
     for split, more in {"train": "Who knows,Nobody,0\n", "dev": "", "test": ""}.items():
-        written(f"mine/{split}.csv", rows + more)
+        written(f"mine/{split}.csv", rows.replace("The", split) + more)
     options = {"data.task": "ranking", "data.ranking_negatives": 1, "data.batch_size": 4, "trainer.max_epochs": 5}
     run = pairzoo.train("overlap", "mine", options=options)
     assert run.metrics["test"]["map"] == 1

@@ -205,7 +205,7 @@ def test_held_out_splits_are_stratified_and_keep_repeated_texts_together():
     assert sum(map(len, texts)) == 500
     assert [sum(pair.label == "1" for pair in data.pairs(split)) for split in data.split_names] == [80, 10, 10]
     assert [len(data.pairs(split)) for split in data.split_names] == [800, 100, 100]
-    assert data.task.main_metric == "max_f1"
+    assert data.task.main_metric == "f1"
     assert data.schema.task.class_weights == pytest.approx((1 / 1.8, 5))
     reseeded = own(rows)
     reseeded.seed = 7
@@ -217,8 +217,8 @@ def test_the_summary_counts_repeats_and_overlap(cli):
     written("mine/dev.csv", "a,b,label\nu,v,1\nv,u,0\n")
     written("mine/test.csv", "a,b,label\np,q,0\nx,q,1\n")
     train, dev, test = cli("data", "mine", "--json").json["splits"].values()
-    assert [train[key] for key in ("repeated", "reversed", "conflicting", "majority_baseline")] == [1, 1, 1, 0.75]
-    assert dev["overlap"]["train"] == {"pairs": 1, "reversed": 1, "sharing_a_text": 2}
+    assert [train[key] for key in ("repeated", "reversed", "conflicting", "majority_baseline")] == [1, 1, 1, 2 / 3]
+    assert (list(train["dropped"].values()), dev["overlap"]["train"]["sharing_a_text"]) == ([1], 0)
     assert test["overlap"]["train"] == {"pairs": 0, "reversed": 0, "sharing_a_text": 1}
     assert "0.75" in cli("data", "mine").out
 

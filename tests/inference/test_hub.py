@@ -116,6 +116,21 @@ def test_an_embedder_gives_the_scores_of_sentence_transformers(settings, layers,
         np.testing.assert_allclose(*(pairzoo.load(x).encode(["A Dog"]) for x in (run, "hf:model")), atol=1e-6)
 
 
+@pytest.mark.parametrize("labels", [["LABEL_0"], ["no", "yes"]])
+def test_a_confident_model_ranks_by_its_logits(labels, tiny_bert):
+    name, texts = tiny.classifier(Path("model"), tiny_bert, labels), ["A cat", "Stone", "the old man", "A river"]
+    model = AutoModelForSequenceClassification.from_pretrained(name)
+    model.classifier.bias.data[-1] += 60
+    model.save_pretrained(name)
+    logits = their_logits(name, [("A dog", text) for text in texts])
+    expected = (logits[:, -1] - logits[:, :-1].sum(1)).argsort(descending=True).tolist()
+    assert expected != sorted(expected)
+    for source in (f"hf:{name}", pairzoo.export(f"hf:{name}", "export")):
+        results = pairzoo.rank(source, ["A dog"], texts)[0]["results"]
+        assert [x["index"] for x in results] == expected
+        assert [x["score"] for x in results] == pytest.approx([1] * 4, abs=1e-9)
+
+
 def test_a_decoder_without_a_padding_id_gives_the_scores_of_each_pair_alone(tiny_bert):
     sizes = {"hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "head_dim": 8}
     config = AutoConfig.for_model("qwen3", vocab_size=300, num_key_value_heads=1, initializer_range=0.5, **sizes)
@@ -138,7 +153,7 @@ def test_a_score_is_evaluated_on_every_kind_of_file(cli, tiny_bert, pair_files, 
     name = f"hf:{tiny.embedder(Path('embedder'), tiny_bert, longest=64)}"
     found = {kind: cli("evaluate", name, "--data", file, "--json").json for kind, file in pair_files.items()}
     assert [list(found[kind]) for kind in tiny.KINDS] == [
-        ["max_f1", "average_precision", "auc"],
+        ["average_precision", "auc", "max_f1"],
         ["pearson", "spearman"],
         ["map", "mrr"],
     ]

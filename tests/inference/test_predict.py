@@ -1,6 +1,7 @@
 import itertools
 import json
 import os
+import shutil
 import socket
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -252,3 +253,28 @@ def test_numpy_values_and_columns_are_taken_as_plain_ones(pair_files):
 def test_a_text_that_is_parsed_only_in_part_is_reported_as_cut(trained):
     rows = pairzoo.load(trained("overlap")).rank("An owl", ["An owl hoots. " * 500, "x" * 3000])
     assert {row["index"]: "cut" in row for row in rows} == {0: True, 1: False}
+
+
+def test_columns_that_were_detected_in_training_are_found_by_name_in_a_later_file(cli):
+    def frame(numbers):
+        return pd.DataFrame(
+            [{"claim": f"A dog {n}", "reply": f"A dog sees a cat {n}", "label": n % 2} for n in numbers]
+        )
+
+    frame(range(40)).to_csv("train.csv", index=False)
+    run = pairzoo.train("overlap", "train.csv", options={"trainer.max_epochs": 1})
+    later = frame(range(40, 44))[["reply", "label", "claim"]]
+    later.to_csv("later.csv", index=False)
+    expected = pairzoo.load(run).predict(zip(later.claim, later.reply, strict=True))
+    assert expected != pairzoo.load(run).predict(zip(later.reply, later.claim, strict=True))
+    assert cli("predict", run.path, "later.csv").rows == pairzoo.load(run).predict(later) == expected
+    assert [pair.a for pair in pairzoo.evaluate(run, "later.csv").pairs] == list(later.claim)
+
+
+def test_a_run_with_an_edited_threshold_is_refused(trained):
+    file = Path(shutil.copytree(trained("overlap").path, "run"), "schema.json")
+    schema = json.loads(file.read_text())
+    schema["task"]["threshold"] /= 2
+    file.write_text(json.dumps(schema))
+    with pytest.raises(UserError, match="schema.json"):
+        pairzoo.load("run")

@@ -44,10 +44,13 @@ def first_release():
 
 
 def train(pipeline, out):
-    parses = tiny.conllu(Path("parses.conllu"), [row[side] for row in ROWS for side in "ab"])
+    splits = {name: [row | {"b": f"{row['b']} {name}"} for row in ROWS] for name in ("train", "dev")} | {"test": ROWS}
+    parses = tiny.conllu(
+        Path("parses.conllu"), [row[side] for rows in splits.values() for row in rows for side in "ab"]
+    )
     options = {"data.parser": pipeline, "data.parses": parses, "model.hidden": 8, "trainer.max_epochs": 3}
     options |= {"optimizer.lr": 0.05, "trainer.checkpoint_minutes": 0, "data.batch_size": 8}
-    return pairzoo.train("decatt", {"train": ROWS, "dev": ROWS, "test": ROWS}, out=out, options=options)
+    return pairzoo.train("decatt", splits, out=out, options=options)
 
 
 def probabilities(rows):

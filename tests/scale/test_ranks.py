@@ -39,7 +39,7 @@ def test_five_rows_over_two_ranks_count_once_and_the_batch_is_global(cli, pair_f
         for q, n, label in [("who", 2, 1), ("who", 3, 0), ("who", 1, 0), ("why", 2, 0), ("why", 3, 1)]
     ]
     for split in ("dev", "test"):
-        written(f"mine/{split}.csv", "question,answer,label\n" + "".join(rows))
+        written(f"mine/{split}.csv", "question,answer,label\n" + "".join(rows).replace("wh", split))
     train = ["train", "--model", "overlap", "--data", "mine", "--data.batch_size", 12, "--data.max_words", 2000]
     cli(*train, "--out", "alone")
     result = run_process(*PAIRZOO, *train, "--trainer.devices", 2)
@@ -88,10 +88,12 @@ for name, options in runs:
 
 def test_under_torchrun_no_main_matcher_or_ablation_trips_over_unused_parameters(tiny_bert, tiny_vectors):
     """`check_matcher` looks for unused parameters in all the other matchers, without starting processes."""
-    for split in ("train", "dev", "test"):  # one-word texts have no arcs
+    for split, word in {"train": "dog", "dev": "man", "test": "bird"}.items():  # one-word texts have no arcs
         written(
             f"mine/{split}.csv",
-            "a,b,label\ndog,cat,0\ndog,dog,1\ncat,cat,1\ndog runs,a cat,0\nThe dog runs,A dog runs,1\n",
+            "a,b,label\ndog,cat,0\ndog,dog,1\ncat,cat,1\ndog runs,a cat,0\nThe dog runs,A dog runs,1\n".replace(
+                "dog", word
+            ).replace("cat", f"{word}s"),
         )
     torchrun = ["-m", "torch.distributed.run", "--nproc_per_node", 2, "--master_addr", "127.0.0.1"]
     command = [*torchrun, "--master_port", os.environ["MASTER_PORT"], written("all.py", _MATCHERS_AND_ABLATIONS)]

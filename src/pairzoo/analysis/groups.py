@@ -25,7 +25,7 @@ from ..tasks.task import resample_blocks
 # These options change the pairs, so they appear in the name of a table's column. All others appear in a row's name.
 _PAIR_OPTIONS = {
     f"data.{name}" for name in "limit task clean columns positive sheet encoding labels max_dropped".split()
-} | {"data.holdout", "data.folds", "data.sample_negatives", "data.negative_sampling"}
+} | {"data.holdout", "data.folds", "data.sample_negatives", "data.negative_sampling", "data.split_rules"}
 
 
 @dataclass(eq=False)

@@ -180,9 +180,11 @@ def data(
 
     from .. import catalog
     from ..data.summary import summarise
+    from ..inference.run_data import inherited_by
     from ..options import data_source
 
     module = catalog.data_module(*data_source(options, config))
+    module.inherited = inherited_by(config)
     if dump is not None:
         sys.stdout.writelines(json.dumps(pair._asdict()) + "\n" for pair in module.dump(dump))
     elif sentences:

@@ -135,6 +135,11 @@ class PairDataModule(Splits, LightningDataModule):
             others.append(other)
         return extra_pairs(self, others)
 
+    @property
+    def text_columns(self) -> dict[str, str] | None:
+        """Return the names of the columns that were detected as `a` and `b`, if the data is such a table."""
+        return None
+
     def training_pairs(self) -> list[Pair]:
         """Return the pairs that a matcher is trained on: the training split, and those of `extra_train`."""
         return self.pairs("train") + self.extra.pairs

@@ -27,7 +27,7 @@ def answers(
     predictor: Predictor, source: str, batch_size: int | None = None, threshold: float | None = None, **reading: Any
 ) -> Iterator[Prediction]:
     """Yield the prediction for each row of `source`, with the row's id. `reading` holds arguments of `read_inputs`."""
-    with read_inputs(source, predictor.origin.options.get("data.columns"), **reading) as (_, inputs):
+    with read_inputs(source, predictor.origin.columns, **reading) as (_, inputs):
         yield from (given.passed | row for given, row in _answered(predictor, inputs, batch_size, threshold))
 
 
@@ -40,7 +40,7 @@ def write_answers(
     **reading: Any,
 ) -> None:
     """Write a table with the columns of `source`, and the predictions beside them."""
-    run_columns = predictor.origin.options.get("data.columns")
+    run_columns = predictor.origin.columns
     with read_inputs(source, run_columns, keeps_all_keys=True, **reading) as (names, inputs):
         rows = list(inputs)  # first, so that a fault in the file wastes no scoring
     write_table(out, *answer_table(predictor.task, names, list(_answered(predictor, rows, batch_size, threshold))))

@@ -220,7 +220,7 @@ def _data(predictor: Predictor, name: str | None, options: Options, in_memory: A
         return opened(name, options, stored | no_limit | _NEW_SPLITS), False
     if Path(name).is_dir() and list(files := split_files(Path(name))) == ["test"] and len(files["test"]) == 1:
         name = str(files["test"][0])
-    like_the_runs = partial(_like_the_runs, partial(opened, name), stored)
+    like_the_runs = partial(_like_the_runs, partial(opened, name), stored | {"data.columns": origin.columns})
     has_plain_score = predictor.task.kind == "similarity" or not (record or predictor.task.classes)
     if has_plain_score and "data.task" not in options:
         with silenced(), suppress(UserError):  # such a score also serves for another task, if the file poses one

@@ -103,7 +103,9 @@ def export(
             quantise(Export(draft).model_file)
             Export(draft).write(manifest | {"int8": True})
             with silenced():
-                metric, after = _dev_score(_opened(draft, predictor), data, options)
+                quantised = _opened(draft, predictor)
+                quantised.origin = predictor.origin  # only the run knows its training pairs, which neither score counts
+                metric, after = _dev_score(quantised, data, options)
             result = replace(result, metric=metric, float32_score=before[1], int8_score=after)
             require(
                 before[1] - after <= max_loss,

@@ -11,6 +11,7 @@ import numpy as np
 
 from ..errors import UserError, require, require_count
 from ..io.cleaning import clean
+from ..io.columns import ColumnChoice
 from ..io.inputs import frame_pairs, is_list
 from ..output.console import silenced
 from ..records import Options, Prediction
@@ -50,6 +51,12 @@ class Origin:
     export: Path | None = None
     allows_changes: bool = False
     """Whether the parser or the vectors may differ from those of training."""
+
+    @property
+    def columns(self) -> Any:
+        """The `--data.columns` of training, with the text columns that were detected then."""
+        given, detected = self.options.get("data.columns"), self.record and self.record.text_columns
+        return {**ColumnChoice.of(given).given, **detected} if detected else given
 
 
 class Predictor:
@@ -126,7 +133,7 @@ class Predictor:
         It reads `pairs` in blocks, so its memory use is bounded however many pairs there are.
         """
         if hasattr(pairs, "itertuples"):
-            pairs = frame_pairs(pairs, columns, self.origin.options.get("data.columns"))
+            pairs = frame_pairs(pairs, columns, self.origin.columns)
         else:
             require(columns is None, "columns= is for a DataFrame. Leave it out.")
         require(is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)

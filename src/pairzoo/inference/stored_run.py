@@ -47,6 +47,8 @@ class StoredRun(Stored):
             schema = Schema.from_json(content)
         except (LookupError, TypeError, AttributeError) as error:
             raise run.damaged(run.schema_file if "seed" in options else run.config_file, error) from error
+        if content["task"].get("threshold") != run.record.task_json.get("threshold"):
+            raise run.damaged(run.schema_file, "its threshold differs from that in metrics.json")
         return cls(
             run.path, options, schema, content["parser_fingerprint"], allow_changed, run, run.record, content["encoder"]
         )

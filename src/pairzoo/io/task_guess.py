@@ -76,7 +76,7 @@ def class_counts(rows: Sequence[Row]) -> Counter[str]:
 def classification(rows: Sequence[Row], positive: str | None) -> Classification:
     """Build the classification task for a user's training rows.
 
-    The main metric is `max_f1` if there are two classes and the rarer has under a third of the rows. Otherwise, it is
+    The main metric is `f1` if there are two classes and the rarer has under a third of the rows. Otherwise, it is
     accuracy.
 
     Args:
@@ -99,7 +99,7 @@ def classification(rows: Sequence[Row], positive: str | None) -> Classification:
         chosen = normalised(positive or positive_label(sorted(labels, key=counts.__getitem__)))
         labels.sort(key=chosen.__eq__)
     is_imbalanced = len(labels) == 2 and min(counts.values()) < _IMBALANCED * counts.total()
-    return Classification(tuple(labels), "max_f1" if is_imbalanced else "accuracy")
+    return Classification(tuple(labels), "f1" if is_imbalanced else "accuracy")
 
 
 def right_or_wrong(rows: Sequence[Row], positive: str | None) -> Callable[[str], str]:

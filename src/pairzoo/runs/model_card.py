@@ -31,9 +31,10 @@ def model_card(record: RunRecord, schema: Schema, usage: str | None = None) -> s
     scores = [
         [split, pairs, *record.scores[split].values()] for split, pairs in record.pairs.items() if split != "train"
     ]
+    whole = ", or with a transformer up to that model's limit" if schema.transformer_input == "text" else ""
     limits = [
         *record.caveats,
-        f"It reads the first {schema.max_words} words of each text, and flags a longer one as cut.",
+        f"It reads the first {schema.max_words} words of each text{whole}, and flags a longer one as cut.",
         "The scores are of one seed, on pairs like those it was trained on. The data's terms of use apply.",
     ]
     return "\n\n".join(

@@ -22,7 +22,7 @@ from .run import Run
 # These count even before they exist: a `metrics.json` would make an unfinished run pass for finished.
 _IN_A_RUN = (
     "config.yaml metrics.json schema.json gold.json README.md predictions.jsonl predictions-*.jsonl "
-    "checkpoints encoder challenges logs wandb .lock"
+    "trained.npz checkpoints encoder challenges logs wandb .lock"
 ).split()
 _NAMING_FILES = ("data.name", "data.extra_train", "data.parses", "data.parser", "model.name", "model.encoder")
 

@@ -83,6 +83,8 @@ class RunRecord:
     """A hash of the pairs of `--data.extra_train`."""
     parent: dict[str, Any] | None = None
     """What the run was fine-tuned from: its `source`, `model`, `data`, and the `fingerprint` of its weights."""
+    text_columns: dict[str, str] | None = None
+    """The names of the columns that were detected as `a` and `b`, so that a later file is read in the same order."""
     is_outside: bool = False
     """Whether the run holds only another system's test predictions, and so has no checkpoint and no other split."""
     parameters: int

@@ -12,7 +12,7 @@ from ..errors import require
 from ..records import Label, Pair, Prediction
 from . import metrics as scored
 from .labels import ENTAILED, NOT_ENTAILED, as_number, matching_label, normalised, standard_names
-from .task import Metrics, Task, Verdict, Verdicts, finite_score, no_label
+from .task import Metrics, Task, Verdict, Verdicts, finite_score, keeping_order, no_label
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -186,7 +186,7 @@ class Classification(Task):
         return losses.mean()
 
     def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
-        rows = [dict(zip(self.labels, row, strict=True)) for row in probabilities.tolist()]
+        rows = [dict(zip(self.labels, row, strict=True)) for row in keeping_order(probabilities).tolist()]
         return [{"label": self._choose(row), "probabilities": row} for row in rows]
 
     def _choose(self, probabilities: dict[str, float]) -> str:
@@ -205,7 +205,7 @@ class Classification(Task):
         if self.positive is None or not self.tunes_threshold:
             return self
         best = _BEST_THRESHOLD.get(self.threshold_for or self.select_on, scored.max_accuracy)
-        _, threshold = best([pair.label == self.positive for pair in dev], probabilities[:, 1].tolist())
+        _, threshold = best([pair.label == self.positive for pair in dev], keeping_order(probabilities)[:, 1].tolist())
         return replace(self, threshold=threshold)
 
     def error(self, label: Label, prediction: Prediction) -> float:

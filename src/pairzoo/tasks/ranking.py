@@ -9,7 +9,7 @@ import numpy as np
 
 from ..records import Label, Pair, Prediction
 from .metrics import average_precision_and_reciprocal_rank
-from .task import Metrics, Task, Verdict, Verdicts
+from .task import Metrics, Task, Verdict, Verdicts, keeping_order
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -81,7 +81,7 @@ class Ranking(Task):
         return -scores.log_softmax(1)[:, 0].mean()
 
     def decode(self, probabilities: "Tensor | np.ndarray") -> list[Prediction]:
-        return [{"score": score} for score in probabilities[:, 1].tolist()]
+        return [{"score": score} for score in keeping_order(probabilities)[:, 1].tolist()]
 
     def _scores(self, predictions: Sequence[Prediction]) -> np.ndarray:
         """Return the values by which the candidates are ranked. With `trec_ties`, no two are equal."""

@@ -14,8 +14,6 @@ from .task import Metrics
 if TYPE_CHECKING:
     from torch import Tensor
 
-_DUPLICATE_COSINE = 0.9
-
 
 class Correlations(Similarity):
     """This similarity task leaves out the mean squared error, which would depend on the scale."""
@@ -34,13 +32,13 @@ class RawScore(Correlations):
         return "a score for each pair"
 
     def duplicate_rule(self, label: str | None) -> tuple[None, float | None]:
-        return None, _DUPLICATE_COSINE if self.score_range == (-1, 1) else None
+        return None, None
 
     def logits(self, scores: "Tensor") -> "Tensor":
         """Return the logits [pairs, 2] that `decode` turns back into these scores."""
         import torch
 
-        return torch.stack([self.high - scores, scores - self.low], -1).clamp(min=0).log()
+        return (torch.stack([self.high - scores, scores - self.low], -1) / self.high).clamp(min=0).log()
 
 
 class WithoutThreshold(Classification):

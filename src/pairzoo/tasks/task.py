@@ -15,6 +15,8 @@ from .labels import NO_LABEL, as_number
 if TYPE_CHECKING:
     from torch import Tensor
 
+_TINY = 1e-9
+
 Metrics = dict[str, float]
 
 LOWER_IS_BETTER = ("mse",)
@@ -297,3 +299,16 @@ def resample_blocks(
         for row in counts[1:] if start == 0 else counts:
             row[:] = np.bincount(random.integers(units, size=units), minlength=units)
         yield counts
+
+
+def keeping_order(probabilities: "Tensor | np.ndarray") -> np.ndarray:
+    """Return the probabilities [pairs, outputs] in float64, such that those near 1 keep the order of their logits.
+
+    float32 rounds them to 1 from a logit of 17 on, but still holds the small rest, from which they are worked out here.
+    float64 would round from 37 on, so a rest below 1e-9 shrinks only with its logarithm. That moves no value by more.
+    """
+    rows = np.reshape(np.array(probabilities.tolist(), dtype=float), probabilities.shape)
+    is_near_one = rows > 0.999
+    rest = np.where(is_near_one, 0, rows).sum(1, keepdims=True)
+    slow = _TINY * np.log(_TINY) / np.log(rest.clip(1e-300, _TINY))
+    return np.where(is_near_one, 1 - np.where((rest > 0) & (rest < _TINY), slow, rest), rows)

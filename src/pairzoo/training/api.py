@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, overload
 
 from .. import catalog
+from ..data.splits import check_folds
 from ..errors import Interrupted, require
 from ..matcher import Matcher
 from ..runs import Run
@@ -92,7 +93,7 @@ def train_repeatedly(
     """
     seeds = None if seeds is None else list(dict.fromkeys(seeds))
     require(seeds is None or (bool(seeds) and "seed" not in options), "Give one or more --seeds, and no --seed.")
-    require(folds is None or folds >= 2, f"--folds must be 2 or more, not {folds}.")
+    check_folds(folds)
     require("resume" not in options, "To go on with several runs, repeat their command with --out and their folder.")
     by_seed: list[dict[str, Any]] = [{"seed": seed} for seed in seeds] if seeds else [{}]
 

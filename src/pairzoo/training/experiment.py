@@ -175,7 +175,7 @@ class Experiment:
         if lists := self.data.candidate_lists:
             note(f"  An epoch is {len(lists):,} lists of {lists.contents}, drawn anew.")
         if any(dataset.is_cut.any() for dataset in self.data.datasets.values()):
-            note(f"  Texts are cut at {self.data.max_words} words (--data.max_words) and at the encoder's limit.")
+            note(f"  Texts are cut at the encoder's limit, and words at {self.data.max_words} (--data.max_words).")
         if coverage := self.data.coverage:
             note(
                 f"  The vectors cover {coverage['all_words']:.1%} of all words and "

@@ -110,6 +110,7 @@ def inherited_options(init: str, data: str | None) -> Options:
     )
     parent.check_config()
     options = read_config(parent.config_file)
+    options.pop("data.split_rules", None)  # a new run follows today's rules
     is_same_data = data in (None, options["data.name"]) and data != catalog.IN_MEMORY
     of_data = ("data.",) if is_same_data else _READING_OF_WORDS
     return {key: value for key, value in options.items() if key.startswith(("preset", "model.", *of_data))}

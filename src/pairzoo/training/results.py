@@ -67,6 +67,7 @@ def save(
         select_by=config.select_by,
         extra_fingerprint=data.extra.fingerprint,
         parent=parent,
+        text_columns=data.text_columns,
         best_epoch=fitted.best_epoch,
         epochs=fitted.trainer.current_epoch,
         is_public=data.is_public,
