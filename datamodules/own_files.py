@@ -62,8 +62,8 @@ class OwnFiles(PairDataModule):
         Args:
             source: A path, a DataFrame, a Dataset or a list of dicts. It can also be a dict of those by split.
             columns: The column for each role, as in a=premise,b=hypothesis,label=gold. A column can be given by name or
-                by number. The other roles are group, id and negative. Roles that are not given are detected. End
-                with `...` if rows may differ in their number of fields.
+                by number, and a=title+body joins two. The other roles are group, id and negative. Roles that are not
+                given are detected. End with `...` if rows may differ in their number of fields.
             task: The kind of task, which by default is guessed from the labels.
             positive: The positive one of two labels, which F1 counts. In ranking, it marks a right candidate, and
                 with more than two grades it is the lowest that is right.
