@@ -1,6 +1,9 @@
 """The folders import one way, and the light parts stay light. `make lint` checks the order within the core."""
 
 import ast
+import configparser
+import importlib.metadata
+import re
 import sys
 
 import pytest
@@ -23,6 +26,25 @@ def test_imports_point_towards_the_core(folder, forbidden):
                 module = getattr(node, "module", None) or ""
                 parts = {part for alias in node.names for part in f"{module}.{alias.name}".split(".")}
                 assert not parts & forbidden, f"{file}, line {node.lineno}"
+
+
+def test_every_imported_package_is_a_declared_dependency():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    lines = f"{setup['options']['install_requires']} {setup['options.extras_require']['torchtext']}".split()
+    declared = {re.match(r"[\w-]+", line)[0] for line in lines}
+    imported = set()
+    for folder in ("src/pairzoo", "models", "datamodules", "experiments"):
+        for file in (ROOT / folder).rglob("*.py"):
+            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.Import):
+                    imported |= {alias.name.partition(".")[0] for alias in node.names}
+                elif isinstance(node, ast.ImportFrom) and not node.level:
+                    imported.add(node.module.partition(".")[0])
+    providers = importlib.metadata.packages_distributions()
+    imported -= {*sys.stdlib_module_names, "pairzoo", "pandas"}  # pandas only makes the DataFrames that users ask for
+    needed = {providers.get(name, [name])[0] for name in imported}
+    assert {name.lower().replace("_", "-") for name in needed} <= declared
 
 
 def test_help_list_and_a_mistyped_name_import_no_torch():
