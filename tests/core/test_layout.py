@@ -11,6 +11,7 @@ import pytest
 import pairzoo
 
 from support import ROOT, run_process
+from support.processes import run_forked
 
 
 @pytest.mark.parametrize(
@@ -84,17 +85,17 @@ assert "torch" not in sys.modules
 
 
 def test_the_library_leaves_its_hosts_process_as_it_was(pair_files, tiny_bert):
-    script = """
+    script = f"""
 import os, sys, tempfile
 import lightning, spacy, torch._dynamo, transformers.modeling_utils  # which set variables of their own
 state = lambda: (dict(os.environ), list(sys.meta_path), tempfile.gettempdir())
 before = state()
 import pairzoo
-options = {"model.encoder": sys.argv[2], "trainer.max_epochs": 1}
-pairzoo.load(pairzoo.train("cross-encoder", sys.argv[1], options=options)).predict([("a", "b")])
+options = {{"model.encoder": {tiny_bert!r}, "trainer.max_epochs": 1}}
+pairzoo.load(pairzoo.train("cross-encoder", {str(pair_files["ranking"])!r}, options=options)).predict([("a", "b")])
 assert state() == before, state()[0].items() ^ before[0].items()
 """
-    run_process(sys.executable, "-c", script, pair_files["ranking"], tiny_bert)
+    run_forked(script)
 
 
 def test_every_documented_name_is_listed_and_imports():

@@ -20,7 +20,7 @@ def test_a_stored_record_keeps_every_key_and_gains_kinds_for_its_caveats():
     stored, written = run.metrics, json.loads(json.dumps(run.record.to_json()))
     assert written.pop("caveat_kinds") == ["synthetic", *["partial"] * 4, "warning"]
     assert (written["protocol"].pop("main_metric"), written["protocol"].pop("code_fingerprint")) == ("accuracy", None)
-    assert (written.pop("parent"), written.pop("is_outside")) == (None, False)
+    assert (written.pop("parent"), written.pop("is_outside"), written.pop("text_columns")) == (None, False, None)
     assert [written["protocol"].pop(key) for key in ("select_by", "extra_fingerprint", "scoring_fingerprint")] == [
         None
     ] * 3

@@ -220,7 +220,7 @@ def test_the_summary_counts_repeats_and_overlap(cli):
     assert [train[key] for key in ("repeated", "reversed", "conflicting", "majority_baseline")] == [1, 1, 1, 2 / 3]
     assert (list(train["dropped"].values()), dev["overlap"]["train"]["sharing_a_text"]) == ([1], 0)
     assert test["overlap"]["train"] == {"pairs": 0, "reversed": 0, "sharing_a_text": 1}
-    assert "0.75" in cli("data", "mine").out
+    assert "0.66" in cli("data", "mine").out
 
 
 @pytest.mark.parametrize(

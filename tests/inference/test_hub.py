@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +17,8 @@ from pairzoo.tasks import Ranking
 from pairzoo.text.spacy_parser import SpacyParser
 from pairzoo.text.words import WordSplitter
 
-from support import ROOT, run_process, tiny, written
+from support import ROOT, tiny, written
+from support.processes import run_forked, without_spacy
 
 PAIRS = [("The dog doesn't run.", "A cat sees it"), ("Bread", "the old man " * 200), ("The dog doesn't run.", "Stone!")]
 
@@ -186,8 +186,8 @@ def test_a_file_that_the_hub_lacks_is_told_from_a_failure():
 
 def test_no_parser_is_loaded(tiny_bert):
     name = tiny.classifier(Path("reranker"), tiny_bert, ["LABEL_0"])
-    script = f"import sys, pairzoo; pairzoo.load('hf:{name}').predict([('a', 'b')]); print('spacy' in sys.modules)"
-    assert run_process(sys.executable, "-c", script).out == "False\n"
+    script = f"import pairzoo; print(*pairzoo.load('hf:{name}').predict([('a', 'b')])[0])"
+    assert run_forked(without_spacy(script)).out == "score\n"
 
 
 def test_a_published_reranker_gives_its_own_scores_on_wikiqa(real_data):

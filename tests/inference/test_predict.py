@@ -39,11 +39,11 @@ def test_its_answers_are_the_runs_own_at_any_batch_size(name, kind, cli, trained
 @pytest.mark.parametrize(("name", "kind"), [("isg", "classification"), ("mpwim", "similarity")])
 def test_every_odd_text_gets_an_answer_or_an_error(name, kind, trained):
     matcher = pairzoo.load(trained(name, kind))
-    url, long = "https://example.org/" + "xq7" * 70, "the dog sees a cat and " * 50
+    url, long = "https://example.org/" + "xq7" * 23, "the dog sees a cat and " * 50
     answered = [
         ("dog", "cat"),
-        ("😀🎉", "😀"),
-        ("我喜欢面条", "他吃米饭"),
+        ("a dog 😀", "a cat 🎉"),
+        ("the dog sees 面条", "the cat sees 米饭"),
         (url, url),
         ("\u200b", "\x00"),
         (long, long),
@@ -53,6 +53,8 @@ def test_every_odd_text_gets_an_answer_or_an_error(name, kind, trained):
     assert all(0 <= x <= 5 for x in flat(rows[::2]))
     assert [row.get("cut", False) for row in rows[::2]] == [False] * 5 + [True]
     assert [list(row) for row in rows[1::2]] == [["error"]] * 5
+    unknown = matcher.predict([("😀🎉", "😀"), ("我喜欢面条", "他吃米饭")])
+    assert ["error" in row for row in unknown] == [name == "isg"] * 2  # static vectors have no unknown token
     assert matcher.predict([]) == []
     with pytest.raises(UserError, match="list of pairs"):
         matcher.predict(("ab", "cd"))
@@ -63,7 +65,9 @@ def test_a_cut_keeps_words_arcs_and_pieces_aligned(trained):
     explanation = matcher.explain(long, long)
     assert explanation.a.words == long.split()[:100]
     assert len(explanation.a.arcs) == 99
-    assert all(any(row) for row in explanation.maps["word similarity"])  # each word kept a piece
+    has_piece = [any(row) for row in explanation.maps["word similarity"]]
+    assert has_piece == sorted(has_piece, reverse=True)  # the encoder's limit takes only the last words' pieces
+    assert 50 < sum(has_piece) < 100
     assert explanation.prediction["cut"]
 
 

@@ -1,6 +1,5 @@
 """A transformer tokenises the text as it was written, and words get their pieces by character offsets."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,8 @@ from pairzoo.text.parse import Parse
 from pairzoo.text.word_pieces import TextPieces
 from pairzoo.text.words import WordSplitter
 
-from support import run_process, tiny
+from support import tiny
+from support.processes import run_forked, without_spacy
 
 PAIR = "I cannot run 5km, and she doesn't (yet).", "Zoë's e-mail: 😀 £3!"
 ROWS = [{"a": f"The dog doesn't see {n}.", "b": "a " * 150 + f"cat {n}km", "label": n % 2} for n in range(30)]
@@ -80,10 +80,8 @@ def test_a_cross_encoder_and_its_export_read_to_the_encoders_limit_without_spacy
         rows = pairzoo.load(source).predict([*pairs, ("A dog", "ฝนตกหนัก")])
         assert [list(row) for row in rows] == [["score"]] * 2 + [["score", "cut"]] * 2 + [["error"]]
         assert rows[0] != rows[1]
-    script = (
-        f"import sys, pairzoo; pairzoo.load({str(run.path)!r}).predict([('a', 'b')]); print('spacy' in sys.modules)"
-    )
-    assert run_process(sys.executable, "-c", script).out == "False\n"
+    script = f"import pairzoo; print(*pairzoo.load({str(run.path)!r}).predict([('a', 'b')])[0])"
+    assert run_forked(without_spacy(script)).out == "score\n"
 
 
 def test_a_word_is_left_out_of_the_text_as_it_was_written():

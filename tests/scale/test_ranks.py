@@ -3,7 +3,6 @@
 import csv
 import os
 import socket
-import subprocess
 import sys
 from pathlib import Path
 
@@ -12,18 +11,9 @@ import pytest
 from pairzoo import Run
 
 from support import PAIRZOO, ROOT, faulty_training, run_process, written
+from support.processes import command, run_together
 
 pytestmark = pytest.mark.usefixtures("loopback_ranks")
-
-
-def together(words, environments):
-    command = [*PAIRZOO, *map(str, words)]
-    ranks = [subprocess.Popen(command, env=os.environ | own, stdout=subprocess.PIPE, text=True) for own in environments]
-    try:
-        return [(rank.communicate(timeout=300)[0], rank.returncode) for rank in ranks]
-    finally:
-        for rank in ranks:
-            rank.kill()
 
 
 def only_run():
@@ -61,10 +51,9 @@ def test_five_rows_over_two_ranks_count_once_and_the_batch_is_global(cli, pair_f
 def test_two_nodes_resume_after_sigterm(pair_files):
     train = faulty_training(pair_files["similarity"], "--trainer.num_nodes", 2)
     nodes = [{"NODE_RANK": str(node)} for node in range(2)]
-    assert [code for _, code in together([*train, "--out", "unbroken"], nodes)] == [0, 0]
-    stopped = together(train, [node | {"FAULT": "SIGTERM 8"} for node in nodes])
-    assert [code for _, code in stopped] == [143, 143]
-    (first, _), (second, _) = together(["train", "--resume", only_run().path, *train[1:3]], nodes)
+    run_together(command(*train, "--out", "unbroken"), nodes)
+    run_together(command(*train), [node | {"FAULT": "SIGTERM 8"} for node in nodes], code=143)
+    (first, _), (second, _) = run_together(command("train", "--resume", only_run().path, *train[1:3]), nodes)
     assert "Saved in" in first
     assert not second
     assert only_run().predictions() == Run(Path("unbroken")).predictions()
@@ -96,9 +85,9 @@ def test_under_torchrun_no_main_matcher_or_ablation_trips_over_unused_parameters
             ).replace("cat", f"{word}s"),
         )
     torchrun = ["-m", "torch.distributed.run", "--nproc_per_node", 2, "--master_addr", "127.0.0.1"]
-    command = [*torchrun, "--master_port", os.environ["MASTER_PORT"], written("all.py", _MATCHERS_AND_ABLATIONS)]
+    words = [*torchrun, "--master_port", os.environ["MASTER_PORT"], written("all.py", _MATCHERS_AND_ABLATIONS)]
     run_process(
-        sys.executable, *command, "mine", tiny_bert, tiny_vectors, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}
+        sys.executable, *words, "mine", tiny_bert, tiny_vectors, env=os.environ | {"PYTHONPATH": str(ROOT / "tests")}
     )
     assert len(list(Path().glob("lightning_logs/isg-mine/*/metrics.json"))) == 11
 
@@ -109,7 +98,7 @@ def test_slurm_requeues_with_its_checkpoint_inside_the_run(pair_files, tmp_path)
     job |= {"SLURM_NODEID": "0", "FAULT": "SIGUSR1 8", "PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
     tasks = [job | {"SLURM_PROCID": str(task), "SLURM_LOCALID": str(task)} for task in range(2)]
     train = faulty_training(pair_files["similarity"], "--out", "run")
-    assert [code for _, code in together(train, tasks)] == [0, 0]
+    run_together(command(*train), tasks)
     assert Path("requeued").read_text() == "requeue 77\n"
     assert "hpc_ckpt_1.ckpt" in Path("listing").read_text()
     assert [path.name for path in Path().rglob("*.ckpt")] == ["best.ckpt"]

@@ -5,7 +5,6 @@ import errno
 import os
 import shlex
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -14,7 +13,8 @@ from filelock import FileLock
 
 from pairzoo import Run
 
-from support import PAIRZOO, ROOT, faulty_training, run_process, signal_after, written
+from support import ROOT, faulty_training, signal_after, written
+from support.processes import command, run_forked, run_together
 
 RUN, UNBROKEN = Run(Path("run")), Run(Path("unbroken"))
 EVERY_STEP = ["--trainer.checkpoint_minutes", 0]
@@ -50,7 +50,7 @@ def crash(cli, monkeypatch, step, *words):
 def test_a_signal_in_mid_epoch(name, code, cli, train):
     cli(*train, "--out", "unbroken")
     often = EVERY_STEP * (name == "SIGKILL")
-    result = run_process(*PAIRZOO, *train, *often, "--out", "run", code=code, env=os.environ | {"FAULT": f"{name} 8"})
+    result = run_forked(command(*train, *often, "--out", "run"), code, FAULT=f"{name} 8")
     assert torch.load(RUN.last_checkpoint, weights_only=True)["global_step"] == 8 + (name != "SIGKILL")
     cli(*(["train", "--resume", "run", *train[1:3]] if name == "SIGKILL" else printed_command(result)))
     assert_same_as_unbroken()
@@ -78,8 +78,7 @@ def test_the_same_command_resumes_from_any_step(options, cli, train, monkeypatch
 
 
 def test_sigterm_to_the_whole_process_group_spares_the_workers_until_it_has_saved(train):
-    command = [*PAIRZOO, *train, "--data.num_workers", 1, "--out", "run"]
-    run_process(*command, code=143, env=os.environ | {"FAULT": "group 8"}, start_new_session=True)
+    run_forked(command(*train, "--data.num_workers", 1, "--out", "run"), code=143, FAULT="group 8")
     assert torch.load(RUN.last_checkpoint, weights_only=True)["global_step"] == 9
 
 
@@ -199,8 +198,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(cli, train, monkeypatch):
 
 
 def test_two_runs_never_share_a_folder(cli, train):
-    both = [subprocess.Popen([*PAIRZOO, *map(str, train)], stdout=subprocess.DEVNULL) for _ in range(2)]
-    assert [process.wait() for process in both] == [0, 0]
+    run_together(command(*train), [{}, {}])
     assert sorted(path.parent.name for path in Path().glob("lightning_logs/*/*/metrics.json")) == [
         "version_0",
         "version_1",
