@@ -3,7 +3,7 @@
 Run the named benchmarks, each in its own process. Without names, run all but the slow service-memory, stream,
 dedupe and zoo. Those on real pairs read their data from PAIRZOO_DATA. Keep the machine otherwise idle.
 
-zoo rewrites experiments/speeds.csv. Run `make results` afterwards, to update its table.
+export and zoo rewrite their files of speeds in experiments/. Run `make results` afterwards, to update the tables.
 
 dedupe takes a run's folder or hf:NAME (default: MiniLM) and, for a quick trial, a number of Quora's test pairs.
 """
@@ -24,9 +24,8 @@ BENCHMARKS = {
     "mpwim-ranking": service.mpwim_ranking,
     "isg": matchers.isg_over_its_encoder,
     "cross-encoder": matchers.cross_encoder_against_sentence_transformers,
-    "export": exports.throughput,
+    "export": exports.against_peers,
     "export-isg": exports.isg_over_its_encoder,
-    "export-latency": exports.latency,
     "ngm": graph.against_dense_ngm,
     "graph-memory": graph.memory,
     "density": graph.time_by_density,

@@ -1,4 +1,4 @@
-"""These benchmarks time exported matchers from raw text, beside other libraries with the same MiniLM weights."""
+"""These benchmarks time exported matchers from raw text, beside other libraries that run the same models."""
 
 import subprocess
 import sys
@@ -11,49 +11,54 @@ from pathlib import Path
 import numpy as np
 
 import pairzoo
-from pairzoo import Predictor, catalog
+from pairzoo import catalog
+from pairzoo.experiments.export_results import ExportSpeed, store_export_speeds
+from pairzoo.machine import processor_name
 from pairzoo.output.console import silenced
 
 from . import peers
 from .measuring import Rows, generated_texts, medians, seconds
 
-_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-_PAIRS = {"sick": 320, "wikiqa": 160}  # the first test pairs of each, in the order of the file
+_MINILM = "sentence-transformers/all-MiniLM-L6-v2"
+_RERANKER, _NLI = "cross-encoder/ms-marco-MiniLM-L6-v2", "cross-encoder/nli-deberta-v3-xsmall"
+_PAIRS = {"sick": 400, "wikiqa": 160}  # the first test pairs of each, in the order of the file
 _PRECISIONS = ("float32", "int8")
+_SINGLE_PAIRS = 30
 
-# A small process starts the command, because a child's peak memory includes that of its parent.
-_PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], capture_output=True, check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
-"""
+_System = list[peers.Scorer] | Path
+"""A peer in each of its settings, or the folder of a run or an export."""
 
 
-def throughput() -> Rows:
-    """Time `predict` on many pairs. Each peer is credited with the fastest of its graphs and batch sizes."""
+def against_peers() -> Rows:
+    """Time many pairs, one pair and a whole command, and store the table of docs/results.md."""
     with _scratch() as folder:
-        ours = _predictors(folder, "cross-encoder", "isg")
-        systems: dict[str, list[peers.Scorer]] = {"sentence-transformers": peers.sentence_transformers(_ENCODER)}
-        systems |= {f"ONNX Runtime, {x}": peers.onnx_runtime(_ENCODER, folder, x == "int8") for x in _PRECISIONS}
-        systems |= {name: [predictor.predict] for name, predictor in ours.items()}
-        for data in _PAIRS:
-            pairs = _test_pairs(data)
-            times = medians(*(partial(_fastest(group, pairs), pairs) for group in systems.values()), rounds=3)
-            rates = {name: len(pairs) / time for name, time in zip(systems, times, strict=True)}
-            on_torch, on_onnx = rates["sentence-transformers"], max(rates[f"ONNX Runtime, {x}"] for x in _PRECISIONS)
-            for name, rate in rates.items():
-                against = f"{rate / on_torch:.2f}× sentence-transformers, {rate / on_onnx:.2f}× ONNX Runtime's best"
-                yield f"{data}, {name}", f"{rate:.0f} pairs/s, {against}"
+        groups = {
+            "MiniLM": {
+                "sentence-transformers": peers.sentence_transformers(_MINILM, num_labels=5),
+                **{f"ONNX Runtime, {x}": peers.onnx_runtime(_MINILM, folder, x == "int8") for x in _PRECISIONS},
+                "CTranslate2, int8": peers.ctranslate2(_MINILM, folder),
+                **_trained(folder, "cross-encoder", "isg"),
+                **_exported(f"hf:{_RERANKER}", "ms-marco reranker", folder, "wikiqa"),
+            },
+            "DeBERTa-v3-xsmall": {
+                "sentence-transformers": peers.sentence_transformers(_NLI),
+                **_exported(f"hf:{_NLI}", "NLI model", folder, "snli"),
+            },
+        }
+        speeds = [speed for encoder, systems in groups.items() for speed in _speeds(encoder, systems)]
+    store_export_speeds(speeds)
+    for x in speeds:
+        rates = f"{x.sick:.0f} pairs/s of SICK, {x.wikiqa:.0f} of WikiQA, {x.one_pair * 1e3:.1f} ms for one"
+        yield f"{x.encoder}, {x.system}", rates + (f", {x.command:.2f} s for a command" if x.command else "")
 
 
 def isg_over_its_encoder() -> Rows:
     """Time exported ISG against the exported cross-encoder, both from texts that are already parsed."""
     with _scratch() as folder:
-        ours = _predictors(folder, "cross-encoder", "isg")
+        ours = {name: pairzoo.load(x) for name, x in _trained(folder, "cross-encoder", "isg").items()}
         for data in _PAIRS:
-            pairs = _test_pairs(data)
-            texts = list({text for pair in pairs for text in pair})
-            parses = dict(zip(texts, ours["isg, run"].parser.parse(texts), strict=True))
+            pairs, parses = _test_pairs(data), dict[str, bytes]()
+            ours["isg, int8"].probabilities(pairs, parses=parses)
             packed = [(parses[a], parses[b]) for a, b in pairs]
             for precision in _PRECISIONS:
                 actions = [partial(ours[f"{x}, {precision}"].of_parses, packed) for x in ("isg", "cross-encoder")]
@@ -61,24 +66,31 @@ def isg_over_its_encoder() -> Rows:
                 yield f"{data}, {precision}", f"{isg / bare:.2f}× its encoder, {len(pairs) / isg:.0f} pairs/s"
 
 
-def latency() -> Rows:
-    """Time calls on one pair of 12 words each, and then a whole command that answers one pair."""
-    with _scratch() as folder:
-        scorers = {"sentence-transformers": peers.sentence_transformers(_ENCODER)[0]}
-        scorers |= {name: x.predict for name, x in _predictors(folder, "cross-encoder", "isg").items()}
-        texts = generated_texts(100)
-        pairs = list(zip(texts, texts, strict=True))
-        times = medians(*(partial(_one_by_one, scorer, pairs) for scorer in scorers.values()))
-        for name, time in zip(scorers, times, strict=True):
-            yield f"one pair, {name}", f"{time / len(pairs) * 1e3:.1f} ms, {times[0] / time:.2f}× sentence-transformers"
+def _speeds(encoder: str, systems: dict[str, _System]) -> Iterator[ExportSpeed]:
+    """Time the systems in turns. Each peer is credited with the fastest of its settings for each job."""
+    scorers = [[pairzoo.load(x).predict] if isinstance(x, Path) else x for x in systems.values()]
+    texts = generated_texts(2 * _SINGLE_PAIRS)
+    singles = list(zip(texts, texts, strict=True))
+    jobs = [*([_test_pairs(data)] for data in _PAIRS), [[pair] for pair in singles]]
+    sick, wikiqa, one_pair = (medians(*(_fastest(group, calls) for group in scorers), rounds=3) for calls in jobs)
+    for n, (name, system) in enumerate(systems.items()):
+        rates = _PAIRS["sick"] / sick[n], _PAIRS["wikiqa"] / wikiqa[n]
+        command = _command_seconds(system, singles[0]) if isinstance(system, Path) else None
+        yield ExportSpeed(encoder, name, *rates, one_pair[n] / _SINGLE_PAIRS, command, processor_name())
 
-        _predictors(folder / "no parser", "cross-encoder", parser="none")
-        for export in [*(f"cross-encoder, {x}" for x in ("run", *_PRECISIONS)), "no parser/cross-encoder, int8"]:
-            command = [sys.executable, "-m", "pairzoo", "predict", str(folder / export), "--pair", *pairs[0]]
-            peak = int(subprocess.check_output([sys.executable, "-c", _PEAK_MEMORY, *command]))
-            whole = partial(subprocess.run, command, capture_output=True, check=True)
-            time = np.median([seconds(whole) for _ in range(5)])
-            yield f"start to answer, {export.replace('/', ', ')}", f"{time:.2f} s, {peak / 2**20:.0f} MB"
+
+def _fastest(scorers: list[peers.Scorer], calls: list[peers.Pairs]) -> partial[None]:
+    def run(scorer: peers.Scorer) -> None:
+        for pairs in calls:
+            scorer(pairs)
+
+    actions = [partial(run, scorer) for scorer in scorers]
+    return actions[0] if len(actions) == 1 else actions[np.argmin(medians(*actions, rounds=1))]
+
+
+def _command_seconds(folder: Path, pair: tuple[str, str]) -> float:
+    command = [sys.executable, "-m", "pairzoo", "predict", str(folder), "--pair", *pair]
+    return float(np.median([seconds(partial(subprocess.run, command, capture_output=True, check=True)) for _ in "123"]))
 
 
 @contextmanager
@@ -87,25 +99,22 @@ def _scratch() -> Iterator[Path]:
         yield Path(folder)
 
 
-def _predictors(folder: Path, *models: str, parser: str | None = None) -> dict[str, Predictor]:
+def _trained(folder: Path, *models: str) -> dict[str, Path]:
     """Return each model as a run and as its two exports. A single training step is enough for timing."""
-    options = {"data.limit": 8, "trainer.max_epochs": 1} | ({"data.parser": parser} if parser else {})
+    found = {}
     for model in models:
-        run = pairzoo.train(model, "sick", preset="small", out=folder / f"{model}, run", options=options)
-        pairzoo.export(run, folder / f"{model}, float32")
-        pairzoo.export(run, folder / f"{model}, int8", int8=True, max_loss=np.inf)
-    names = [f"{model}, {kind}" for model in models for kind in ("run", *_PRECISIONS)]
-    return {name: pairzoo.load(folder / name, device="cpu") for name in names}
+        options = {"data.limit": 8, "trainer.max_epochs": 1}
+        run = pairzoo.train(model, "sick", preset="small", out=folder / model, options=options)
+        found |= {f"{model}, run": run.path} | _exported(str(run.path), model, folder, "sick")
+    return found
+
+
+def _exported(source: str, name: str, folder: Path, data: str) -> dict[str, Path]:
+    float32, int8 = (folder / f"{name}, {precision}" for precision in _PRECISIONS)
+    pairzoo.export(source, float32)
+    pairzoo.export(source, int8, int8=True, max_loss=np.inf, data=data, options={"data.limit": 32})
+    return {float32.name: float32, int8.name: int8}
 
 
 def _test_pairs(data: str) -> peers.Pairs:
     return [(pair.a, pair.b) for pair in catalog.data_module(data, {}).pairs("test")[: _PAIRS[data]]]
-
-
-def _fastest(scorers: list[peers.Scorer], pairs: peers.Pairs) -> peers.Scorer:
-    return scorers[0] if len(scorers) == 1 else min(scorers, key=lambda scorer: seconds(partial(scorer, pairs)))
-
-
-def _one_by_one(scorer: peers.Scorer, pairs: peers.Pairs) -> None:
-    for pair in pairs:
-        scorer([pair])

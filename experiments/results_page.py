@@ -19,6 +19,7 @@ from pairzoo.errors import UserError
 from pairzoo.output.markup import markdown_table
 
 from . import zoo_results
+from .export_results import export_table
 from .recorded import Recorded, RecordedGroup
 from .syntax_results import draw_gains, syntax_table
 
@@ -81,11 +82,12 @@ _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 def updated(page: str, recorded: Recorded) -> str:
     """Return the page with each of its results tables generated again from the recorded results.
 
-    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax` or a data set.
+    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax`, `exports`
+    or a data set.
     """
 
     def table(name: str) -> str:
-        build = {"headline": _headline, "syntax": syntax_table}.get(name)
+        build = {"headline": _headline, "syntax": syntax_table, "exports": lambda _: export_table()}.get(name)
         return build(recorded) if build else _scores(recorded, name)
 
     return _BLOCK.sub(lambda block: f"{block[1]}{table(block[2])}\n{block[3]}", page)

@@ -11,13 +11,15 @@ from typing import Any
 
 from torch import Tensor, nn
 
-_BUILT_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "electra")
+_BUILT_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "electra", "deberta-v2")
 _WANTED = ContextVar("only_first_piece", default=False)  # threads that share a model each have their own value
 
 
 def allow_first_piece_only(model: Any) -> None:
     """Make `first_piece_only` affect this model, if its layers are known to allow that."""
-    if model.config.model_type in _BUILT_LIKE_BERT and not getattr(model.config, "chunk_size_feed_forward", 0):
+    config = model.config
+    needs_all_pieces = any(getattr(config, key, 0) for key in ("chunk_size_feed_forward", "conv_kernel_size"))
+    if config.model_type in _BUILT_LIKE_BERT and not needs_all_pieces:
         model.encoder.layer[-1].attention.output.register_forward_pre_hook(_narrowed)
 
 

@@ -4,6 +4,8 @@ The model's own tokenizer then sees the same text as in transformers, and the sc
 return no vectors for single words, so they need no parser.
 """
 
+from contextlib import nullcontext
+
 from torch import Tensor
 
 from pairzoo.errors import require
@@ -12,6 +14,7 @@ from pairzoo.text.schema import Schema
 from pairzoo.text.word_pieces import JoinedTexts, SeparateTexts
 
 from ..layers.pooling import masked_max, masked_mean
+from .first_piece import allow_first_piece_only, first_piece_only
 from .pretrained import PretrainedEncoder
 from .sentence_settings import SentenceSettings, published_pooling
 
@@ -60,9 +63,11 @@ class ClassifyingEncoder(PretrainedEncoder):
         settings = _settings(self, schema, {"Transformer"})
         require(not settings.prompt, f"{name} puts a prompt before a pair, which pairzoo lacks. Choose another model.")
         self.featurizer = JoinedTexts(self.tokenizer, self.capacity, lowers=settings.lowers)
+        allow_first_piece_only(self.model.base_model)
 
     def forward(self, inputs: dict[str, Tensor]) -> Tensor:
-        return self.model(**inputs).logits
+        with nullcontext() if self.training else first_piece_only():
+            return self.model(**inputs).logits
 
 
 def _settings(encoder: PretrainedEncoder, schema: Schema, modules: set[str]) -> SentenceSettings:

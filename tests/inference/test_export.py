@@ -50,18 +50,10 @@ def assert_same(found, expected):
     np.testing.assert_allclose(*map(numbers, scored), atol=1e-4)
 
 
-def untrained(name, bert, vectors):
-    """A predictor whose parser finds no syntax, so that no pipeline is copied. Its inventory has tags, though."""
-    matcher = tiny.matcher(name, **tiny.options(name, bert, vectors))
-    matcher.schema = pairzoo.Schema(matcher.schema.task, matcher.schema.inventory, 100, "none")
-    parser = WordSplitter("none")
-    return Predictor(TorchBackend(matcher), parser, Origin(name))
-
-
 @pytest.mark.parametrize("name", tiny.MATCHERS)
 def test_every_matcher_exports_and_agrees_on_other_lengths(name, tiny_bert, tiny_vectors, monkeypatch):
     monkeypatch.setattr("pairzoo.inference.export_onnx.TEXT_PAIRS", [("a", "dog")])  # the only tree without a parser
-    original = untrained(name, tiny_bert, tiny_vectors)
+    original = tiny.predictor(name, tiny_bert, tiny_vectors)
     exported = pairzoo.load(pairzoo.export(original, "out"))
     packed = [(a.pack(), b.pack()) for a, b in random_pairs([(1, 9), (40, 2), (6, 6), (3, 25), (1, 1)], seed=1)]
     for batch_size in (None, 2):
@@ -73,7 +65,7 @@ def test_an_export_does_not_depend_on_the_processor_that_made_it(tiny_bert, tiny
     operators = []
     for is_slow in (False, True):
         monkeypatch.setattr("pairzoo.models.encoders.cpu_layers._mkl_is_slow", lambda is_slow=is_slow: is_slow)
-        pairzoo.export(untrained("cross-encoder", tiny_bert, tiny_vectors), f"out-{is_slow}")
+        pairzoo.export(tiny.predictor("cross-encoder", tiny_bert, tiny_vectors), f"out-{is_slow}")
         operators.append([node.op_type for node in onnx.load(f"out-{is_slow}/model.onnx").graph.node])
     assert operators[0] == operators[1]
 
@@ -242,9 +234,9 @@ def test_an_exported_predictor_survives_pickling():
     assert pickle.loads(pickle.dumps(original)).predict(PAIRS) == original.predict(PAIRS)
 
 
-def absent_for_prediction():
-    """The installed modules that neither requirements-predict.txt nor the packages in it require."""
-    lines = (ROOT / "requirements-predict.txt").read_text().splitlines()
+def absent_for_prediction(*more):
+    """The installed modules that neither requirements-predict.txt nor the packages in it, or in `more`, require."""
+    lines = [*(ROOT / "requirements-predict.txt").read_text().splitlines(), *more]
     waiting, found = [Requirement(line) for line in lines if not line.startswith("#")], set()
     while waiting:
         if (name := canonicalize_name((wanted := waiting.pop()).name)) not in found:
@@ -280,11 +272,24 @@ def test_an_export_with_its_parser_predicts_without_torch_whether_or_not_that_is
     shutil.copy(pair_files["classification"], "pairs.csv")
     written("a.txt", "The dog sees a cat\nA man builds a window\nThe dog sees a cat\n")
     expected = pairzoo.load(run).predict(tiny.pairs_in(Path("pairs.csv")))
-    for absent in ([], absent_for_prediction()):
+    for absent in ([], absent_for_prediction("spacy")):
         result = run_process(sys.executable, "-c", _PREDICT, json.dumps(absent))
         assert_same(result.rows[: len(expected)], expected)
     assert "pip install ." in result.err
     shutil.rmtree("isg")  # its parser is large
+
+
+def test_an_exported_cross_encoder_is_evaluated_without_torch_or_spacy(trained):
+    pairzoo.export(run := trained("cross-encoder"), "out")
+    written("new.csv", "a,b,label\nA bird,A fish,different\nA bird,The bird,same\n")
+    script = f"""
+import sys
+sys.modules.update(dict.fromkeys(set({absent_for_prediction()}) - set(sys.modules)))
+from pairzoo.cli import main
+assert main(["evaluate", "out", "--json"]) == main(["evaluate", "out", "--data", "new.csv"]) == 0
+"""
+    scores = json.loads(run_process(sys.executable, "-c", script).out.splitlines()[0])
+    assert scores == pytest.approx(run.record.scores["test"], abs=1e-4)
 
 
 def all_bytes(folder):

@@ -10,9 +10,12 @@ import string
 import numpy as np
 import torch
 
-from pairzoo import Schema, catalog, recipes
+from pairzoo import Predictor, Schema, catalog, recipes
+from pairzoo.inference.predictor import Origin
+from pairzoo.inference.torch_backend import TorchBackend
 from pairzoo.tasks import Classification
 from pairzoo.testing import INVENTORY, WORDS
+from pairzoo.text.words import WordSplitter
 
 # A recipe that only names another encoder would repeat its matcher's tests, since they swap the encoder out.
 MATCHERS = [name for name in catalog.matchers() if not recipes.published_as(name)]
@@ -119,3 +122,11 @@ def pair_file(path, kind, questions=30):
     with path.open("w", newline="") as file:
         csv.writer(file).writerows(rows)
     return path
+
+
+def predictor(name, bert, vectors):
+    """An untrained predictor whose parser finds no syntax, so that no pipeline is copied. Its inventory has tags."""
+    model = matcher(name, **options(name, bert, vectors))
+    model.schema = Schema(model.schema.task, model.schema.inventory, 100, "none")
+    parser = WordSplitter("none")
+    return Predictor(TorchBackend(model), parser, Origin(name))

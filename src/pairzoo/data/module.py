@@ -6,13 +6,9 @@ import signal
 import sys
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
-from lightning.pytorch import LightningDataModule
-from lightning.pytorch.trainer.states import TrainerFn
-from torch.utils.data import DataLoader
 
 from ..errors import require, require_positive
 from ..machine import no_garbage_collection
@@ -25,12 +21,17 @@ from ..text.parsers import build_parser
 from ..text.pipeline import DEFAULT_PARSER, find_pipeline
 from ..text.schema import Schema, TransformerInput
 from ..text.words import ENGLISH_WORDS
-from .batch import PairBatch, ParsedPairs
+from .bases import LightningDataModule
 from .extra import ExtraPairs, extra_pairs
 from .language import language_warnings, require_readable
 from .overlap import hashes
 from .sampler import CandidateLists, GlobalSeed, ScoringBatches, TrainingBatches
 from .splits import Splits
+
+if TYPE_CHECKING:  # reading pairs needs no torch
+    from torch.utils.data import DataLoader
+
+    from .batch import PairBatch, ParsedPairs
 
 _PARSED_WORDS = 100
 
@@ -196,6 +197,8 @@ class PairDataModule(Splits, LightningDataModule):
             UserError: If `needs_trees` is set, and the CoNLL-U file gives a text a graph that is not a tree, or if
                 the encoder cannot read the texts.
         """
+        from .batch import ParsedPairs
+
         texts, schema = self.texts(), self.schema
         require_readable(texts, featurizer)
         parses = with_texts(dict(zip(texts, self.parser.parse(texts), strict=True)), featurizer, schema)
@@ -221,7 +224,7 @@ class PairDataModule(Splits, LightningDataModule):
 
     def setup(self, stage: str) -> None:
         """Build the datasets for the trainer's matcher, unless they were already built for its featurizer."""
-        if stage == TrainerFn.FITTING:
+        if stage == "fit":
             self.check_trainable()
         if self.trainer is not None:
             matcher: Any = self.trainer.lightning_module
@@ -233,7 +236,7 @@ class PairDataModule(Splits, LightningDataModule):
         """Forget the position that a checkpoint restored, so that a later `fit` does not start there."""
         self._start = (0, 0)
 
-    def train_dataloader(self) -> DataLoader[PairBatch]:
+    def train_dataloader(self) -> "DataLoader[PairBatch]":
         rank, ranks = self._place()
         self._check_batch_size(ranks)
         batches = TrainingBatches(self._lengths("train"), self.batch_size, self.seed, rank, ranks, self.candidate_lists)
@@ -255,7 +258,7 @@ class PairDataModule(Splits, LightningDataModule):
         Raises:
             UserError: If the pairs or the parser have changed since the checkpoint was written.
         """
-        if self.trainer is not None and self.trainer.state.fn != TrainerFn.FITTING:
+        if self.trainer is not None and self.trainer.state.fn != "fit":
             return  # a checkpoint may be tested on any data
         require(
             state_dict["inputs"] == self._inputs(),
@@ -263,18 +266,18 @@ class PairDataModule(Splits, LightningDataModule):
         )
         self._start = state_dict["start"]
 
-    def val_dataloader(self) -> DataLoader[PairBatch]:
+    def val_dataloader(self) -> "DataLoader[PairBatch]":
         return self.scoring_loader("dev", *self._place())
 
-    def test_dataloader(self) -> list[DataLoader[PairBatch]]:
+    def test_dataloader(self) -> "list[DataLoader[PairBatch]]":
         """Return a loader for the test split, and one for each further scored split."""
         return [self.scoring_loader(name, *self._place()) for name in self.scored_splits if name != "dev"]
 
-    def predict_dataloader(self) -> DataLoader[PairBatch]:
+    def predict_dataloader(self) -> "DataLoader[PairBatch]":
         """Return a loader for the test split that gives each pair to exactly one process."""
         return self._loader("test", ScoringBatches(self._lengths("test"), *self._place(), even=False))
 
-    def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> DataLoader[PairBatch]:
+    def scoring_loader(self, name: str, rank: int = 0, ranks: int = 1) -> "DataLoader[PairBatch]":
         """Return a loader for the share of a split that process number `rank` of `ranks` scores.
 
         Batches are ordered by length. A batch may be repeated, so that all processes get the same number of them.
@@ -300,8 +303,10 @@ class PairDataModule(Splits, LightningDataModule):
         """Return the rank of this process and the number of processes."""
         return (self.trainer.global_rank, self.trainer.world_size) if self.trainer else (0, 1)
 
-    def _loader(self, name: str, batches: Any) -> DataLoader[PairBatch]:
-        return DataLoader(
+    def _loader(self, name: str, batches: Any) -> "DataLoader[PairBatch]":
+        import torch
+
+        return torch.utils.data.DataLoader(
             self.datasets[name],
             sampler=batches,
             batch_size=None,  # the sampler yields whole batches

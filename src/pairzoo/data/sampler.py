@@ -11,12 +11,12 @@ import os
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from torch.utils.data import DistributedSampler
 
 from ..errors import require
 from ..records import Pair
 from ..tasks.task import rows_by_group
 from ..text.packed import by_length, scoring_batches
+from .bases import DistributedSampler
 
 _BATCHES_PER_POOL = 100  # pairs are sorted within a pool, so larger pools mean less padding and less shuffling
 

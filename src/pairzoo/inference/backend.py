@@ -16,8 +16,6 @@ from ..text.schema import Schema
 if TYPE_CHECKING:
     from ..matcher import Matcher
 
-TEXTS_PER_BATCH = 64
-
 
 class Backend(ABC):
     """A backend turns parsed pairs into NumPy arrays of probabilities. Several threads can share it."""

@@ -15,6 +15,7 @@ from ..text.pipeline import DEFAULT_PARSER, pipeline_folder
 from ..text.stored import PIPELINE, save_featurizer
 from ..text.words import AT_SPACES, ENGLISH_WORDS, finds_only_words
 from .predictor import Predictor
+from .rewriting import are_only_pieces
 from .samples import TEXT_PAIRS, checked_pairs
 from .tracing import trace_bi_encoder, trace_matcher
 
@@ -25,6 +26,8 @@ def write_onnx(predictor: Predictor, export: Export, destination: Path) -> dict[
     featurizer = save_featurizer(matcher.featurizer, export.path)
     embeds = featurizer["kind"] == "separate-texts" and predictor.backend.embeds
     inputs = (trace_bi_encoder if embeds else trace_matcher)(matcher, export)
+    if featurizer["kind"] == "text-pieces" and are_only_pieces(inputs):  # as in a cross-encoder
+        featurizer["kind"] = "joined-texts"
     name = file_names_only(predictor.origin.encoder)
     of_data = {key: x for key, x in predictor.origin.options.items() if key.startswith(("data.", "seed"))}
     manifest = {

@@ -20,7 +20,8 @@ from .export_onnx import largest_difference, write_onnx
 from .export_transformers import usage, write_transformers
 from .loading import load
 from .predictor import Predictor
-from .tracing import quantise
+from .rewriting import quantise
+from .standalone import standalone_usage
 
 _TOLERANCE = 1e-4
 _FORMATS = ("onnx", "transformers", "embeddings")
@@ -89,9 +90,11 @@ def export(
         with _refusing(predictor):
             if format != "onnx":
                 difference = write_transformers(predictor, draft, only_embeddings=format == "embeddings")
+                example: str | None = usage(predictor)
             else:
                 manifest = write_onnx(predictor, Export(draft), folder)
                 difference = largest_difference(predictor, _opened(draft, predictor))
+                example = standalone_usage(Export(draft), manifest, predictor.backend.schema)
             require(
                 difference <= _TOLERANCE,
                 f"its export differs from it by {difference:.1e} on sample pairs, and {_TOLERANCE:g} is the limit",
@@ -100,8 +103,8 @@ def export(
         if before:
             if not hasattr(matcher.word_encoder, "tokenizer"):
                 note("This matcher has no transformer, so int8 will probably be slower than float32.")
-            quantise(Export(draft).model_file)
-            Export(draft).write(manifest | {"int8": True})
+            can_batch = quantise(Export(draft).model_file)
+            Export(draft).write(manifest | {"int8": True, "batches_equal_lengths": can_batch})
             with silenced():
                 quantised = _opened(draft, predictor)
                 quantised.origin = predictor.origin  # only the run knows its training pairs, which neither score counts
@@ -112,7 +115,7 @@ def export(
                 f"In int8, dev {metric} falls from {before[1]:.4f} to {after:.4f}, by more than {max_loss:g}, so "
                 "nothing was written. Leave --int8 out, or accept the loss with a higher --max_loss.",
             )
-        write_text(draft / "README.md", export_card(predictor, format, result.summary()))
+        write_text(draft / "README.md", export_card(predictor, example, result.summary()))
     return result
 
 
@@ -142,11 +145,14 @@ def _refusing(predictor: Predictor) -> Iterator[None]:
         ) from error
 
 
-def export_card(predictor: Predictor, format: str, checks: str) -> str:
+def export_card(predictor: Predictor, example: str | None, checks: str) -> str:
     """Return the run's model card with a section on the export, or that section alone for a model from the Hub."""
     section = ["## This export", checks]
     if record := predictor.record:
-        card = model_card(record, predictor.backend.schema, None if format == "onnx" else usage(predictor))
+        card = model_card(record, predictor.backend.schema, example)
         return "\n\n".join([card.rstrip(), *section, "The scores above are those of the run.\n"])
     title = markdown_text(file_names_only(predictor.origin.title))
-    return "\n\n".join([f"# {title}", "A copy of that model. Its terms of use apply.", *section]) + "\n"
+    return (
+        "\n\n".join([f"# {title}", "A copy of that model. Its terms of use apply.", *filter(None, [example]), *section])
+        + "\n"
+    )

@@ -18,7 +18,8 @@ from ..text.packed import PackedPairs, scoring_batches
 from ..text.parse import Parse
 from ..text.schema import Schema
 from ..text.stored import load_featurizer
-from .backend import TEXTS_PER_BATCH, Backend
+from ..text.word_pieces import JoinedTexts
+from .backend import Backend
 
 T = TypeVar("T")
 
@@ -26,6 +27,9 @@ _MOST_THREADS_FOR_ONE_BATCH = 8  # a small batch gains nothing from more
 _ONLY_FATAL_ERRORS = 4  # the others are raised as exceptions
 
 _WORDS_PER_BATCH = 200  # one thread gains nothing from larger batches, which need more padding
+_PIECES_PER_BATCH = 384
+_TEXTS_AT_ONCE = 2000
+_MOST_PADDING = 1.1  # a batch's longest row, as a multiple of its shortest
 
 
 class OnnxModel:
@@ -45,11 +49,11 @@ class OnnxModel:
         """Return the outputs for all batches, joined in their order. Inputs that the model lacks are ignored."""
         is_side_by_side = len(batches) >= _cores() > 1
         session = self._session(1 if is_side_by_side else min(_cores(), _MOST_THREADS_FOR_ONE_BATCH))
-        names = [x.name for x in session.get_inputs()]
+        types = {x.name: bool if x.type == "tensor(bool)" else None for x in session.get_inputs()}
 
         def output(batch: T) -> np.ndarray:
             inputs = inputs_of(batch)
-            return session.run(None, {name: inputs[name] for name in names})[0]
+            return session.run(None, {name: np.asarray(inputs[name], kind) for name, kind in types.items()})[0]
 
         if not is_side_by_side:
             return np.concatenate([output(batch) for batch in batches])
@@ -101,8 +105,8 @@ def model_inputs(a: Sequence[Parse], b: Sequence[Parse], featurizer: Featurizer)
 class OnnxBackend(Backend):
     """A backend that runs the ONNX models of an export. Its pickle only names them, so they must stay in place.
 
-    An int8 model is given one row at a time. It scales its numbers by the largest in the batch, so a score would
-    otherwise depend on the other rows.
+    No score may depend on the other rows of its batch. In int8, rows therefore share a batch only if they need no
+    padding, and if the export says that this is enough. Otherwise each row is scored alone.
     """
 
     runs_beside_parser = True
@@ -125,23 +129,54 @@ class OnnxBackend(Backend):
             a, b = np.array([[places[text] for text in two] for two in pairs.packed]).T
             return self.compare(vectors[a], vectors[b])
 
+        if type(self.featurizer) is JoinedTexts:
+            return self._run_on_texts(
+                batch_size, *([self.text_of(two[side]) for two in pairs.packed] for side in (0, 1))
+            )
+
         def inputs_of(rows: list[int]) -> dict[str, np.ndarray]:
             with self.tokenizer_lock:
                 return model_inputs(*pairs.sides(rows), pairs.featurizer)
 
-        batches = scoring_batches(pairs.lengths, batch_size=1 if self.is_int8 else batch_size, words=_WORDS_PER_BATCH)
+        if self.manifest.get("batches_equal_lengths"):
+            with self.tokenizer_lock:
+                masks = pairs.featurizer.arrays(*pairs.sides(range(len(pairs))))["attention_mask"]
+            batches = self._batches(masks.sum(1), batch_size)
+        else:
+            size = 1 if self.is_int8 else batch_size
+            batches = scoring_batches(pairs.lengths, batch_size=size, words=_WORDS_PER_BATCH)
         return self.model.run(inputs_of, batches)[np.concatenate(batches).argsort()]
 
     def embed(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
-        if not texts:
-            return np.zeros((0, self.manifest["width"]), np.float32)
-        order = np.argsort([len(text) for text in texts], kind="stable")
-        size = 1 if self.is_int8 else batch_size or TEXTS_PER_BATCH
+        blocks = [texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE)]
+        none = np.zeros((0, self.manifest["width"]), np.float32)
+        return np.concatenate([none, *(self._run_on_texts(batch_size, block) for block in blocks)])
+
+    def _run_on_texts(self, batch_size: int | None, *texts: Sequence[str]) -> np.ndarray:
+        """Run a model that reads nothing but pieces, on one list of texts or on two lists that form pairs."""
         featurizer: Any = self.featurizer
         with self.tokenizer_lock:
-            batches = np.split(order, range(size, len(order), size))
-            inputs = [featurizer.tokenised([texts[row] for row in rows]) for rows in batches]
-        return self.model.run(dict, inputs)[order.argsort()]
+            arrays = featurizer.tokenised(*texts)
+        lengths, prefix = arrays["attention_mask"].sum(1), "" if self.embeds else "features."
+
+        def inputs_of(rows: list[int]) -> dict[str, np.ndarray]:
+            return {prefix + name: x[rows, : lengths[rows].max()] for name, x in arrays.items()}
+
+        batches = self._batches(lengths, batch_size)
+        return self.model.run(inputs_of, batches)[np.concatenate(batches).argsort()]
+
+    def _batches(self, lengths: np.ndarray, batch_size: int | None) -> list[list[int]]:
+        """Group rows by their numbers of pieces. The longest come first, so that the cores finish together."""
+        size = 1 if self.is_int8 and not self.manifest.get("batches_equal_lengths") else batch_size
+        padding, batches = 1 if self.is_int8 else _MOST_PADDING, list[list[int]]()
+        longest = room = 0
+        for row in np.argsort(-lengths, kind="stable").tolist():
+            if not batches or len(batches[-1]) >= room or lengths[row] * padding < longest:
+                longest = lengths[row]
+                room = size or _PIECES_PER_BATCH // longest
+                batches.append([])
+            batches[-1].append(row)
+        return batches
 
     def compare(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:
         return self.head.run(dict, [{"u": u, "v": v}])

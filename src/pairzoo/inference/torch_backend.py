@@ -15,8 +15,9 @@ from ..data.batch import PairBatch
 from ..matcher import Matcher, MatcherOutput
 from ..output.console import progress
 from ..text.packed import PackedPairs, scoring_batches
-from .backend import TEXTS_PER_BATCH, Backend
+from .backend import Backend
 
+_TEXTS_PER_BATCH = 64
 _CUDNN_LOCK = threading.RLock()  # cuDNN's settings are global to the process
 
 
@@ -60,7 +61,7 @@ class TorchBackend(Backend):
 
     def embed(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
         with self.tokenizer_lock:
-            return self.matcher.embed(texts, batch_size or TEXTS_PER_BATCH).numpy()  # type: ignore[operator]
+            return self.matcher.embed(texts, batch_size or _TEXTS_PER_BATCH).numpy()  # type: ignore[operator]
 
     @torch.inference_mode()
     def compare(self, u: np.ndarray, v: np.ndarray) -> np.ndarray:

@@ -1,10 +1,9 @@
-"""Turns a matcher's own `forward` into ONNX files, by tracing it on a sample batch, and stores them in int8.
+"""Turns a matcher's own `forward` into ONNX files, by tracing it on a sample batch.
 
 It uses torch's TorchScript exporter, and teaches it the operations that it lacks. The newer exporter cannot export an
 LSTM over texts of any length, and takes twenty times as long.
 """
 
-import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,18 +13,22 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 
 from ..data.batch import PairBatch, Texts
 from ..matcher import Matcher
 from ..runs.export import Export
 from ..text.featurizer import as_tensors
-from .onnx_backend import imported_onnxruntime, model_inputs
+from .graph import ONNX_RUNTIME
+from .onnx_backend import model_inputs
+from .rewriting import speed_up
 from .samples import traced_pairs
 
 _Inputs = dict[str, Tensor]
 
 OPSET = 18
+_MASKED = -1e30
 
 
 def trace_matcher(matcher: Matcher, export: Export) -> set[str]:
@@ -71,8 +74,6 @@ def _trace(
     free: int = 2,
 ) -> set[str]:
     """Write `function` as an ONNX model, in which the first `free` axes of each input may have any size."""
-    import onnx
-
     axes = {name: dict(enumerate(["batch", f"{name}.length"][: min(free, x.ndim)])) for name, x in inputs.items()}
     with warnings.catch_warnings(), more_operators():
         warnings.simplefilter("ignore")  # the tracer warns of whatever might be frozen, and the check finds what is
@@ -86,7 +87,7 @@ def _trace(
             output_names=[output],
             dynamic_axes=axes | {output: {0: "batch"}},
         )
-    return {x.name for x in onnx.load(file, load_external_data=False).graph.input}
+    return speed_up(file)
 
 
 def _unflatten(x: Tensor, dim: int, sizes: Any) -> Tensor:
@@ -99,10 +100,41 @@ def _diag_embed(x: Tensor) -> Tensor:
     return x[..., None] * (places == places[:, None])
 
 
+class _FusedAttention(torch.autograd.Function):
+    """Attention over [B, pieces, width], which is exported as ONNX Runtime's single operator for it."""
+
+    @staticmethod
+    def forward(_: Any, query: Tensor, key: Tensor, value: Tensor, bias: Tensor, heads: int, scale: float) -> Tensor:
+        query, key, value = (x.unflatten(2, (heads, -1)).transpose(1, 2) for x in (query, key, value))
+        return F.scaled_dot_product_attention(query, key, value, bias, scale=scale).transpose(1, 2).flatten(2)
+
+    @staticmethod
+    def symbolic(graph: Any, query: Any, key: Any, value: Any, bias: Any, heads: int, scale: float) -> Any:
+        absent = graph.op("prim::Constant").setType(torch.OptionalType.ofTensor())
+        inputs = query, key, value, absent, absent, bias
+        node = graph.op(f"{ONNX_RUNTIME}::MultiHeadAttention", *inputs, num_heads_i=heads, scale_f=scale)
+        return node.setType(query.type())
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor, attn_mask: Tensor | None = None, **options: Any) -> Tensor:
+    """Fuse the attention of a transformer's encoder. Any other kind stays as it is."""
+    is_plain = not (options.get("is_causal") or options.get("enable_gqa") or options.get("dropout_p"))
+    if not (is_plain and attn_mask is not None and query.shape == key.shape == value.shape and attn_mask.dim() == 4):
+        return F.scaled_dot_product_attention(query, key, value, attn_mask, **options)
+    heads, width = int(query.shape[1]), int(query.shape[3])
+    bias = torch.where(attn_mask, 0.0, _MASKED) if attn_mask.dtype == torch.bool else attn_mask
+    joined = [x.transpose(1, 2).flatten(2) for x in (query, key, value)]
+    if bias.shape[2] != query.shape[2]:
+        bias = bias.expand(-1, -1, joined[0].shape[1], -1)
+    output = _FusedAttention.apply(*joined, bias, heads, options.get("scale") or width**-0.5)
+    return _unflatten(output, 2, (heads, width)).transpose(1, 2)
+
+
 _REWRITES: dict[Any, Callable[..., Tensor]] = {
     Tensor.mT.__get__: lambda x: x.transpose(-1, -2),  # type: ignore[attr-defined]
     Tensor.unflatten: _unflatten,
     torch.diag_embed: _diag_embed,
+    F.scaled_dot_product_attention: _attention,
 }
 
 
@@ -134,35 +166,3 @@ def more_operators() -> Iterator[None]:
     finally:
         for name in translations:
             torch.onnx.unregister_custom_op_symbolic(name, OPSET)
-
-
-def quantise(file: Path) -> None:
-    """Replace the model by one whose matrix products and LSTMs run in int8.
-
-    Each column of a matrix has its own scale, and uses 7 of the 8 bits. With all 8, the sums overflow on processors
-    without VNNI instructions, and the scores would depend on the processor.
-    """
-    imported_onnxruntime()
-    import onnx
-    from onnxruntime.quantization import quantize_dynamic
-
-    model = onnx.load(file)
-    varying, fixed = {x.name for x in model.graph.input}, []
-    for node in model.graph.node:
-        if varying & set(node.input):
-            varying |= set(node.output)
-        else:
-            fixed.append(node.name)  # such as ISG's table of affinities, which is computed only once
-    level = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # it logs advice to the root logger
-    try:
-        quantize_dynamic(
-            model,
-            file,
-            op_types_to_quantize=["MatMul", "LSTM"],
-            per_channel=True,
-            reduce_range=True,
-            nodes_to_exclude=fixed,
-        )
-    finally:
-        logging.disable(level)
