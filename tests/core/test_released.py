@@ -23,7 +23,8 @@ def test_an_unfinished_run_of_format_1_resumes_to_the_answers_that_it_would_have
 
 
 def numbers_in(report):
-    return sorted(re.findall(r"\d+(?:\.\d+)?", report))
+    """The scores, intervals, p-values and sizes."""
+    return sorted(re.findall(r"[+-]?\d\.\d{3,}|\d+,\d{3}", report))
 
 
 def test_runs_of_format_1_compare_to_the_same_figures(cli):

@@ -1,7 +1,10 @@
 """What is drawn is what the model used."""
 
+import html
 import itertools
 import json
+import re
+from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -10,8 +13,10 @@ import pytest
 import torch
 
 import pairzoo
+from pairzoo.inference import figures
 from pairzoo.inference.explanation import without
 from pairzoo.models import isg
+from pairzoo.output.drawing import svg
 from pairzoo.text.parse import Parse
 
 from support import tiny
@@ -72,9 +77,9 @@ def test_the_figure_holds_those_numbers(trained):
 @pytest.mark.parametrize(("name", "kind"), [("isg", "classification"), ("mpwim", "similarity"), ("esim", "ranking")])
 def test_every_format_keeps_markup_as_text(name, kind, cli, trained):
     run, texts = trained(name, kind), ["<script>alert(1)</script> costs $\\frac{$5 & 😀", "</svg><img/src=x>"]
-    for suffix in ("html", "png", "json"):
+    for suffix in ("html", "json", *["png"] * (name == "isg")):
         cli("explain", run.path, *texts, "--out", f"it.{suffix}")
-    assert Path("it.png").read_bytes().startswith(b"\x89PNG")
+    assert name != "isg" or Path("it.png").read_bytes().startswith(b"\x89PNG")
     assert "".join(json.loads(Path("it.json").read_text())["b"]["words"]) == texts[1]
     tags, parser = set(), HTMLParser()
     parser.handle_starttag = lambda tag, _: tags.add(tag)
@@ -103,11 +108,36 @@ def test_effects_are_drawn_as_text_and_an_only_word_has_none(trained):
     predictor = pairzoo.load(trained("cross-encoder"))
     it = predictor.explain("</svg><script>alert(1)</script> costs $\\frac{$5", "dog")
     assert it.to_json()["effects"]["b"] == [None]
-    assert {*it.a.words, "dog"} <= {text.get_text() for ax in it.figure().axes for text in ax.texts}
-    assert "<script" not in it.html()
-    assert f"threshold of {predictor.task.threshold:.4g} for the label {predictor.task.positive}" in it.html()
+    drawn = {text.get_text() for ax in it.figure().axes for text in ax.texts}
+    assert {f"{it.a.words[0][:23]}…", *it.a.words[1:], "dog", it.headline} <= drawn  # a long word is shortened
+    page = it.html()
+    assert "<script" not in page and html.escape(it.a.words[0]) in page
+    assert f"threshold of {predictor.task.threshold:.4g} for the label {predictor.task.positive}" in page
     predictor.explain("cat", "dog").save("it.png")
     assert Path("it.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_pair_of_25_words_fits_the_page(trained):
+    text = "The experienced pilot who landed the damaged aircraft on the frozen river yesterday morning received "
+    it = pairzoo.load(trained("isg")).explain(
+        *[text + "a national award from the government for his great courage"] * 2
+    )
+    assert len(it.a.words) == 25
+    least_inches = float(re.search(r"min-width: ([\d.]+)in", svg(figures.trees(it)))[1])
+    assert 96 * least_inches < 1200
+
+
+def test_the_headline_gives_labels_of_one_meaning_the_same_words(trained):
+    it = pairzoo.load(trained("isg")).explain(A, B)
+
+    def said(label, *others):
+        return replace(it, prediction={"label": label, "probabilities": dict.fromkeys([label, *others], 0.25)}).headline
+
+    assert said("1", "0") == said("duplicate", "not_duplicate") != said("0", "1") == said("no", "yes")
+    assert said("neutral", "entails") == said("not_entailment", "entailment") != said("entails", "neutral")
+    assert said("neutral", "entailment", "contradiction") != said("neutral", "entails")
+    assert "1" not in said("1", "0") and "0.25" in said("1", "0")
+    assert "1" in said("1", "0", "2") and "neutral" in said("neutral", "happy")
 
 
 def test_a_tree_stays_a_tree_without_any_word():

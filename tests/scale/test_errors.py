@@ -16,6 +16,7 @@ from pairzoo import catalog
 from pairzoo.analysis.mistakes import study_errors
 from pairzoo.files import write_json_lines
 from pairzoo.inference.run_data import data_of
+from pairzoo.output.marking import marked
 from pairzoo.records import Pair
 from pairzoo.runs import Run
 from pairzoo.tasks import Classification, Ranking, Similarity
@@ -119,16 +120,16 @@ def test_an_outside_system_is_studied_and_other_folds_are_refused(noisy, cli):
     cli("errors", "0", "--against", "1", code=2)
 
 
-@pytest.mark.parametrize("split", ["test", "dev"])
-def test_a_folder_of_folds_is_pooled(split, noisy, cli):
+def test_a_folder_of_folds_is_pooled(noisy, cli):
     table(90).to_csv("pairs.csv", index=False)
     runs = pairzoo.train("overlap", "pairs.csv", folds=3, out="folds", options={"trainer.max_epochs": 1})
-    pooled, parts = study_errors("folds", by="row", split=split), [study_errors(x, by="row", split=split) for x in runs]
-    assert sorted(map(str, pooled.wrong)) == sorted(str(row) for part in parts for row in part.wrong) != []
-    assert pooled.confusion == {x: {y: sum(part.confusion[x][y] for part in parts) for y in LABELS} for x in LABELS}
-    by_fold = [row["accuracy"] for row in pooled.slices if row["by"] == "fold"]
-    assert by_fold == pytest.approx([run.record.scores[split]["accuracy"] for run in runs])
-    assert study_errors("folds", "folds", split=split).agreement["both"] == len(pooled.wrong)
+    for split in ("test", "dev"):
+        pooled, *parts = (study_errors(x, by="row", split=split) for x in ["folds", *runs])
+        assert sorted(map(str, pooled.wrong)) == sorted(str(row) for part in parts for row in part.wrong) != []
+        assert pooled.confusion == {x: {y: sum(part.confusion[x][y] for part in parts) for y in LABELS} for x in LABELS}
+        by_fold = [row["accuracy"] for row in pooled.slices if row["by"] == "fold"]
+        assert by_fold == pytest.approx([run.record.scores[split]["accuracy"] for run in runs])
+        assert study_errors("folds", "folds", split=split).agreement["both"] == len(pooled.wrong)
     assert "folds" in cli("errors", "folds", "--against", noisy.path, code=2).err
 
 
@@ -183,11 +184,29 @@ def test_text_stays_text_in_every_format(noisy, cli):
     assert {row["a"][:5] for row in rows} == {"'=1+1"}
     assert {row["<i>topic"] for row in rows} == {"<b>news", "'@sport", ""}
     assert not re.search(r"(?<!\\)<|\]\(", Path("it.md").read_text())
-    tags, parser = set(), HTMLParser()
-    parser.handle_starttag = lambda tag, _: tags.add(tag)
-    parser.feed(Path("it.html").read_text())
-    assert "td" in tags
-    assert not tags & {"script", "b", "i"}
+    tags, parser, page = [], HTMLParser(), Path("it.html").read_text()
+    parser.handle_starttag = lambda tag, _: tags.append(tag)
+    parser.feed(page)
+    assert {"td", "mark"} <= set(tags)
+    assert not {"b", "i", "link"} & set(tags) and " src=" not in page
+    assert tags.count("script") == 1 and "alert" not in page.partition("<script>")[2]  # the one that sorts
+
+
+@pytest.mark.parametrize(
+    ("a", "b", "expected"),
+    [
+        (
+            "A man  sleeps.",
+            "a tall woman sleeps",
+            [["A ", "man", "  sleeps", ".", ""], ["a ", "tall woman", " sleeps"]],
+        ),
+        ("we go now", "now we go", [["we go ", "now", ""], ["", "now", " we go"]]),
+        ("我爱猫", "我爱狗", [["我爱", "猫", ""], ["我爱", "狗", ""]]),
+        ("same", "same", [["same"], ["same"]]),
+    ],
+)
+def test_the_words_that_differ_are_marked(a, b, expected):
+    assert [text.parts for text in marked(a, b)] == expected
 
 
 def test_moved_data_is_given_again_and_changed_data_is_refused(noisy, cli):

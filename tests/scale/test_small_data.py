@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def test_seeds_and_folds_give_a_mean_a_spread_and_a_pooled_test(cli, pair_files)
     assert [run.path.name for run in blind] == ["fold_0", "fold_1", "fold_2"]
     report = pairzoo.compare("runs", rename={"overlap (lr=0.0, max_epochs=1)": "blind"})
     scores = {"blind": [run.record.scores["test"]["map"] for run in blind]}
-    scores["overlap (max_epochs=1)"] = [Run(path).record.scores["test"]["map"] for path in Path("runs/good").iterdir()]
+    scores["overlap"] = [Run(path).record.scores["test"]["map"] for path in Path("runs/good").iterdir()]
     for row, seeds in zip(report.to_pandas().itertuples(), (1, 2), strict=True):
         assert (row.mean, row.sd) == pytest.approx((np.mean(scores[row.model]), np.std(scores[row.model], ddof=1)))
         assert (row.data, row.seeds) == ("ranking (folds=3)", seeds)
@@ -83,11 +84,18 @@ def test_select_by_chooses_the_checkpoint_and_a_lower_error_is_better(cli, pair_
     assert good.record.scores["dev"]["mse"] == pytest.approx(min(errors), rel=1e-4) != max(errors)
     assert good.record.selected_on == "dev mse"
     pairzoo.train("overlap", pair_files["similarity"], options={"trainer.max_epochs": 0})
-    names = ["--rename", "overlap (max_epochs=0)=untrained", "--rename", f"{pairzoo.compare(good).matchers[0]}=tuned"]
+    names = [
+        "--rename",
+        "overlap (max_epochs=0)=untrained",
+        "--rename",
+        f"{pairzoo.compare(good).arms[0].full_name}=tuned",
+    ]
     assert "tuned is better" in cli("compare", "--metric", "mse", *names).out
     cli("compare", "--metric", "mse", *names, "--out", "table.tex")
     table = Path("table.tex").read_text()
-    assert rf"tuned & \textbf{{{good.record.scores['test']['mse']:.4f}" in table and table.count(r"\textbf") == 1
+    assert re.findall(r"(\w+) & .*selectfont ([\d.]+)", table) == [
+        ("tuned", f"{good.record.scores['test']['mse']:.3f}")
+    ]
     assert "--metric" in cli("compare", "--metric", "auc", code=2).err
     assert "--rename" in cli("compare", "--rename", "isg=ISG", code=2).err
 

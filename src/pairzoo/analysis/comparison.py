@@ -4,14 +4,16 @@ An arm is a group of runs that differ only in their seed.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
+from pathlib import Path
 
 from ..errors import nearest, require
 from ..output.console import note
 from ..tasks.task import LOWER_IS_BETTER
 from .challenges import challenge_groups
+from .costs import Cost, costs
 from .groups import RunGroup
 from .statistics import LEVEL, Estimate, estimate, holm
 
@@ -55,6 +57,9 @@ class Comparison:
     each benchmark that has it.
     """
 
+    trials: Mapping[Path, int] = {}
+    """The number of trials in the search that chose a run, by the run's resolved folder."""
+
     def __init__(self, arms: Sequence[RunGroup], baseline: str | None = None, metric: str | None = None) -> None:
         self.challenges = sorted(challenge_groups(arms), key=_BY_NAME)
         self.arms = [*sorted(arms, key=_BY_NAME), *self.challenges]
@@ -64,15 +69,22 @@ class Comparison:
         if metric:
             self._choose(metric)
         self.estimates: dict[RunGroup, Estimate] = {}
+        self.costs: dict[RunGroup, Cost] = {}
         tested = []
         for group in self.benchmarks.values():
             self.estimates |= {arm: estimate(arm.resampled) for arm in group}
+            self.costs |= costs(group)
             pairs = list(itertools.combinations(group, 2))
             if baseline:
                 pairs = [(arm, base) for arm, base in itertools.permutations(group, 2) if base.matcher == self.baseline]
             tested += [(first, second, estimate(first.resampled, second.resampled)) for first, second in pairs]
         corrected = holm([result.p for _, _, result in tested])
         self.differences = [Difference(*test, p) for test, p in zip(tested, corrected, strict=True)]
+
+    @property
+    def machines(self) -> list[str]:
+        """The kinds of machine on which the costs were measured."""
+        return sorted({cost.machine for cost in self.costs.values() if cost.machine})
 
     def best_first(self, benchmark: str) -> list[RunGroup]:
         """Return the arms on a benchmark, from the best mean score to the worst."""

@@ -21,6 +21,7 @@ from ..runs.config import differing_options, read_config
 from ..runs.export import refuse_export
 from ..tasks import Task
 from ..tasks.task import resample_blocks
+from .names import full_name, short_names
 
 # These options change the pairs, so they appear in the name of a table's column. All others appear in a row's name.
 _PAIR_OPTIONS = {
@@ -43,6 +44,10 @@ class RunGroup:
     chosen_metric: str | None = None
     fold: int = 0
     """The fold that the runs were tested on. Each fold has its own resamples."""
+    changes: Options = field(default_factory=dict)
+    """The changes to the recipe that leave the pairs alone, and the `preset` if the groups have several."""
+    full_name: str = ""
+    """The name of the row with all its changes. `matcher` has only those that tell it from the model's other rows."""
 
     @property
     def metric(self) -> str:
@@ -225,21 +230,22 @@ def _name(arms: Sequence[RunGroup]) -> None:
     """Name each group by what differs from its recipe, and add a number where that does not tell two apart."""
     several_presets = len({arm.record.preset for arm in arms if not arm.record.is_outside}) > 1
     columns: dict[str, dict[str, int]] = defaultdict(dict)
-    taken = Counter[tuple[str, str]]()
+    rows: dict[str, dict[str, Options]] = defaultdict(dict)
     for arm in arms:
         record = arm.record
-        data = _label(record.data, record.changes, _PAIR_OPTIONS.__contains__)
+        data = full_name(record.data, {key: x for key, x in record.changes.items() if key in _PAIR_OPTIONS})
         if isinstance(arm, FoldGroup) and len(arm.parts) < record.changes["data.folds"]:
             data += f", only fold {' and '.join(str(part.fold) for part in arm.parts)}"
         column = columns[data].setdefault(record.data_fingerprint, len(columns[data]) + 1)
-        arm.benchmark = f"{data} #{column}" if column > 1 else data
-        presets = [record.preset] if several_presets and not record.is_outside else []
-        matcher = _label(record.model, record.changes, lambda key: key not in {*_PAIR_OPTIONS, "data.fold"}, presets)
-        taken[matcher, arm.benchmark] += 1
-        row = taken[matcher, arm.benchmark]
-        arm.matcher, arm.is_numbered = f"{matcher} #{row}" if row > 1 else matcher, max(row, column) > 1
-
-
-def _label(name: str, changes: Options, belongs: Callable[[str], bool], more: Sequence[str] = ()) -> str:
-    details = [*more, *(f"{key.split('.', 1)[-1]}={value}" for key, value in changes.items() if belongs(key))]
-    return f"{name} ({', '.join(details)})" if details else name
+        arm.benchmark, arm.is_numbered = f"{data} #{column}" if column > 1 else data, column > 1
+        arm.changes = {"preset": record.preset} if several_presets and not record.is_outside else {}
+        arm.changes |= {key: x for key, x in record.changes.items() if key not in {*_PAIR_OPTIONS, "data.fold"}}
+        arm.full_name = full_name(record.model, arm.changes)
+        rows[record.model][arm.full_name] = arm.changes
+    short = {name: text for model, own in rows.items() for name, text in short_names(model, own).items()}
+    taken = Counter[tuple[str, str]]()
+    for arm in arms:
+        taken[arm.full_name, arm.benchmark] += 1
+        number = f" #{row}" if (row := taken[arm.full_name, arm.benchmark]) > 1 else ""
+        arm.matcher, arm.full_name = short[arm.full_name] + number, arm.full_name + number
+        arm.is_numbered |= row > 1

@@ -6,16 +6,17 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import nearest, require
-from ..files import PathLike, write_text
+from ..files import PathLike, replacing, write_text
+from ..output.drawing import styled, write
 from ..output.markup import data_frame
 from ..runs.outputs import output_file
-from . import page, tables
+from . import page, plots, tables
 from .challenges import score_on_challenge_sets, with_challenges
 from .comparison import Comparison
 from .groups import find_runs, groups_of, runs_in
 from .ledger import as_ledger
 
-FORMATS = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
+FORMATS = (".md", ".csv", ".tex", ".html", ".pdf", ".svg", ".png")
 
 
 class Report(Comparison):
@@ -26,7 +27,7 @@ class Report(Comparison):
 
     @property
     def scores(self) -> list[dict[str, Any]]:
-        """A dict for each matcher on each data set, with its `mean`, `sd`, and interval from `low` to `high`."""
+        """A dict for each matcher on each data set, with its `mean`, `sd`, interval from `low` to `high`, and cost."""
         table = tables.score_table(self)
         return [dict(zip(table.header, row, strict=True)) for row in table.rows]
 
@@ -46,9 +47,20 @@ class Report(Comparison):
         return data_frame(getattr(self, table))
 
     def save(self, path: PathLike) -> None:
-        """Write the comparison to a `.md`, `.csv`, `.tex` or `.html` file, unless that is a run's file or its data."""
+        """Write the tables as `.md`, `.csv`, `.tex` or `.html`, or draw the differences as `.pdf`, `.svg` or `.png`.
+
+        Raises:
+            UserError: The suffix is none of these, the file is a run's file or its data, or a figure would be empty.
+        """
         file = output_file(path, FORMATS, self.inputs)
-        write_text(file, FORMATS[file.suffix.lower()](self))
+        suffix = file.suffix.lower()
+        if suffix == ".tex":
+            write_text(file, tables.as_latex(self, file.stem))
+        elif as_text := {".md": tables.as_markdown, ".csv": tables.as_csv, ".html": page.as_html}.get(suffix):
+            write_text(file, as_text(self))
+        else:
+            with styled(), replacing(file) as draft:
+                write(plots.differences(self), draft, suffix[1:])
 
     def __str__(self) -> str:
         return tables.as_markdown(self)
@@ -70,7 +82,7 @@ def compare(
         runs: A run, a folder with runs below it, or a list of those.
         baseline: The row to test every other against. Without it, every two rows are tested.
         metric: The metric of the tables and the tests. The default is each task's main metric.
-        rename: A new name for some of the rows, by their present name.
+        rename: A new name for some of the rows, by their present name or by their name with all changed options.
         challenges: Whether to first score each entailment run on the challenge sets that it has no result for.
 
     Raises:
@@ -81,7 +93,10 @@ def compare(
     require(bool(found), "Give at least one run to compare.")
     if challenges:
         score_on_challenge_sets(found)
-    arms, rename = groups_of(found), rename or {}
+    arms = groups_of(found)
+    short = {arm.full_name: arm.matcher for arm in arms}
+    rename = {short.get(old, old): new for old, new in (rename or {}).items()}
+    baseline = baseline and short.get(baseline, baseline)
     names = sorted({arm.matcher for arm in arms})
     for old in rename:
         require(old in names, f"--rename must name a row, not {old!r}.{nearest(old, names)} Rows: {'; '.join(names)}.")

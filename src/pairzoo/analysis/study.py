@@ -8,6 +8,7 @@ from ..errors import require
 from ..files import PathLike, write_text
 from ..io.writing import write_table
 from ..output.console import printable, table
+from ..output.marking import with_marked_texts
 from ..output.markup import data_frame, html_page, markdown_table, markdown_text
 from ..runs.outputs import output_file
 
@@ -67,8 +68,8 @@ class ErrorStudy:
 
     def html(self, whole_page: bool = True) -> str:
         """Return a self-contained HTML page or, with `whole_page=False`, a fragment to embed."""
-        tables = {"figures": self._figures(), "texts": self._pairs()}
-        return html_page("errors.html", it=self, tables=tables, whole_page=whole_page)
+        texts = [(title, header, with_marked_texts(rows, len(header) - 2)) for title, header, rows in self._pairs()]
+        return html_page("errors.html", it=self, figures=self._figures(), texts=texts, whole_page=whole_page)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the wrong pairs to a `.csv` or `.jsonl` file, or all tables to a `.md` or `.html` file.

@@ -3,20 +3,26 @@
 An arm is a group of runs that differ only in their seed.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..output.markup import csv_table, latex_table, latex_text, markdown_table, markdown_text
+from ..output.latex import PACKAGES, latex_table, latex_text
+from ..output.markup import csv_table, markdown_table, markdown_text
 from ..tasks.task import LOWER_IS_BETTER
 from .challenges import SliceScore
 from .comparison import Comparison, Difference
+from .costs import Cost
 from .groups import FoldGroup, RunGroup
 from .published import published
+from .settings import settings
 from .statistics import Estimate, estimate
 
-_OF_ONE_ROW = ("warning", "parent", "extra")  # the kinds of caveat that concern a matcher, and not its data
+_OF_ONE_ROW = ("warning", "parent", "extra", "control")  # the kinds of caveat that concern a matcher, and not its data
+_PAPER_DIGITS = 3
 
 
 class Table(NamedTuple):
@@ -27,28 +33,23 @@ class Table(NamedTuple):
     rows: list[list[Any]]
     best: Collection[tuple[int, int]] = ()
     """The cells, as (row, column), that hold the best score of their column."""
+    caption: str = ""
+    """What a reader must know to read the table."""
 
 
-def tables(comparison: Comparison) -> list[Table]:
-    """Return the tables of scores, details, differences and slices, leaving out any that has no rows."""
-    found = [_matrix(comparison), _details(comparison), _differences(comparison), _slices(comparison)]
+def tables(comparison: Comparison, digits: int = 4) -> list[Table]:
+    """Return the tables of scores, settings, details, differences and slices, leaving out any that is empty."""
+    found = [_matrix(comparison, digits), _settings(comparison), _details(comparison, digits)]
+    found += [_differences(comparison, digits), _slices(comparison)]
     return [table for table in found if table.rows]
 
 
 def notes(comparison: Comparison) -> list[str]:
-    """Return the footnotes, which explain the tables' symbols and give the runs' caveats."""
+    """Return the footnotes, which concern all tables and give the runs' caveats."""
     arms = comparison.arms
-    found = ["Test scores: the mean ± the standard deviation over seeds. Intervals count test pairs and seeds."]
-    if any(arm.record.partial for arm in arms):
-        found.append("† Partial data: not comparable with published figures.")
+    found = []
     if any(isinstance(arm, FoldGroup) for arm in arms):
         found.append("With folds, the mean ± is over all runs. Intervals and tests pool the test pairs of all folds.")
-    if any(arm.seeds == 1 for arm in arms):
-        found.append("‡ One seed: its interval and tests count the test pairs alone.")
-    if comparison.baseline:
-        found.append(f"↑ and ↓: better and worse than {comparison.baseline}, at a corrected p under 0.05.")
-    if comparison.differences:
-        found.append(f"p is corrected for {len(comparison.differences)} comparison(s) by Holm's method.")
     if any(arm.is_numbered for arm in arms):
         found.append("#2 and on: the same name, but other data, source code, parser or recipe. Never averaged.")
     if any(published(arm) for arm in arms):
@@ -63,21 +64,32 @@ def notes(comparison: Comparison) -> list[str]:
         if arm not in comparison.challenges
         for record in arm.records
         for text in record.caveats
-        if text.kind not in ("control", "synthetic")  # the names of the row and the column already say this
+        if text.kind != "synthetic"  # the name of the column already says this
     )
     return found + list(dict.fromkeys(caveats))
 
 
 def as_markdown(comparison: Comparison) -> str:
-    parts = [f"## {table.title}\n\n{markdown_table(table.header, table.rows)}" for table in tables(comparison)]
-    return "\n\n".join([*parts, "".join(f"- {markdown_text(text)}\n" for text in notes(comparison))])
+    parts = []
+    for table in tables(comparison):
+        parts += [f"## {table.title}", markdown_table(table.header, table.rows), markdown_text(table.caption)]
+    parts.append("\n".join(f"- {markdown_text(text)}" for text in notes(comparison)))
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def as_latex(comparison: Comparison) -> str:
-    """Return the tables and their notes as LaTeX, which needs the package booktabs. The best scores are bold."""
-    parts = [f"% {table.title}\n{latex_table(table.header, table.rows, table.best)}" for table in tables(comparison)]
-    small_print = "".join(f"{latex_text(text)}\\par\n" for text in notes(comparison))
-    return "\n\n".join(["% Needs \\usepackage{booktabs}.", *parts, f"{{\\footnotesize\n{small_print}}}\n"])
+def as_latex(comparison: Comparison, name: str) -> str:
+    """Return the tables and their notes as LaTeX. The best scores are bold.
+
+    A table's label is made from `name` and its title, as in `tab:name-scores`, so that a paper can hold several files.
+    """
+    parts = [f"% Needs {PACKAGES}."]
+    for title, header, rows, best, caption in tables(comparison, _PAPER_DIGITS):
+        label = "tab:" + re.sub(r"[^a-z0-9]+", "-", f"{name}-{title.split()[0]}".lower())
+        caption = f"{title}. {caption}".strip() + " The best score of each column is bold." * bool(best)
+        parts.append(latex_table(header, rows, caption, label, best))
+    if small_print := "".join(f"\\noindent {latex_text(text)}\\par\n" for text in notes(comparison)):
+        parts.append(f"{{\\footnotesize\n{small_print}}}")
+    return "\n\n".join(parts) + "\n"
 
 
 def as_csv(comparison: Comparison) -> str:
@@ -91,13 +103,13 @@ def score_table(comparison: Comparison) -> Table:
 
     The slices of challenge sets follow, with metrics such as `accuracy/Logic`.
     """
-    header = "model data metric mean sd low high seeds published partial parameters seconds".split()
+    header = "model data metric mean sd low high seeds published partial parameters seconds".split() + [*Cost._fields]
     against = _against_baseline(comparison)
     rows = []
     for arm in comparison.arms:
         mean, low, high, _ = comparison.estimates[arm]
         row = [arm.matcher, arm.benchmark, arm.metric, mean, _spread(arm), low, high, arm.seeds]
-        row += [published(arm), arm.record.partial, *_cost(arm)]
+        row += [published(arm), arm.record.partial, *_size_and_seconds(arm), *comparison.costs[arm]]
         if comparison.baseline:
             test = against.get(arm)
             row += [*test.estimate[:3], test.corrected_p, test.verdict] if test else [None] * 5
@@ -123,12 +135,12 @@ def difference_cells(difference: Estimate, p: float, digits: int = 4) -> list[st
     return [value, f"{low} to {high}", f"{p:.3f}" if p >= 0.001 else "under 0.001"]
 
 
-def _matrix(comparison: Comparison) -> Table:
+def _matrix(comparison: Comparison, digits: int) -> Table:
     """Return the table of scores, with a row for each matcher and a column for each benchmark."""
     against, cells = _against_baseline(comparison), {}
     for arm in comparison.arms:
         spread, test = _spread(arm), against.get(arm)
-        text = f"{comparison.estimates[arm].value:.4f}" + ("" if spread is None else f" ± {spread:.4f}")
+        text = f"{comparison.estimates[arm].value:.{digits}f}" + ("" if spread is None else f" ± {spread:.{digits}f}")
         text += " ‡" * (arm.seeds == 1)
         if arm.record.partial:
             text += " †"
@@ -142,42 +154,83 @@ def _matrix(comparison: Comparison) -> Table:
     rows = [[name, *(cells.get((name, data), "") for data in comparison.benchmarks)] for name in comparison.matchers]
     best = []
     for column, name in enumerate(comparison.benchmarks, 1):
-        scores = {arm.matcher: round(comparison.estimates[arm].value, 4) for arm in comparison.best_first(name)}
+        scores = {arm.matcher: round(comparison.estimates[arm].value, digits) for arm in comparison.best_first(name)}
         tied = [matcher for matcher, score in scores.items() if score == next(iter(scores.values()))]
         best += [(comparison.matchers.index(matcher), column) for matcher in tied]
-    return Table("Scores", ["matcher", *header], rows, best)
+    caption = ["The mean ± the standard deviation over seeds, on the test split."]
+    if any(arm.record.partial for arm in comparison.arms):
+        caption.append("† Partial data: not comparable with published figures.")
+    if any(arm.seeds == 1 for arm in comparison.arms):
+        caption.append("‡ One seed: its interval and tests count the test pairs alone.")
+    if comparison.baseline:
+        caption.append(f"↑ and ↓: better and worse than {comparison.baseline}, at a corrected p under 0.05.")
+    return Table("Scores", ["matcher", *header], rows, best, " ".join(caption))
 
 
-def _details(comparison: Comparison) -> Table:
-    header = ["data", "matcher", "mean", "95% interval", "published", "seeds", "train pairs", "parameters", "seconds"]
-    rows = []
+def _settings(comparison: Comparison) -> Table:
+    """Return the table of the settings that differ between the rows. Its caption has those that all share.
+
+    A matcher has several rows only if its settings depend on the benchmark.
+    """
+    found = settings([arm for arm in comparison.arms if arm not in comparison.challenges], comparison.trials)
+    first = next(iter(found.values()), {})
+    differing = [key for key in first if any(own[key] != first[key] for own in found.values())]
+    shared = {key: value for key, value in first.items() if key not in differing and value is not None}
+    if not differing:  # a table says it better than a caption alone
+        differing, shared = list(shared), {}
+    data = defaultdict[tuple[Any, ...], list[str]](list)
+    for arm in sorted(found, key=lambda arm: arm.matcher):
+        data[arm.matcher, *(found[arm][key] for key in differing)].append(arm.benchmark)
+    by_data = len(data) > len({arm.matcher for arm in found})
+    rows = [[name, ", ".join(where) if by_data else None, *values] for (name, *values), where in data.items()]
+    caption = f"In all rows: {'; '.join(f'{key} = {value}' for key, value in shared.items())}." if shared else ""
+    return _without_empty_columns(Table("Settings", ["matcher", "data", *differing], rows, caption=caption))
+
+
+def _details(comparison: Comparison, digits: int) -> Table:
+    """Return the table with each score beside its interval and its cost. Several kinds of machine get numbers."""
+    header = ["data", "matcher", "mean", "95% interval", "published", "seeds", "train pairs", "parameters"]
+    header += ["training (s)", "prediction (pairs/s)", "memory (MB)", "machine"]
+    rows, machines = [], {name: number for number, name in enumerate(comparison.machines, 1)}
     for arm in comparison.arms:
         mean, low, high, _ = comparison.estimates[arm]
-        figure, record = published(arm), arm.record
-        row = [
-            f"{arm.benchmark} †" if record.partial else arm.benchmark,
-            arm.matcher,
-            mean,
-            "{:.4f} to {:.4f}".format(*possible(low, high, arm.metric)),
+        figure, record, (seconds, speed, memory, machine) = published(arm), arm.record, comparison.costs[arm]
+        row: list[Any] = [f"{arm.benchmark} †" if record.partial else arm.benchmark, arm.matcher, f"{mean:.{digits}f}"]
+        row += [" to ".join(f"{x:.{digits}f}" for x in possible(low, high, arm.metric)), figure and f"{figure:.3f}"]
+        row += [arm.seeds, record.pairs.get("train"), _size_and_seconds(arm)[0]]
+        row += [
+            None if seconds is None else f"{seconds:,.1f}",
+            *(None if x is None else round(x) for x in (speed, memory)),
         ]
-        parameters, seconds = _cost(arm)
-        row += [figure and f"{figure:.3f}", arm.seeds, record.pairs.get("train"), parameters]
-        rows.append([*row, None if seconds is None else round(seconds)])
-    return Table("Details", header, rows)
+        rows.append([*row, machines[machine] if machine and len(machines) > 1 else None])
+    caption = "Intervals count test pairs and seeds."
+    if len(machines) > 1:
+        listed = "; ".join(f"{number} = {name}" for name, number in machines.items())
+        caption += f" Costs are means over runs, and comparable only on the same machine: {listed}."
+    elif machines:
+        caption += f" Costs are means over runs, on {comparison.machines[0]}."
+    return _without_empty_columns(Table("Details", header, rows, caption=caption))
 
 
-def _differences(comparison: Comparison) -> Table:
+def _without_empty_columns(table: Table) -> Table:
+    kept = [place for place in range(len(table.header)) if any(row[place] is not None for row in table.rows)]
+    header, *rows = ([row[place] for place in kept] for row in [table.header, *table.rows])
+    return table._replace(header=header, rows=rows)
+
+
+def _differences(comparison: Comparison, digits: int) -> Table:
     rows = [
         [
             test.first.benchmark,
             test.first.matcher,
             test.second.matcher,
-            *difference_cells(test.estimate, test.corrected_p),
+            *difference_cells(test.estimate, test.corrected_p, digits),
             test.verdict,
         ]
         for test in comparison.differences
     ]
-    return Table("Differences", ["data", "matcher", "against", "difference", "95% interval", "p", "verdict"], rows)
+    header = ["data", "matcher", "against", "difference", "95% interval", "p", "verdict"]
+    return Table("Differences", header, rows, caption=f"p is corrected for {len(rows)} comparison(s) by Holm's method.")
 
 
 def _slices(comparison: Comparison) -> Table:
@@ -209,7 +262,7 @@ def _spread(arm: RunGroup) -> float | None:
     return float(np.std(arm.test_scores, ddof=1)) if len(arm.runs) > 1 else None
 
 
-def _cost(arm: RunGroup) -> tuple[int | None, float | None]:
-    """Return the number of parameters and the mean seconds of a run. They are unknown for another system's output."""
+def _size_and_seconds(arm: RunGroup) -> tuple[int | None, float | None]:
+    """Return the number of parameters and a whole run's mean seconds. Another system's output has neither."""
     seconds = float(np.mean([record.seconds for record in arm.records]))
     return (None, None) if arm.record.is_outside else (arm.record.parameters, seconds)

@@ -22,15 +22,15 @@ from .train_commands import config_option
 @option("metric", "X", "Compare by this metric, such as auc, instead of each task's main one.", "arguments")
 @click.option("--rename", metavar="A=B", multiple=True, help="Call the row A by the name B. Repeat it for several.")
 @flag("challenges", "First score each entailment run on the challenge sets that it has no result for.")
-@option("out", "FILE", "Write a .md, .csv, .tex or .html file (default: Markdown on stdout).")
+@option("out", "FILE", "Write a .md, .csv, .tex or .html file, or draw the differences as .pdf, .svg or .png.")
 @flag("per_run", "Write a CSV row for each run and test metric instead, merged with the rows in FILE.")
 def compare(
     runs: list[str], arguments: Options, rename: list[str], challenges: bool, out: str | None, per_run: bool
 ) -> None:
-    """Compare runs, with intervals and significance tests.
+    """Compare runs, with intervals, significance tests and costs.
 
     It takes the finished runs in these folders (default: lightning_logs). Runs are averaged only if they differ in
-    nothing but their seed or their fold.
+    nothing but their seed or their fold. Without --out, the tables go to stdout as Markdown.
     """
     from ..analysis import report
     from ..analysis.groups import runs_in

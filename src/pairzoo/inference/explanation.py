@@ -17,6 +17,7 @@ from ..output.markup import html_page
 from ..records import Prediction
 from ..runs.outputs import output_file
 from ..tasks import Task
+from ..tasks.labels import NOT_ENTAILED, standard_names
 from ..text.parse import Inventory, Parse
 from ..text.schema import Schema
 
@@ -26,6 +27,14 @@ FORMATS = (".html", ".png", ".svg", ".pdf", ".json")
 
 Scorer = Callable[[Sequence[tuple[bytes, bytes]]], np.ndarray]
 """A function that returns a matcher's probabilities [pairs, outputs] for pairs of packed parses."""
+
+_MEANINGS = {
+    "1": "The texts match",
+    "0": "The texts do not match",
+    "entailment": "The first text entails the second",
+    "contradiction": "The texts contradict each other",
+    "neutral": "The first text neither entails nor contradicts the second",
+}
 
 
 class Arc(NamedTuple):
@@ -61,7 +70,7 @@ class WordEffects:
 
     @property
     def measured(self) -> str:
-        return "the score" if self.label is None else f"the probability of {self.label}"
+        return "the score" if self.label is None else f"the probability of the label “{self.label}”"
 
 
 @dataclass(repr=False)
@@ -102,6 +111,14 @@ class ExplanationRecord:
     positive: str | None = None
 
     @property
+    def headline(self) -> str:
+        """The prediction in plain words, such as "The texts match (probability 0.93)"."""
+        if "label" not in self.prediction:
+            return f"The pair scores {self.prediction['score']:.2f}"
+        label, probabilities = self.prediction["label"], self.prediction["probabilities"]
+        return f"{_meaning(label, list(probabilities))} (probability {probabilities[label]:.2f})"
+
+    @property
     def summary(self) -> str:
         """One line with the title, the prediction, any threshold, and each branch's prediction if there are several."""
         text = f"{self.title}: {_described(self.prediction)}"
@@ -110,6 +127,16 @@ class ExplanationRecord:
         if len(self.branches) > 1:
             text += f" ({'; '.join(f'{name} branch {_described(row)}' for name, row in self.branches.items())})"
         return f"{text}. The texts were cut" if "cut" in self.prediction else text
+
+
+def _meaning(label: str, labels: Sequence[str]) -> str:
+    """Return what a label says about the texts. Unless all the labels are known ones, the sentence only quotes it."""
+    names = standard_names(labels)
+    name = names[labels.index(label)]
+    if "entailment" in names and set(names) <= {"entailment", *NOT_ENTAILED}:
+        is_denial = name != "entailment" and (name not in _MEANINGS or (name == "neutral" and len(names) == 2))
+        return "The first text does not entail the second" if is_denial else _MEANINGS[name]
+    return _MEANINGS[name] if set(names) == {"0", "1"} else f"The pair is labelled “{label}”"
 
 
 def _described(prediction: Prediction) -> str:

@@ -1,6 +1,7 @@
 """This module draws the figures of an explanation.
 
-Sizes are in inches. A figure grows with its texts, so that the font size stays the same.
+Sizes are in inches. A figure grows with its texts, so that the font size stays the same. Long texts are set
+more tightly, so that those of 25 words fit the width of a page.
 """
 
 from collections.abc import Callable, Sequence
@@ -19,6 +20,7 @@ from ..output.drawing import ACCENT, FAINT, INK, MUTED, styled
 from .explanation import Arc, ExplanationRecord, Matrix, Sentence, WordEffects
 
 _CELL, _ARC_LEVEL, _BETWEEN_TEXTS, _MARGIN = 0.26, 0.24, 1.25, 0.15
+_SMALLEST_CELL, _MAP_SIDE, _PAGE_WIDTH = 0.155, 3.9, 12.2
 _LINE_WIDTH, _LINE_HEIGHT = 9, 0.58
 _LONGEST_WORD = 24
 _MAPS_IN_OVERVIEW = 3
@@ -40,11 +42,12 @@ def overview(explanation: ExplanationRecord) -> Figure:
     For a matcher that aligns no words, the figure has the prediction and the effect of each word.
     """
     with styled():
+        titles = [[_caption(explanation.headline, 12)], [_caption(explanation.summary, 8)]]
         if effects := explanation.effects:
             legend = f"Each number is how far {effects.measured} falls without the word. Blue words support it."
-            return _figure([[_caption(explanation.summary)], *_effects(explanation, effects), [_caption(legend, 8)]])
+            return _figure([*titles, *_effects(explanation, effects), [_caption(legend, 8)]])
         *maps, alignment = _heat_maps(explanation)
-        return _figure([[_caption(explanation.summary)], [_trees(explanation)], [*maps[:_MAPS_IN_OVERVIEW], alignment]])
+        return _figure([*titles, [_trees(explanation)], *_wrapped([*maps[:_MAPS_IN_OVERVIEW], alignment])])
 
 
 def trees(explanation: ExplanationRecord) -> Figure:
@@ -78,7 +81,17 @@ def _figure(rows: Sequence[Sequence[Panel]]) -> Figure:
     return figure
 
 
-def _caption(text: str, points: float = 11) -> Panel:
+def _wrapped(panels: Sequence[Panel]) -> list[list[Panel]]:
+    """Divide panels into rows that fit the page."""
+    rows: list[list[Panel]] = []
+    for panel in panels:
+        if not rows or sum(x.width for x in [*rows[-1], panel]) > _PAGE_WIDTH:
+            rows.append([])
+        rows[-1].append(panel)
+    return rows
+
+
+def _caption(text: str, points: float) -> Panel:
     width = _width(printable(text), points)
 
     def draw(axes: Callable[..., Axes]) -> None:
@@ -132,7 +145,10 @@ def _trees(it: ExplanationRecord) -> Panel:
     The marked arcs are the broken ones, which are dashed, or else the matched ones.
     """
     sentences = it.a, it.b
-    widths = [np.array([max(_width(_shown(word), 11) + 0.2, 0.62) for word in s.words]) for s in sentences]
+    words = [np.array([_width(_shown(word), 11) for word in s.words]) for s in sentences]
+    widths = [np.maximum(side + 0.2, 0.62) for side in words]
+    if max(side.sum() for side in widths) > _PAGE_WIDTH:
+        widths = [np.maximum(side + 0.1, 0.42) for side in words]
     width = max(side.sum() for side in widths)
     places = [(width - side.sum()) / 2 + side.cumsum() - side / 2 for side in widths]
     levels = [_levels(sentence.arcs) for sentence in sentences]
@@ -202,7 +218,8 @@ def _heat_map(
 ) -> Panel:
     rows, columns = [_shown(name) for name in rows], [_shown(name) for name in columns]
     left, under = max(map(_width, rows)) + 0.15, max(map(_width, columns)) * 0.87 + 0.25
-    width, height = _CELL * len(columns), _CELL * len(rows)
+    cell = float(np.clip(_MAP_SIDE / max(len(rows), len(columns)), _SMALLEST_CELL, _CELL))
+    width, height = cell * len(columns), cell * len(rows)
 
     def draw(axes: Callable[..., Axes]) -> None:
         ax = axes(left, under, width, height)

@@ -81,6 +81,8 @@ def progress(items: Iterable[Any] | None = None, **options: Any) -> Any:
 
 def printable(text: str) -> str:
     """Escape the non-printable characters in a text, so that the user's data cannot control the terminal."""
+    if text.isprintable():
+        return text
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 

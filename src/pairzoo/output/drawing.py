@@ -29,6 +29,7 @@ _STYLE: Any = {
 }
 _LOCK = threading.RLock()  # Matplotlib's settings are global
 _MAX_PIXELS = 8000
+_SMALLEST_SCALE = 0.75
 
 
 @contextmanager
@@ -46,8 +47,12 @@ def write(figure: Figure, target: Any, kind: str) -> None:
 
 
 def svg(figure: Figure) -> str:
-    """Return a figure as an `<svg>` element that can be placed inside an HTML page."""
+    """Return a figure as an `<svg>` element that can be placed inside an HTML page.
+
+    The page may shrink it to fit, but only as far as its text stays legible.
+    """
     text = io.StringIO()
     write(figure, text, "svg")
     drawing = text.getvalue()[text.getvalue().index("<svg") :]
+    drawing = drawing.replace("<svg", f'<svg style="min-width: {_SMALLEST_SCALE * figure.get_figwidth():.2f}in"', 1)
     return re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", drawing, count=2, flags=re.DOTALL)

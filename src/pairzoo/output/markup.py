@@ -1,4 +1,4 @@
-"""Formats tables and pages as Markdown, CSV, LaTeX, HTML or a DataFrame. The user's text is escaped in each format."""
+"""Formats tables and pages as Markdown, CSV, HTML or a DataFrame. The user's text is escaped in each format."""
 
 import csv
 import io
@@ -11,20 +11,14 @@ from .console import cell, printable
 
 Rows = Iterable[Sequence[object]]
 
-_LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "[": "{[}",  # otherwise it could start an optional argument of the preceding line break
-    "±": r"$\pm$",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-    "↑": r"$\uparrow$",
-    "↓": r"$\downarrow$",
-}
+NUMBER = re.compile(r"(under )?[+-]?\d[\d,]*(\.\d+)?(e[+-]?\d+)?(?= |$)")
+"""The number that a cell starts with, as in "1,200", "0.75 ± 0.01" and "under 0.001"."""
+
+
+def numeric_columns(rows: Rows) -> set[int]:
+    """Return the places of the columns in which every cell is empty or starts with a number."""
+    columns = enumerate(zip(*rows, strict=True))
+    return {place for place, column in columns if all(NUMBER.match(text) for text in map(cell, column) if text)}
 
 
 def markdown_text(text: str) -> str:
@@ -37,21 +31,6 @@ def markdown_table(header: Sequence[str], rows: Rows) -> str:
 
     head, *lines = ([markdown_text(cell(value)) for value in row] for row in [header, *rows])
     return tabulate(lines, head, "github", disable_numparse=True)
-
-
-def latex_text(text: str) -> str:
-    """Escape LaTeX's special characters, and replace symbols such as ± with their commands."""
-    return "".join(_LATEX.get(char, char) for char in printable(text))
-
-
-def latex_table(header: Sequence[str], rows: Rows, bold: Iterable[tuple[int, int]] = ()) -> str:
-    """Return a LaTeX `tabular`, which needs the booktabs package. `bold` names cells of `rows` as (row, column)."""
-    cells = [[latex_text(cell(value)) for value in row] for row in [header, *rows]]
-    for row, column in bold:
-        cells[row + 1][column] = rf"\textbf{{{cells[row + 1][column]}}}"
-    head, *body = (" & ".join(row) + r" \\" for row in cells)
-    begin = rf"\begin{{tabular}}{{{'l' * len(header)}}}"
-    return "\n".join([begin, r"\toprule", head, r"\midrule", *body, r"\bottomrule", r"\end{tabular}"])
 
 
 def is_formula(value: object) -> bool:
@@ -74,6 +53,7 @@ def html_page(template: str, **values: Any) -> str:
 
     environment = jinja2.Environment(loader=jinja2.PackageLoader("pairzoo.output"), autoescape=True, trim_blocks=True)
     environment.filters["cell"] = cell
+    environment.globals["numeric_columns"] = numeric_columns
     return environment.get_template(template).render(**values)
 
 

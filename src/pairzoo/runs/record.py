@@ -92,6 +92,10 @@ class RunRecord:
     hardware: dict[str, Any]
     seconds: float = 0.0
     fit_seconds: float = 0.0
+    fit_memory_mb: int | None = None
+    """The size of the weights plus the most memory that training added, on the GPU if the run had one."""
+    pairs_per_second: float | None = None
+    """The speed of prediction on the scored splits, without parsing."""
 
     @cached_property
     def task(self) -> "Task":

@@ -30,6 +30,7 @@ from .checkpoints import AtomicCheckpointIO, BestCheckpoint, LastCheckpoint
 from .config import Config
 from .devices import chosen_devices, slurm_variables
 from .folder import Fingerprints
+from .memory import PeakMemory
 from .ranks import check_strategy
 
 _EXPECTED_WARNINGS = (
@@ -51,6 +52,8 @@ class Fitted:
     """The epoch of the best checkpoint, counted from 1. Only the first process sets it, and the others have 0."""
     earlier_seconds: float
     """The time spent on training before the run was resumed."""
+    memory_mb: int | None = None
+    """What `PeakMemory` measured."""
 
 
 def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
@@ -74,12 +77,13 @@ def fit(
     matcher's code fingerprint from when it was built, since when its file may have been edited.
     """
     options, own_callbacks = config.trainer_options, _listed(config.trainer_options["callbacks"])
-    last = LastCheckpoint(run, config.checkpoint_minutes)
+    last, memory = LastCheckpoint(run, config.checkpoint_minutes), PeakMemory()
     hooks = ("on_validation_batch_end", "on_validation_epoch_end")
     has_own_hooks = any(getattr(type(matcher), hook) is not getattr(Matcher, hook) for hook in hooks)
     callbacks = [
         *([ScoresFirst()] if own_callbacks or has_own_hooks else []),
         Throughput(),
+        memory,
         Progress(show_bar=options["enable_progress_bar"] is not False),
         BestCheckpoint(run, config.patience),
         Fingerprints(code or scoring_fingerprint(matcher)),
@@ -113,7 +117,7 @@ def fit(
         return Fitted(trainer, best_epoch=0, earlier_seconds=0)
     best = read_checkpoint(run.best_checkpoint)
     matcher.load_state_dict(best["state_dict"])
-    return Fitted(trainer, min(best["epoch"] + 1, trainer.current_epoch), last.earlier_seconds)
+    return Fitted(trainer, min(best["epoch"] + 1, trainer.current_epoch), last.earlier_seconds, memory.megabytes)
 
 
 def _trainer(options: dict[str, Any]) -> Trainer:

@@ -4,6 +4,7 @@ import importlib.metadata
 import importlib.util
 import platform
 import textwrap
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -81,22 +82,24 @@ def save(
         parameters=parameters(matcher),
         versions=_versions(),
         hardware=hardware(fitted.trainer),
+        fit_memory_mb=fitted.memory_mb,
     )
     write_text(run.path / "README.md", model_card(record, matcher.schema))
     return record
 
 
 def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dict[str, Any], list[Caveat]]:
-    """Score every split except train, and write its predictions. Return the scores and any warnings.
+    """Score every split except train, and write its predictions. Return the scores, the speed and any warnings.
 
     The validation split comes first, because it may set the threshold with which the other splits are decoded.
     """
     task, warnings = matcher.schema.task, []
     scores: dict[str, Any] = {}
-    by_group, statistics = {}, {}
+    by_group, statistics, seconds = {}, {}, 0.0
     for name in data.scored_splits:
-        pairs = data.pairs(name)
+        pairs, started = data.pairs(name), time.perf_counter()
         scored = TorchBackend(matcher).scored(data.datasets[name], title=f"Scoring {name}")
+        seconds += time.perf_counter() - started
         if name == "dev":
             task = task.calibrated(pairs, scored.probabilities)
         predictions = task.decode(scored.probabilities)
@@ -118,7 +121,8 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
         if name == "test":
             warnings += [Caveat(text, "warning") for text in task.warnings(pairs, predictions)]
     matcher.schema = replace(matcher.schema, task=task)
-    return {"scores": scores, "by_group": by_group, "statistics": statistics}, warnings
+    speed = round(sum(len(data.pairs(name)) for name in scores) / seconds, 2)
+    return {"scores": scores, "by_group": by_group, "statistics": statistics, "pairs_per_second": speed}, warnings
 
 
 def _is_constant(probabilities: np.ndarray, predictions: Sequence[Prediction]) -> bool:
