@@ -76,17 +76,22 @@ def test_the_figure_holds_those_numbers(trained):
 
 @pytest.mark.parametrize(("name", "kind"), [("isg", "classification"), ("mpwim", "similarity"), ("esim", "ranking")])
 def test_every_format_keeps_markup_as_text(name, kind, cli, trained):
-    run, texts = trained(name, kind), ["<script>alert(1)</script> costs $\\frac{$5 & 😀", "</svg><img/src=x>"]
-    for suffix in ("html", "json", *["png"] * (name == "isg")):
+    run, texts = trained(name, kind), ["<script>$\\frac{$5 & 😀", "</svg><img/src=x>"]
+    for suffix in ("html", "json"):
         cli("explain", run.path, *texts, "--out", f"it.{suffix}")
-    assert name != "isg" or Path("it.png").read_bytes().startswith(b"\x89PNG")
     assert "".join(json.loads(Path("it.json").read_text())["b"]["words"]) == texts[1]
     tags, parser = set(), HTMLParser()
     parser.handle_starttag = lambda tag, _: tags.add(tag)
     parser.feed(Path("it.html").read_text())
     assert "svg" in tags
     assert not tags & {"script", "img", "link"}
-    assert "<svg" in pairzoo.load(run).explain("dog", "cat")._repr_html_()
+
+
+def test_short_texts_are_drawn_in_a_notebook_and_as_an_image(trained):
+    predictor = pairzoo.load(trained("isg"))
+    predictor.explain("$\\frac{$", "a dog 😀").save("it.png")
+    assert Path("it.png").read_bytes().startswith(b"\x89PNG")
+    assert "<svg" in predictor.explain("dog", "cat")._repr_html_()
 
 
 @pytest.mark.parametrize("name", ["cross-encoder", "bi-encoder", "hf"])

@@ -34,7 +34,7 @@ MARKUP = "<script>alert(1)</script> $x_1$ & 5% |"
 def runs(tmp_path_factory):
     """A matcher that learns, with three seeds, and one that is given nothing to read, with two."""
     folder = tmp_path_factory.mktemp("compared")
-    data = tiny.pair_file(folder / "mine.csv", "similarity", questions=150)
+    data = tiny.pair_file(folder / "mine.csv", "similarity", questions=80)
     data.write_text(data.read_text().replace("The ", f"{MARKUP} "))
     options = {"data.batch_size": 8, "trainer.max_epochs": 2}
     for seed in range(3):

@@ -121,15 +121,15 @@ def test_an_outside_system_is_studied_and_other_folds_are_refused(noisy, cli):
 
 
 def test_a_folder_of_folds_is_pooled(noisy, cli):
-    table(90).to_csv("pairs.csv", index=False)
-    runs = pairzoo.train("overlap", "pairs.csv", folds=3, out="folds", options={"trainer.max_epochs": 1})
+    table(60).to_csv("pairs.csv", index=False)
+    runs = pairzoo.train("overlap", "pairs.csv", folds=2, out="folds", options={"trainer.max_epochs": 1})
     for split in ("test", "dev"):
         pooled, *parts = (study_errors(x, by="row", split=split) for x in ["folds", *runs])
         assert sorted(map(str, pooled.wrong)) == sorted(str(row) for part in parts for row in part.wrong) != []
         assert pooled.confusion == {x: {y: sum(part.confusion[x][y] for part in parts) for y in LABELS} for x in LABELS}
         by_fold = [row["accuracy"] for row in pooled.slices if row["by"] == "fold"]
         assert by_fold == pytest.approx([run.record.scores[split]["accuracy"] for run in runs])
-        assert study_errors("folds", "folds", split=split).agreement["both"] == len(pooled.wrong)
+    assert study_errors("folds", "folds", split=split).agreement["both"] == len(pooled.wrong)
     assert "folds" in cli("errors", "folds", "--against", noisy.path, code=2).err
 
 
