@@ -16,7 +16,22 @@ quote = '$(subst ','\'',$(1))'
 # `pairzoo train` refuses two data sets, so one that is named in ARGS replaces DATA.
 DATA_OPTION = $(if $(filter --data --data=% --data.name --data.name=%,$(ARGS)),,--data $(call quote,$(DATA)))
 
-.PHONY: experiment sweep compare results test lint bench gpu-check setup
+# `make study` searches on SICK and WikiQA, and carries each one's winners to the benchmarks of its kind.
+COUNT = 8
+SEEDS = 0,1,2
+STATIC_SEEDS = 0
+STUDY_PRESET = $(or $(PRESET),small)
+TRANSFORMER = $(if $(filter paper,$(PRESET)),google-bert/bert-base-uncased,sentence-transformers/all-MiniLM-L6-v2)
+OUT = lightning_logs/sweeps/study-$(STUDY_PRESET)
+FROM_SICK = sick,sts2014,pit2015,twitter,quora,snli
+FROM_WIKIQA = wikiqa,trecqa
+# A failed run gives the exit code 1, and must not keep the other searches from starting.
+search = $(BIN)/pairzoo sweep isg-search mpwim-search $(1) --count $(COUNT) --preset $(STUDY_PRESET) \
+	--out $(call quote,$(OUT)) $(ARGS) >&2 || { code=$$?; [ $$code = 1 ] || exit $$code; }
+OVER_TRANSFORMER = cross-encoder-search --model.encoder $(call quote,$(TRANSFORMER)) --final_seeds $(SEEDS)
+OVER_GLOVE = --model.encoder spacy --final_seeds $(STATIC_SEEDS)
+
+.PHONY: experiment sweep study compare results test lint bench gpu-check setup
 
 experiment: $(READY)
 	@$(BIN)/pairzoo train --model $(call quote,$(MODEL)) $(DATA_OPTION) \
@@ -24,6 +39,14 @@ experiment: $(READY)
 
 sweep: $(READY)
 	@$(BIN)/pairzoo sweep $(call quote,$(SWEEP)) $(if $(PRESET),--preset $(PRESET)) $(ARGS)
+
+study: $(READY)
+	@code=0; \
+	$(call search,$(OVER_TRANSFORMER) --data sick --final_data $(FROM_SICK)); \
+	$(call search,$(OVER_TRANSFORMER) --data wikiqa --final_data $(FROM_WIKIQA)); \
+	$(call search,$(OVER_GLOVE) --data sick --final_data $(FROM_SICK)); \
+	$(call search,$(OVER_GLOVE) --data wikiqa --final_data $(FROM_WIKIQA)); \
+	$(if $(filter --dry_run,$(ARGS)),true,$(BIN)/pairzoo compare $(call quote,$(OUT))) && exit $$code
 
 compare: $(READY)
 	@$(BIN)/pairzoo compare $(ARGS)

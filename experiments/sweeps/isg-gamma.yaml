@@ -4,7 +4,6 @@ project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: grid
-metric: {name: dev/main, goal: maximize}
 parameters:
   model.name: {value: isg}
   data.name: {value: scitail}

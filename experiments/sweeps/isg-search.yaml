@@ -1,16 +1,16 @@
 name: isg-search
-description: "The ISG paper's search space."
+description: "A small search for ISG, with the same inputs and budget as the other searches."
 project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
 method: random
-run_cap: 30
+run_cap: 8
 metric: {name: dev/main, goal: maximize}
 parameters:
   model.name: {value: isg}
-  data.name: {value: scitail}
-  optimizer.encoder_lr: {distribution: log_uniform_values, min: 1.0e-5, max: 5.0e-5}
-  data.batch_size: {values: [8, 16, 32]}
-  model.graph_layers: {values: [1, 2, 3]}
-  model.gamma: {distribution: uniform, min: 0.0, max: 0.3}
-  model.lambda_a: {distribution: uniform, min: 4.0e-3, max: 1.0e-2}
+  model.encoder: {value: sentence-transformers/all-MiniLM-L6-v2}
+  data.name: {value: sick}
+  data.batch_size: {values: [16, 32]}
+  optimizer.lr: {distribution: log_uniform_values, min: 3.0e-4, max: 3.0e-3}
+  optimizer.encoder_lr: {distribution: log_uniform_values, min: 1.0e-5, max: 2.0e-4}
+  model.lambda_a: {distribution: log_uniform_values, min: 1.0e-6, max: 1.0e-2}

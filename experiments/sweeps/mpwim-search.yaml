@@ -1,14 +1,16 @@
 name: mpwim-search
-description: "The choices that the mPWIM paper compares. It states no ranges, so the rates lie round its code's."
+description: "A small search for mPWIM, with the same inputs and budget as the other searches."
 project: pairzoo
 program: pairzoo
 command: ["${env}", "${program}", train, "${args}"]
-method: grid
+method: random
+run_cap: 8
 metric: {name: dev/main, goal: maximize}
 parameters:
   model.name: {value: mpwim}
+  model.encoder: {value: sentence-transformers/all-MiniLM-L6-v2}
   data.name: {value: sick}
+  data.batch_size: {values: [16, 32]}
+  optimizer.lr: {distribution: log_uniform_values, min: 1.5e-4, max: 1.5e-3}
+  optimizer.encoder_lr: {distribution: log_uniform_values, min: 1.0e-5, max: 2.0e-4}
   model.lstm_layers: {values: [1, 3]}
-  model.residual: {values: [true, false]}
-  model.use_tree: {values: [true, false]}
-  optimizer.lr: {values: [1.0e-4, 5.0e-4, 1.0e-3]}

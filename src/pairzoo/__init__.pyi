@@ -21,5 +21,6 @@ from .runs import Run as Run
 from .text.schema import Schema as Schema
 from .training.api import train as train
 from .training.preflight import doctor as doctor
+from .training.sweeps import sweep as sweep
 
 __version__: str

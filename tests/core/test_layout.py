@@ -99,6 +99,6 @@ assert state() == before, state()[0].items() ^ before[0].items()
 
 def test_every_documented_name_is_listed_and_imports():
     names = """Benchmark Download Matcher MatcherOutput Pair PairBatch PairDataModule Predictor Row Run Schema UserError
-    compare dedupe doctor evaluate export load rank study_errors train""".split()
+    compare dedupe doctor evaluate export load rank study_errors sweep train""".split()
     assert dir(pairzoo) == sorted(names)
     assert [getattr(pairzoo, name).__name__ for name in names] == names

@@ -9,12 +9,15 @@ from pathlib import Path
 
 import pytest
 import yaml
+from click.testing import CliRunner
 
+import pairzoo
 from pairzoo import Run, UserError
 from pairzoo.training.sweep_file import shipped
 from pairzoo.training.tracking import Tracking, tracking_state
 
-from support import PAIRZOO, faulty_training, run_process, written
+from support import faulty_training, flags, run_process, written
+from support.sweeping import run_jobs_in_this_process, sweep_file
 from support.wandb_server import ENTITY, KEY, SWEEP, wandb_server
 
 STEP = "trainer/global_step"
@@ -43,8 +46,12 @@ def forget():
     wandb.teardown()
 
 
-def wandb_command(*words, **options):
-    return run_process(sys.executable, "-m", "wandb", *words, input="", **options)
+def wandb_command(*words):
+    from wandb.cli.cli import cli
+
+    forget()
+    assert CliRunner().invoke(cli, words, catch_exceptions=False).exit_code == 0
+    forget()
 
 
 def state(**options):
@@ -80,30 +87,28 @@ def history(records):
     return [{item.key or item.nested_key[0]: json.loads(item.value_json) for item in row} for row in rows]
 
 
+def described(run):
+    return next(record.run for record in stored(run) if record.HasField("run"))
+
+
 def worst_errors(run):
     (file,) = Path(run).glob("wandb/offline-run-*/files/media/table/dev/*.json")
     return json.loads(file.read_text())
 
 
 def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vectors):
-    probe = [
-        "train",
-        "--data",
-        "probe",
-        "--data.limit",
-        16,
-        "--trainer.max_epochs",
-        2,
-        "--trainer.log_every_n_steps",
-        1,
-    ]
-    run_process(*PAIRZOO, *probe, "--model", "isg", "--model.encoder", tiny_bert, "--out", "isg", input="")
-    cli(*probe, "--model", "mpwim", "--model.encoder", tiny_vectors, "--model.hidden", 4, "--out", "mpwim")
-    for name in ("isg", "mpwim"):
-        records, metrics = stored(name), Run(Path(name)).metrics
-        run = next(record.run for record in records if record.HasField("run"))
+    probe = ["--data=probe", "--data.limit=16", "--trainer.max_epochs=2", "--trainer.log_every_n_steps=1"]
+    # A sweep gives its trial a new process, without a terminal.
+    cli("sweep", sweep_file({"model": {"value": "isg"}}), *probe, "--model.encoder", tiny_bert, "--out=2024")
+    (trial,) = Path("2024").glob("*/config.yaml")
+    trial.parent.rename("isg")
+    labels = ["--wandb.tags=a, b", "--out=mpwim"]
+    cli("train", *probe, "--model=mpwim", "--model.encoder", tiny_vectors, "--model.hidden=4", *labels)
+    for name, group, tags in [("isg", "2024", []), ("mpwim", "probe", ["a", "b"])]:
+        records, metrics, run = stored(name), Run(Path(name)).metrics, described(name)
+        assert (run.display_name, run.tags) == (f"{name}-probe-0", tags)
         config = {item.key: json.loads(item.value_json) for item in run.config.update}
-        assert (run.project, run.run_group, run.job_type) == ("pairzoo", "probe", name)
+        assert (run.project, run.run_group, run.job_type) == ("pairzoo", group, name)
         assert (config["model.name"], config["trainer.max_epochs"], config["data.limit"]) == (name, 2, 16)
         rows = history(records)
         assert {"train/loss", "train/pairs_per_second", "dev/accuracy", "dev/main"} <= {
@@ -118,6 +123,27 @@ def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vect
         errors = [row[1] for row in table["data"]]
         assert errors == sorted(errors, reverse=True)
         assert Path(name, "logs/metrics.csv").exists()
+
+
+def test_a_study_names_and_groups_its_runs_and_logs_its_comparison(cli, pair_files, server, monkeypatch):
+    monkeypatch.setenv("WANDB_API_KEY", KEY)
+    run_jobs_in_this_process(monkeypatch)
+    files = [sweep_file({"optimizer.lr": {"values": [0.0, 0.1]}}, metric={"name": "dev/main"})]
+    options = {"trainer.max_epochs": 1, "wandb": {"group": "paper", "tags": ["draft"]}}
+    study = pairzoo.sweep(
+        files, model="overlap", data=pair_files["similarity"], final_seeds=[1], options=options, out="x"
+    )
+    runs = {run.name: run for run in server.runs.values()}
+    assert {name: (run.group, run.tags, "test/main" in run.summary) for name, run in runs.items()} == {
+        "overlap-similarity-0 lr=0.0": ("paper", ["draft"], False),
+        "overlap-similarity-0 lr=0.1": ("paper", ["draft"], False),
+        "final overlap-similarity-1 lr=0.1": ("paper", ["draft", "final"], True),
+        "comparison paper": ("paper", ["draft"], False),
+    }
+    assert not [key for row in runs["overlap-similarity-0 lr=0.1"].history for key in row if key.startswith("test/")]
+    table = json.loads(server.uploads[runs["comparison paper"].summary["comparison/scores"]["path"]])
+    assert [dict(zip(table["columns"], row, strict=True)) for row in table["data"]] == study.comparison.scores
+    assert "wandb" not in cli("compare", "x").err
 
 
 def test_a_users_text_is_logged_only_on_request(cli, pair_files):
@@ -187,23 +213,23 @@ def test_a_resumed_run_goes_on_along_the_same_axis(mode, cli, pair_files, server
     assert bool(server.requests) == (mode == "online")
 
 
-def test_wandb_agent_puts_each_trial_in_the_sweeps_own_project_and_run(pair_files, server, monkeypatch):
+def test_wandb_agent_puts_each_trial_in_the_sweeps_own_project_and_run(cli, pair_files, server, monkeypatch):
     monkeypatch.setenv("WANDB_API_KEY", KEY)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     fixed = {"model.name": "overlap", "data.name": str(pair_files["classification"]), "trainer.max_epochs": 2}
-    parameters = {name: {"value": x} for name, x in fixed.items()} | {"optimizer.lr": {"values": [0.01, 0.1]}}
+    parameters = {name: {"value": x} for name, x in fixed.items()} | {"optimizer.lr": {"values": [0.02, 0.1]}}
     written("sweep.yaml", yaml.safe_dump(yaml.safe_load(shipped()["quick"].read_text()) | {"parameters": parameters}))
-    assert f"wandb agent {ENTITY}/search/{SWEEP}" in wandb_command("sweep", "--project=search", "sweep.yaml").err
-    agent = wandb_command("agent", "--count=2", f"{ENTITY}/search/{SWEEP}")
+    wandb_command("sweep", "--project=search", "sweep.yaml")
+    agent = run_process(sys.executable, "-m", "wandb", "agent", "--count=1", f"{ENTITY}/search/{SWEEP}", input="")
+    for name, value in {"SWEEP_ID": SWEEP, "RUN_ID": "trial1", "PROJECT": "search"}.items():  # as the agent would
+        monkeypatch.setenv(f"WANDB_{name}", value)
+    cli("train", *flags(fixed), "--optimizer.lr=0.1")
     assert list(server.runs) == [("search", "trial0"), ("search", "trial1")], agent.err
     folders = {file.read_text(): Run(file.parents[1]) for file in Path("lightning_logs").glob("*/*/wandb/id")}
-    for ((_, run_id), run), rate in zip(server.runs.items(), [0.01, 0.1], strict=True):
+    for ((_, run_id), run), rate in zip(server.runs.items(), [0.02, 0.1], strict=True):
         assert (run.sweep, run.config["optimizer.lr"]["value"], run.exit_codes) == (SWEEP, rate, [0])
+        assert (run.group, f"lr={rate}" in run.name.split()) == (SWEEP, True)
         assert run.summary["dev/main"] == run.history[-1]["dev/main"] == folders[run_id].metrics["dev"]["accuracy"]
-
-
-def test_the_shipped_sweeps_share_the_project_of_single_runs():
-    assert {yaml.safe_load(file.read_text())["project"] for file in shipped().values()} == {"pairzoo"}
 
 
 def test_the_modes_that_wandb_stores_are_respected_and_wandb_mode_wins(cli, pair_files, server, monkeypatch):

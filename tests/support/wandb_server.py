@@ -20,6 +20,9 @@ SWEEP = "sweep1"
 @dataclass
 class StoredRun:
     sweep: str | None = None
+    name: str | None = None
+    group: str | None = None
+    tags: list | None = None
     config: dict = field(default_factory=dict)
     history: list = field(default_factory=list)
     summary: dict = field(default_factory=dict)
@@ -77,7 +80,8 @@ class WandbServer(ThreadingHTTPServer):
     def _UpsertBucket(self, variables):
         project, name = variables["id"].split("/") if variables.get("id") else (variables["project"], variables["name"])
         run = self.runs.setdefault((project, name), StoredRun())
-        run.sweep = variables.get("sweep") or run.sweep
+        for key, variable in {"sweep": "sweep", "name": "displayName", "group": "groupName", "tags": "tags"}.items():
+            setattr(run, key, variables.get(variable) or getattr(run, key))
         run.config = json.loads(variables.get("config") or "{}") or run.config
         bucket = {"id": f"{project}/{name}", "name": name, "project": _project(project), "sweepName": run.sweep}
         return {"upsertBucket": {"bucket": bucket | {"historyLineCount": len(run.history)}}}

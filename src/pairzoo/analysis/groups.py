@@ -19,6 +19,7 @@ from ..records import Options, Pair, Prediction
 from ..runs import Run, RunRecord
 from ..runs.config import differing_options, read_config
 from ..runs.export import refuse_export
+from ..runs.search import SUFFIX, withheld
 from ..tasks import Task
 from ..tasks.task import resample_blocks
 
@@ -142,6 +143,8 @@ class FoldGroup(RunGroup):
 def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
     """Return the finished runs in or below these folders, each once. Unfinished runs are left out with a note.
 
+    Of a search, only the finals are returned, unless a trial's own folder is given.
+
     Raises:
         UserError: One of the folders holds no finished run.
     """
@@ -155,7 +158,9 @@ def find_runs(paths: Iterable[str | os.PathLike[str]]) -> list[Run]:
             else:
                 note(f"Leaving out {run.path}, which is unfinished.")
         require(bool(found), f"{path} holds no finished run. Give runs' folders, or a folder above them.")
-        runs |= {run.path.resolve(): run for run in found}
+        if trials := withheld(found) - {Run(path)}:
+            note(f"No test score is shown for {len(trials)} trials in {path}, only for a sweep's --final_seeds.")
+        runs |= {run.path.resolve(): run for run in found if run not in trials}
     return list(runs.values())
 
 
@@ -171,6 +176,8 @@ def _note_unreadable(error: OSError) -> None:
 def _runs_under(path: Path, on_error: Callable[[OSError], None] | None = None) -> Iterator[Run]:
     for folder, inner, names in os.walk(path, followlinks=True, onerror=on_error):
         inner.sort()
+        if "wandb" in inner and any(name.endswith(SUFFIX) for name in names):
+            inner.remove("wandb")  # the logged comparison has a config.yaml, but is no run
         if "config.yaml" in names:
             inner.clear()
             yield Run(Path(folder))

@@ -9,11 +9,13 @@ from ..errors import nearest, require
 from ..files import PathLike, write_text
 from ..output.markup import data_frame
 from ..runs.outputs import output_file
+from ..runs.search import searches_beside
 from . import page, tables
 from .challenges import score_on_challenge_sets, with_challenges
 from .comparison import Comparison
 from .groups import find_runs, groups_of, runs_in
 from .ledger import as_ledger
+from .searches import SearchReport
 
 FORMATS = {".md": tables.as_markdown, ".csv": tables.as_csv, ".tex": tables.as_latex, ".html": page.as_html}
 
@@ -63,8 +65,10 @@ def compare(
     metric: str | None = None,
     rename: Mapping[str, str] | None = None,
     challenges: bool = False,
-) -> Report:
+) -> Report | SearchReport:
     """Compare finished runs, as the command `pairzoo compare` does.
+
+    Of a search, only the finals are compared. If the folders hold nothing but trials, their dev scores are returned.
 
     Args:
         runs: A run, a folder with runs below it, or a list of those.
@@ -78,6 +82,8 @@ def compare(
     """
     folders = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
     found = find_runs(folders)
+    if not found and (searches := searches_beside(runs_in(folders))):
+        return SearchReport(searches)
     require(bool(found), "Give at least one run to compare.")
     if challenges:
         score_on_challenge_sets(found)

@@ -35,6 +35,10 @@ _run_options = together(
 _seeds_option = option("seeds", "0,1,2", "Train one run with each of these seeds.", type=whole_numbers)
 
 
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
 @click.command(cls=Command, passes="", add_help_option=False)
 @_run_options
 @_seeds_option
@@ -72,8 +76,9 @@ def train(
         options = options if config else {"model": "isg", "data": "probe"} | options
 
     from ..catalog import is_file
+    from ..runs.search import withheld
+    from ..training.jobs import stop_with_sweep
     from ..training.request import Request
-    from ..training.sweeps import stop_with_sweep
 
     stop_with_sweep()
     request = Request.of(options, config, trust_code)  # a wrong name is refused before torch is imported
@@ -106,7 +111,8 @@ def train(
             stop.args = (f"{stop} {shlex.join(code + ['--trust_code'] * trust_code)}".rstrip(),)
             raise
         if experiment.is_first_rank:
-            print(closing_report(run, experiment.data.pairs("test")))
+            trial = f"Saved {run.path}, a trial of a search. Its dev/main is {run.record.main_score('dev'):.4f}."
+            print(trial if withheld([run]) else closing_report(run, experiment.data.pairs("test")))
 
 
 @click.command(cls=Command, passes="")
@@ -135,30 +141,29 @@ def prepare(options: Options, config: list[Path], trust_code: bool) -> None:
 
 
 @click.command(cls=Command, passes="")
-@click.argument("file", default="")
-@option("out", "DIR", "The folder for the trials' runs and logs (default: lightning_logs/sweeps/NAME).")
-@option("gpus", "0,1", "Run trials in parallel, one at a time on each of these GPUs.")
+@click.argument("files", metavar="FILE...", nargs=-1)
+@option("out", "DIR", "The folder for the runs and their logs (default: lightning_logs/sweeps/NAME).")
+@option("gpus", "0,1", "Run trials in parallel, one at a time on each of these GPUs.", type=_names)
+@option("count", "N", "Run N trials of each file (default: its run_cap, or its whole grid).", type=COUNT)
 @_seeds_option
 @option("folds", "K", "Cross-validate each setting.", type=COUNT)
-@option("count", "N", "Run at most N trials (default: the file's run_cap).", type=COUNT)
+@option("final_seeds", "0,1,2", "Train each file's best setting with these seeds, and compare.", type=whole_numbers)
+@option("final_data", "D,E", "Train the finals on these data sets (default: the one searched).", type=_names)
 @flag("dry_run", "Check each trial's options, print its command, and stop.")
 @_run_options
-def sweep(file: str, gpus: str | None, dry_run: bool, **arguments: Any) -> int:
-    """Run a grid or random sweep from a file in W&B's format.
+def sweep(files: list[str], dry_run: bool, **arguments: Any) -> int:
+    """Run grid or random sweeps from files in W&B's format, and compare the best of each.
 
     FILE is a sweep file, or the name of one in experiments/sweeps/. No account is needed, and running the command again
-    resumes the sweep. Any option of `pairzoo train` is passed to every trial, and overrides the file. The settings are
-    listed by their validation score, averaged over seeds and folds. The exit code is 1 if any trial failed.
+    resumes the sweep. Any option of `pairzoo train` is passed to every trial, and overrides the files. The settings are
+    ranked by their validation score, averaged over seeds and folds. Only the finals of --final_seeds are compared on
+    the test split. The exit code is 1 if any run failed.
     """
-    from ..training.sweeps import planned, ranking, run_jobs
+    from ..training import sweeps
 
-    plan = planned(file, must_all_be_valid=dry_run, **arguments)
-    if dry_run:
-        print("\n".join(shlex.join(["pairzoo", *job.words]) for job in plan.jobs))
-        return 0
-    run_jobs(plan.valid, [gpu.strip() for gpu in (gpus or "").split(",") if gpu.strip()] or [None])
-    print(ranking(plan.sweep, plan.jobs))
-    return 0 if all(job.run.is_finished for job in plan.jobs) else 1
+    result = sweeps.sweep(files, dry_run=dry_run, **arguments)
+    print("\n".join(result.commands) if dry_run else str(result).rstrip("\n"))
+    return 1 if result.failed else 0
 
 
 @click.command(cls=Command, passes="data.")

@@ -136,11 +136,9 @@ class Experiment:
             return run
 
     def _tracker(self, run: Run, steps: int, stack: ExitStack) -> Tracker:
-        config = self.config
         if not self.is_first_rank:
             return Tracker([])
-        names = config.model_name, self.data.name
-        return stack.enter_context(tracked(run, config.tracking, config.options, *names, steps))
+        return stack.enter_context(tracked(run, self.config, self.data.name, steps))
 
     def _fit_and_score(self, run: Run, tracker: Tracker) -> None:
         fit_started = time.monotonic()

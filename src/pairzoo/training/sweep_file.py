@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -16,6 +16,7 @@ from ..tasks.task import LOWER_IS_BETTER
 Trial = dict[str, Any]
 
 MAX_TRIALS = 100_000
+_MOST_REPEATS = 10_000
 _KEYS = "command description entity method metric name parameters program project run_cap".split()
 _PARAMETER_KEYS = "distribution max min mu parameters probabilities q sigma value values".split()
 
@@ -30,6 +31,13 @@ class Sweep:
     trials: list[Trial]
     fixed: list[str]
     """The arguments that the file's `command` passes to every trial."""
+    is_search: bool
+    """Whether the file looks for a best setting. A grid without a `metric` only lists runs, as an ablation does."""
+
+
+def short_name(option: str) -> str:
+    """Return an option's name, with `model` for `model.name` and `data` for `data.name`."""
+    return option.removesuffix(".name") if option in ("model.name", "data.name") else option
 
 
 def shipped() -> dict[str, Path]:
@@ -38,10 +46,11 @@ def shipped() -> dict[str, Path]:
     return {file.stem: file for file in sorted(folder.glob("*.yaml"))}
 
 
-def read_sweep(name: str, count: int | None = None) -> Sweep:
+def read_sweep(name: str, count: int | None = None, overridden: Collection[str] = ()) -> Sweep:
     """Read a sweep, given the path of its file or the name of one in `experiments/sweeps/`.
 
-    `count` limits the number of trials, and overrides the file's `run_cap`.
+    `count` limits the number of trials, and overrides the file's `run_cap`. No two trials are the same, and they
+    leave out the `overridden` options, to which the user gives other values.
     """
     known = shipped()
     path = Path(name).expanduser() if Path(name).expanduser().is_file() else known.get(name)
@@ -59,9 +68,12 @@ def read_sweep(name: str, count: int | None = None) -> Sweep:
         command = [str(word) for word in content.get("command", [])]
         after_train = command[command.index("train") + 1 :] if "train" in command else []
         fixed = [word for word in after_train if not word.startswith("${")]
-        trials = _trials(content["method"], _flat(content["parameters"]), count)
+        specs = {key: x for key, x in _flat(content["parameters"]).items() if short_name(key) not in overridden}
+        trials = _trials(content["method"], specs, count)
         require(bool(trials), f"`run_cap` must be 1 or more, not {count}")
-        return Sweep(path.stem, name, goal == "maximize", trials, fixed)
+        return Sweep(
+            path.stem, name, goal == "maximize", trials, fixed, "metric" in content or content["method"] == "random"
+        )
     except UserError as error:
         raise UserError(f"{path}: {error}.") from None
     except (KeyError, TypeError, AttributeError, ValueError, IndexError) as error:
@@ -88,19 +100,27 @@ def _trials(method: str, specs: Mapping[str, Any], count: int | None) -> list[Tr
     require(method in ("grid", "random"), f"the method {method} needs `wandb agent`. Here, use grid or random")
     if method == "grid":
         grid = itertools.product(*(_values(name, spec) for name, spec in specs.items()))
-        trials = [
-            dict(zip(specs, values, strict=True))
-            for values in itertools.islice(grid, min(count or MAX_TRIALS + 1, MAX_TRIALS + 1))
-        ]
+        trials = _distinct((dict(zip(specs, values, strict=True)) for values in grid), count or MAX_TRIALS + 1)
         require(0 < len(trials) <= MAX_TRIALS, f"a grid must have 1 to {MAX_TRIALS:,} trials")
         return trials
     require(bool(count), "a random search has no end. Give it a `run_cap`, or add --count")
     require((count or 0) <= MAX_TRIALS, f"a random search may have {MAX_TRIALS:,} trials at most")
     # Seed each draw by its trial's number and its parameter's name, so that a restarted sweep gets the same trials.
-    return [
+    draws = (
         {name: _draw(name, spec, random.Random(f"{number} {name}")) for name, spec in specs.items()}
-        for number in range(count or 0)
-    ]
+        for number in itertools.count()
+    )
+    return _distinct(draws, count or 0)
+
+
+def _distinct(trials: Iterable[Trial], count: int) -> list[Trial]:
+    """Return the first `count` different trials, or fewer if there seem to be no more."""
+    found: dict[str, Trial] = {}
+    for number, trial in enumerate(trials):
+        if len(found) >= min(count, MAX_TRIALS + 1) or number - len(found) > _MOST_REPEATS:
+            break
+        found.setdefault(repr(trial), trial)
+    return list(found.values())
 
 
 def _values(name: str, spec: Mapping[str, Any]) -> list[Any]:

@@ -1,265 +1,179 @@
-"""Plans a sweep, runs each trial in its own process, and ranks the trials by their validation scores.
+"""Holds `pairzoo.sweep`, which runs the trials of sweep files, and then trains and compares the best of each."""
 
-A trial is a `pairzoo train --out` command, so an unfinished trial is resumed and a finished one is skipped.
-"""
-
-import hashlib
 import json
 import os
-import re
-import signal
-import subprocess
-import sys
-import threading
-import time
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+import shlex
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
-from statistics import mean, stdev
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any
 
-from .. import catalog
-from ..errors import UserError, require
-from ..output.console import note, progress, silenced, table
+from ..analysis.report import Report, compare
+from ..analysis.searches import SearchReport
+from ..errors import UserError, require, require_count
+from ..files import PathLike
+from ..output.console import note
 from ..runs import Run
-from .request import Request
-from .sweep_file import MAX_TRIALS, Sweep, Trial, read_sweep, shipped
-
-if TYPE_CHECKING:
-    from .config import Config
-
-_REPEATS = ("seed", "data.fold")
-_SWEEP_PID = "PAIRZOO_SWEEP_PID"
+from ..runs.config import flattened
+from .jobs import run_jobs
+from .sweep_file import Sweep, read_sweep, shipped, short_name
+from .sweep_plan import Plan, Shared
 
 
 @dataclass
-class Job:
-    """One trial of a sweep, with its options and config files for `pairzoo train`, and its run."""
+class SweepResult:
+    """The result of `pairzoo.sweep`. Printing it gives the `comparison` or, without one, the `trials`."""
 
-    trial: Trial
-    options: dict[str, str]
-    config_files: list[Path]
-    run: Run
-    trust_code: bool = False
+    commands: list[str]
+    """The `pairzoo train` command of each trial."""
+    trials: SearchReport
+    """The settings of each file, ranked by their dev scores."""
+    finals: list[Run] = field(default_factory=list)
+    """The finished runs of the best settings."""
+    comparison: Report | None = None
+    """The comparison of the finals on the test split."""
+    failed: list[Run] = field(default_factory=list)
+    """The trials and finals that could not start or did not finish."""
 
-    @classmethod
-    def of(cls, trial: Trial, fixed: Sequence[str], overrides: Mapping[str, str], folder: Path) -> "Job":
-        """Build the job for a trial, from the sweep's `fixed` arguments and the command line's `overrides`.
-
-        The run's folder is named by a hash of its options, so it is found again after the sweep file has gained more
-        trials.
-        """
-        typed = {_short(key): value for key, value in overrides.items()}
-        own = {_short(key): value for key, value in trial.items() if _short(key) not in typed} | typed
-        named = "-".join(Path(str(own[key])).stem for key in ("model", "data") if key in own) or "trial"
-        digest = hashlib.sha256("\0".join(sorted([*fixed, *_words(own)])).encode()).hexdigest()[:8]
-        run = Run(folder / f"{re.sub(r'[^A-Za-z0-9.-]+', '-', named)[:60]}-{digest}")
-        shared = _options_in(fixed)
-        files = [Path(file).expanduser() for file in shared.pop("config", [])]
-        options = {k: json.dumps(x) if k == "data.extra_train" else x[-1] for k, x in shared.items() if k not in own}
-        return cls({key: own[_short(key)] for key in trial}, options | {k: str(x) for k, x in own.items()}, files, run)
-
-    @property
-    def words(self) -> list[str]:
-        """The trial's command line, after `pairzoo`."""
-        configs, trust = [f"--config={file}" for file in self.config_files], ["--trust_code"] * self.trust_code
-        return ["train", *configs, *_words(self.options), *trust, f"--out={self.run.path}"]
-
-    @property
-    def log(self) -> Path:
-        return self.run.path.with_name(f"{self.run.path.name}.log")
-
-    def start(self, gpu: str | None) -> "subprocess.Popen[bytes]":
-        """Start the trial, with its output appended to `log`. If `gpu` is given, the trial sees only that GPU."""
-        environment = (
-            os.environ | {_SWEEP_PID: str(os.getpid())} | ({} if gpu is None else {"CUDA_VISIBLE_DEVICES": gpu})
-        )
-        command = [sys.executable, "-m", "pairzoo", *self.words]
-        try:
-            self.log.parent.mkdir(parents=True, exist_ok=True)
-            with self.log.open("ab") as log:
-                return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, env=environment)
-        except OSError as error:
-            raise UserError(f"Cannot write {self.log}: {error.strerror}. Choose a folder with --out.") from error
+    def __str__(self) -> str:
+        return str(self.comparison or self.trials)
 
 
-def stop_with_sweep() -> None:
-    """If this process is a sweep's trial, send it SIGTERM once the sweep is gone. A killed sweep cannot do that."""
-
-    def watch(sweep: int) -> None:
-        while os.getppid() == sweep:
-            time.sleep(0.5)
-        os.kill(os.getpid(), signal.SIGTERM)
-
-    # The variable is removed, because the trial's own further processes have another parent.
-    if (sweep := os.environ.pop(_SWEEP_PID, None)) and os.name == "posix":
-        threading.Thread(target=watch, args=[int(sweep)], daemon=True).start()
-
-
-class Plan(NamedTuple):
-    """A sweep's jobs, and those among them that `pairzoo train` would accept."""
-
-    sweep: Sweep
-    jobs: list[Job]
-    valid: list[Job]
-
-
-def planned(
-    file: str,
-    options: Mapping[str, str],
-    config: Sequence[Path] = (),
+def sweep(
+    files: PathLike | Iterable[PathLike],
     *,
-    out: str | None = None,
-    seeds: Sequence[int] | None = None,
-    folds: int | None = None,
+    model: PathLike | None = None,
+    data: PathLike | None = None,
+    preset: str | None = None,
     count: int | None = None,
+    seeds: Iterable[int] | None = None,
+    folds: int | None = None,
+    final_seeds: Iterable[int] | None = None,
+    final_data: PathLike | Iterable[PathLike] | None = None,
+    out: PathLike | None = None,
+    gpus: Iterable[int | str] | None = None,
+    config: PathLike | Iterable[PathLike] | None = None,
+    options: Mapping[str, Any] | None = None,
     trust_code: bool = False,
-    must_all_be_valid: bool = False,
-) -> Plan:
-    """Read a sweep, and check the options of each trial. The arguments are the options of `pairzoo sweep`.
+    dry_run: bool = False,
+) -> SweepResult:
+    """Run sweep files in W&B's format, as the command `pairzoo sweep` does. Calling it again resumes the sweep.
+
+    Each run has a process of its own, so a matcher or data must be given by its name or its path.
+
+    Args:
+        files: A sweep file or the name of a shipped one, or a list of those.
+        model: The matcher of every trial. It overrides the files, as do `data`, `preset` and `options`.
+        data: The data of every trial.
+        preset: `paper` or `small`.
+        count: The number of trials of each file, instead of its `run_cap`. All searches must have the same number.
+        seeds: Train each setting with these seeds, and rank it by the mean.
+        folds: Cross-validate each setting with this many folds.
+        final_seeds: Train each file's best setting on dev again with these seeds, and compare those runs alone.
+        final_data: Train the finals on each of these data sets, instead of on the one that was searched.
+        out: The folder of the runs and their logs, instead of `lightning_logs/sweeps/<name>`.
+        gpus: Run trials in parallel, one at a time on each of these GPUs.
+        config: A YAML file of options, or a list of those. The sweep files override them.
+        options: Any other options of `pairzoo train`, as in `{"model.encoder": "spacy"}`.
+        trust_code: Whether the files may name code other than Lightning's and pairzoo's.
+        dry_run: Whether to stop once every trial's options are checked, and write nothing.
 
     Raises:
-        UserError: If no trial is valid, or if a finished one is not what its command would give now.
+        UserError: If a file or an option is invalid, if the searches differ in their number of trials, or if a
+            finished run is not what its command would give now. A trial that fails is only listed in `failed`.
     """
-    require(bool(file), f"Name a sweep file, or one of: {', '.join(shipped())}.")
-    require(not (seeds and "seed" in options), "Give --seed or --seeds, not both.")
-    require(all(seed < 2**32 for seed in seeds or ()), f"--seeds must be from 0 to {2**32 - 1}.")
+    named = {"model": model, "data": data, "preset": preset}
+    given = flattened(options or {}) | {key: x for key, x in named.items() if x is not None}
+    typed = {short_name(key): _as_typed(key, x) for key, x in given.items()}
+    seeds, final_seeds = _seeds("seeds", seeds), _seeds("final_seeds", final_seeds)
+    require_count("count", count)
+    require(not (seeds and "seed" in typed), "Give --seed or --seeds, not both.")
+    require(not isinstance(gpus, str | int), "Give gpus as a list, such as [0, 1].")
     require(folds is None or folds >= 2, f"--folds must be 2 or more, not {folds}.")
-    require(not (folds and {"data.folds", "data.fold"} & options.keys()), "Give --folds or --data.folds, not both.")
-    sweep = read_sweep(file, count)
-    total = len(sweep.trials) * len(seeds or [0]) * (folds or 1)
-    require(total <= MAX_TRIALS, f"With --seeds and --folds, that is {total:,} trials. The limit is {MAX_TRIALS:,}.")
-    folder = Path(out or f"lightning_logs/sweeps/{sweep.name}").expanduser()
-    fixed = [*sweep.fixed, *(f"--config={path}" for path in config)]
-    trials = [trial | {"seed": seed} for trial in sweep.trials for seed in seeds] if seeds else sweep.trials
-    if folds:
-        trials = [trial | {"data.folds": folds, "data.fold": fold} for trial in trials for fold in range(folds)]
-    jobs = list({job.run: job for job in (Job.of(trial, fixed, options, folder) for trial in trials)}.values())
-    checked, faults = [], []
-    for job in progress(jobs, desc="Checking", unit=" trials"):
-        job.trust_code = trust_code
-        try:
-            checked.append((job, _config(job, typed=options)))
-        except UserError as error:
-            faults.append(f"The trial {' '.join(_words(job.options))} cannot start. {error}")
-            require(not must_all_be_valid and not job.run.is_finished and len(faults) < len(jobs), faults[-1])
-    _check_finished_trials((job.run, resolved) for job, resolved in checked if job.run.is_finished)
-    for fault in faults:
-        note(fault)
-    return Plan(sweep, jobs, [job for job, _ in checked])
+    require(not (folds and {"data.folds", "data.fold"} & typed.keys()), "Give --folds or --data.folds, not both.")
+    require(bool(final_seeds) or not final_data, "--final_data is for the finals, so it needs --final_seeds.")
+    overridden = [*typed, *["seed"] * bool(seeds), *["data.folds", "data.fold"] * bool(folds)]
+    sweeps = [read_sweep(name, count, overridden) for name in _paths(files)]
+    _check_together(sweeps, bool(final_seeds))
+    folder = Path(out or f"lightning_logs/sweeps/{'+'.join(x.name for x in sweeps)}").expanduser()
+    require(not Run(folder).config_file.exists(), f"{folder} holds a config.yaml, as a run does. Choose another --out.")
+    configs = [Path(file).expanduser() for file in _paths(config)]
+    shared = Shared(folder, typed, configs, trust_code, seeds, folds, final_seeds, _paths(final_data))
+    plans = [Plan(x, shared, must_all_be_valid=dry_run) for x in sweeps]
+    commands = [shlex.join(["pairzoo", *job.words]) for plan in plans for job in plan.jobs]
+    result = SweepResult(commands, SearchReport([plan.search for plan in plans]))
+    if not dry_run:
+        slots: list[str | None] = [*map(str, gpus or [])] or [None]
+        _run_trials(plans, slots, result)
+        if final_seeds:
+            note(str(result.trials))
+            _run_finals(plans, slots, result)
+    return result
 
 
-def _config(job: Job, typed: Collection[str]) -> "Config":
-    """Resolve a trial's options. Only those in `typed` come from the user, and the rest from the sweep file."""
-    from_file = job.options.keys() - set(typed)
-    for name in (job.options[key] for key in from_file & {"model", "data"}):
-        require(
-            job.trust_code or not catalog.is_file(name),
-            f"The sweep names the code {name}, and a file alone never runs code. If you trust it, add --trust_code.",
-        )
-    request = Request.of(job.options, job.config_files, job.trust_code)
-
-    from .config import resolve  # imported late, so that a mistyped name does not wait for torch
-
-    return resolve(request, from_file)
+def _run_trials(plans: Sequence[Plan], gpus: Sequence[str | None], result: SweepResult) -> None:
+    for plan in plans:
+        plan.record()
+    run_jobs((job for plan in plans for job in plan.valid_jobs), gpus, "Trial")
+    result.failed += [job.run for plan in plans for job in plan.jobs if not job.run.is_finished]
+    for plan in plans:
+        has_scores = any(map(plan.search.dev_scores, plan.search.settings))
+        if not has_scores and any(job.run.is_finished for job in plan.jobs):
+            problem = f"No trial of {plan.sweep.name} has the metric {plan.sweep.metric}, so they are not ranked."
+            require(not plan.shared.final_seeds, f"{problem} Name dev/main in the sweep file.")
+            note(f"{problem} Name dev/main in the sweep file.")
 
 
-def run_jobs(jobs: Sequence[Job], gpus: Sequence[str | None]) -> None:
-    """Run the unfinished jobs, one at a time on each of `gpus`. A failed job is reported, and the others continue.
+def _run_finals(plans: Sequence[Plan], gpus: Sequence[str | None], result: SweepResult) -> None:
+    from .tracking import log_tables
 
-    An entry None in `gpus` runs its jobs without setting CUDA_VISIBLE_DEVICES.
-    """
-    waiting = [job for job in jobs if not job.run.is_finished]
-    note(f"{len(jobs)} trials, of which {len(jobs) - len(waiting)} are finished.")
-    running: dict[int, tuple[Job, subprocess.Popen[bytes]]] = {}
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    shared, jobs = plans[0].shared, [job for plan in plans for job in plan.choose_finals()]
+    # The first seed runs everywhere first, so that a sweep that is cut short has a whole table.
+    jobs.sort(key=lambda job: shared.final_seeds.index(int(job.options["seed"])))
+    run_jobs(jobs, gpus, "Final")
+    for run in dict.fromkeys(job.run for job in jobs):
+        (result.finals if run.is_finished else result.failed).append(run)
+    if result.finals:
+        assert isinstance(report := compare(result.finals), Report)
+        result.comparison = report
+        tables = {"comparison/scores": report.scores, "comparison/tests": report.tests}
+        log_tables(shared.folder, jobs[0].resolved().tracking, jobs[0].labels["wandb.group"], tables)
+
+
+def _check_together(sweeps: Sequence[Sweep], has_finals: bool) -> None:
+    """Raise a `UserError` unless the sweeps have different names, and the searches have equally many trials."""
+    require(bool(sweeps), f"Name a sweep file, or one of: {', '.join(shipped())}.")
+    require(len({x.name for x in sweeps}) == len(sweeps), "Two sweep files have the same name. Rename one of them.")
+    counts = {x.name: len(x.trials) for x in sweeps if x.is_search or has_finals}
+    require(
+        len(set(counts.values())) <= 1,
+        f"A fair comparison gives each search equally many trials, but {_counted(counts)}. "
+        f"Add --count {min(counts.values(), default=1)}, or give the smaller search more values.",
+    )
+
+
+def _counted(counts: Mapping[str, int]) -> str:
+    return " and ".join(f"{name} has {count}" for name, count in counts.items())
+
+
+def _seeds(option: str, given: Iterable[int] | None) -> list[int]:
+    seeds = list(dict.fromkeys(() if given is None else given))
+    are_valid = all(isinstance(seed, Integral) and 0 <= seed < 2**32 for seed in seeds)
+    require(are_valid, f"--{option} must be whole numbers from 0 to {2**32 - 1}.")
+    return list(map(int, seeds))
+
+
+def _paths(given: PathLike | Iterable[PathLike] | None) -> list[str]:
+    return [os.fspath(x) for x in ([given] if isinstance(given, str | os.PathLike) else given or [])]
+
+
+def _as_typed(key: str, value: Any) -> str:
+    """Return a value as it is written on the command line."""
     try:
-        while waiting or running:
-            for slot, gpu in enumerate(gpus):
-                if slot in running and (code := running[slot][1].poll()) is not None:
-                    _report(running.pop(slot)[0], code)
-                if slot not in running and waiting:
-                    job = waiting.pop(0)
-                    note(f"Trial {jobs.index(job) + 1}/{len(jobs)}: {' '.join(_words(job.options))}")
-                    running[slot] = job, job.start(gpu)
-            time.sleep(0.1)
-    finally:  # on SIGTERM, each trial saves its state before it exits
-        signal.signal(signal.SIGTERM, previous)
-        for _, process in running.values():
-            process.terminate()
-        for _, process in running.values():
-            process.wait()
-
-
-def _report(job: Job, code: int) -> None:
-    if code:
-        lines = job.log.read_text(encoding="utf-8", errors="replace").strip().splitlines() or [""]
-        message = next((line for line in lines[:-10:-1] if line.startswith("pairzoo: ")), lines[-1])
-        cause = "It was killed, perhaps for want of memory." if code == -signal.SIGKILL else message[:300]
-        note(f"Failed: {job.log}\n  {cause}")
-
-
-def _short(key: str) -> str:
-    return key.removesuffix(".name") if key in ("model.name", "data.name") else key
-
-
-def _words(options: Mapping[str, Any]) -> list[str]:
-    return [f"--{key}={value}" for key, value in options.items()]  # as `wandb agent` writes them
-
-
-def _options_in(words: Sequence[str]) -> dict[str, list[str]]:
-    """Return the values of each option among the words of a sweep file's `command`."""
-    options, remaining = defaultdict(list), iter(words)
-    for word in remaining:
-        require(word.startswith("--"), f"The sweep's `command` has the stray word {word!r}. Write --name value.")
-        require(word != "--trust_code", "A sweep file cannot set --trust_code. Give it on the command line.")
-        name, has_value, value = word[2:].partition("=")
-        options[_short(name)].append(value if has_value else next(remaining, ""))
-    return options
-
-
-def _check_finished_trials(trials: Iterable[tuple[Run, "Config"]]) -> None:
-    """Raise a `UserError` if a finished trial has other options, data, word vectors or code than it would have now."""
-    from .experiment import Experiment
-    from .folder import check_finished, earlier_run
-
-    inputs: dict[str, dict[str, str | None]] = {}
-    for run, config in trials:
-        earlier_run(replace(config, out=run.path))
-        key = repr([config.model, config.model_options, config.data, config.data_options])
-        if key not in inputs:  # it takes as long as reading the data and building the matcher
-            with silenced():
-                inputs[key] = Experiment(config).inputs()
-        check_finished(run, inputs[key])
-
-
-def ranking(sweep: Sweep, jobs: Sequence[Job]) -> str:
-    """Return a table of the settings, best first. It omits test scores, so that they cannot influence the choice.
-
-    Trials that differ only in their seed or their fold share a row, which gives their mean and standard deviation.
-    """
-    varied = [key for key in jobs[0].trial if key not in _REPEATS and len({str(job.trial[key]) for job in jobs}) > 1]
-    settings = defaultdict(list)
-    for job in jobs:
-        settings[tuple(str(job.trial[key]) for key in varied)].append(job)
-    has_repeats, rows = len(settings) < len(jobs), list[list[Any]]()
-    for setting, trials in settings.items():
-        finished = [job for job in trials if job.run.is_finished]
-        scores = [score for job in finished if (score := _score(job, sweep.metric)) is not None]
-        spread = (
-            [stdev(scores) if len(scores) > 1 else None, f"{len(finished)} of {len(trials)}"] if has_repeats else []
-        )
-        rows.append(
-            [mean(scores) if scores else None, *spread, *setting, finished[0].run.path if finished else "failed"]
-        )
-    if any(job.run.is_finished for job in jobs) and all(row[0] is None for row in rows):
-        note(f"No trial has the metric {sweep.metric}, so they are not ranked. Name dev/main in the sweep file.")
-    rows.sort(key=lambda row: (row[0] is None, (-1 if sweep.is_maximised else 1) * (row[0] or 0)))
-    header = ["sd", "finished", *varied, "first run"] if has_repeats else [*varied, "run"]
-    return table([sweep.metric, *header], rows)
-
-
-def _score(job: Job, metric: str) -> float | None:
-    record = job.run.record
-    return record.main_score("dev") if metric == "dev/main" else record.scores["dev"].get(metric.removeprefix("dev/"))
+        return os.fspath(value) if isinstance(value, str | os.PathLike) else json.dumps(value, default=os.fspath)
+    except TypeError:
+        raise UserError(
+            f"A sweep cannot pass the {type(value).__name__} in {key} to its runs. "
+            "Give a name, a path, a plain number, or a list or dict of those."
+        ) from None

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from lightning.pytorch.loggers import CSVLogger, Logger, WandbLogger
 
@@ -19,7 +19,11 @@ from ..machine import environment
 from ..output.console import note
 from ..records import Prediction
 from ..runs import Run, RunRecord
-from ..runs.paths import portable
+from ..runs.paths import file_names_only, portable
+from ..runs.search import withheld
+
+if TYPE_CHECKING:
+    from .config import Config
 
 _MODES = ("online", "offline", "disabled", "dryrun", "run", "shared")
 
@@ -35,16 +39,36 @@ class Tracking:
         enabled: Whether to log to W&B: online if you are logged in, and otherwise offline. `wandb offline` and `wandb
             disabled` are respected. `--wandb false` turns logging off, whatever WANDB_MODE says.
         project: The W&B project, by default WANDB_PROJECT or else pairzoo.
+        name: The run's name, by default its matcher, data and seed. In a sweep, the values that vary follow.
+        group: The run's group, by default its data set, or the sweep that it belongs to.
+        tags: The run's tags, as in `baseline,draft`.
         upload_text: Whether the table of worst errors may show your own texts and labels.
     """
 
     enabled: bool = True
     project: str | None = None
-    upload_text: bool = False
+    name: str | None = None
+    group: str | None = None
+    tags: list[str] | str | None = None
+    upload_text: bool = False  # a run's config.yaml ends with this option, which shows that it is whole
+
+    def __post_init__(self) -> None:
+        require(all(len(tag) <= 64 for tag in self.tag_list), "Each of --wandb.tags may have 64 characters at most.")
+
+    @property
+    def tag_list(self) -> list[str]:
+        tags = self.tags.split(",") if isinstance(self.tags, str) else self.tags or []
+        return [tag.strip() for tag in tags if tag.strip()]
 
     @property
     def mode(self) -> str:
         return _mode_and_reason(self)[0]
+
+
+def run_name(model: str, data: str, seed: int, values: Mapping[str, Any]) -> str:
+    """Return a name such as `isg-sick-0 lr=0.001 batch_size=16`."""
+    shown = (f"{key.split('.', 1)[-1]}={value}" for key, value in file_names_only(dict(values)).items())
+    return " ".join([f"{model}-{data}-{seed}", *shown])
 
 
 def tracking_state(tracking: Tracking) -> str:
@@ -97,12 +121,14 @@ def _is_logged_in(settings: Any) -> bool:
 class Tracker:
     """Holds a run's loggers, and sends its final results to Weights & Biases.
 
-    Every matcher logs the same keys, and runs are grouped by benchmark, so that they share charts.
+    Every matcher logs the same keys, so that runs share charts. The trial of a search logs no test score.
     """
 
-    def __init__(self, logs: Sequence[Logger], wandb_run: Any = None, upload_text: bool = False) -> None:
+    def __init__(
+        self, logs: Sequence[Logger], wandb_run: Any = None, upload_text: bool = False, shows_test: bool = True
+    ) -> None:
         self.loggers = [*logs, *([WandbLogger(experiment=wandb_run)] if wandb_run else [])]
-        self.wandb_run, self.upload_text = wandb_run, upload_text
+        self.wandb_run, self.upload_text, self.shows_test = wandb_run, upload_text, shows_test
 
     def log_results(self, record: RunRecord, data: PairDataModule, dev: Sequence[Prediction]) -> None:
         """Send the final scores and a table of the worst validation errors to Weights & Biases, if it is in use."""
@@ -110,8 +136,9 @@ class Tracker:
             return
         import wandb
 
-        scores = {f"{split}/{name}": x for split in data.scored_splits for name, x in record.scores[split].items()}
-        scores |= {f"{split}/main": record.main_score(split) for split in data.scored_splits}
+        splits = data.scored_splits if self.shows_test else ["dev"]
+        scores = {f"{split}/{name}": x for split in splits for name, x in record.scores[split].items()}
+        scores |= {f"{split}/main": record.main_score(split) for split in splits}
         facts = {key: getattr(record, key) for key in ("parameters", "seconds", "partial", "synthetic", "caveats")}
         columns, rows = self._worst_errors(data, dev)
         try:
@@ -133,24 +160,40 @@ class Tracker:
 
 
 @contextmanager
-def tracked(
-    run: Run, tracking: Tracking, options: Mapping[str, Any], model: str, data: str, steps: float = math.inf
-) -> Iterator[Tracker]:
+def tracked(run: Run, config: "Config", data: str, steps: float = math.inf) -> Iterator[Tracker]:
     """Start the run's loggers, yield their `Tracker`, and close the Weights & Biases run afterwards.
 
     `steps` is the number of training steps in the checkpoint from which the run resumes.
     """
-    wandb_run, mode = None, tracking.mode
-    if mode != "disabled":
-        names = {"name": f"{model}-{data}-{options['seed']}", "group": data, "job_type": model}
-        wandb_run = _start_wandb(run, tracking, mode, config=dict(options), **names)
+    wandb_run, tracking = None, config.tracking
+    if (mode := tracking.mode) != "disabled":
+        agents_sweep = os.environ.get("WANDB_SWEEP_ID")  # `wandb agent` does not say which values vary
+        name = tracking.name or run_name(config.model_name, data, config.seed, config.changes if agents_sweep else {})
+        labels = {"name": name, "group": tracking.group or agents_sweep or data, "job_type": config.model_name}
+        wandb_run = _start_wandb(run.path, tracking, mode, config=dict(config.options), **labels)
     exit_code = 1
     try:
-        yield Tracker([_csv_log(run, steps)], wandb_run, tracking.upload_text)
+        yield Tracker([_csv_log(run, steps)], wandb_run, tracking.upload_text, shows_test=not withheld([run]))
         exit_code = 0
     finally:
         if wandb_run is not None:
             wandb_run.finish(exit_code)
+
+
+def log_tables(folder: Path, tracking: Tracking, group: str, tables: Mapping[str, Sequence[Mapping[str, Any]]]) -> None:
+    """Log each list of rows as a table, in a W&B run that is stored in a sweep's folder and joins its group."""
+    if (mode := tracking.mode) == "disabled":
+        return
+    import wandb
+
+    wandb_run = _start_wandb(folder, tracking, mode, name=f"comparison {group}", group=group, job_type="comparison")
+    try:
+        filled = {key: rows for key, rows in tables.items() if rows}
+        wandb_run.log({key: wandb.Table(list(x[0]), [list(row.values()) for row in x]) for key, x in filled.items()})
+    except wandb.Error as error:
+        note(f"Weights & Biases cannot take the comparison: {error}")
+    finally:
+        wandb_run.finish()
 
 
 class _RunLog(CSVLogger):
@@ -176,10 +219,10 @@ def _csv_log(run: Run, steps: float) -> CSVLogger:
     return logger
 
 
-def _start_wandb(run: Run, tracking: Tracking, mode: str, **description: Any) -> Any:
+def _start_wandb(home: Path, tracking: Tracking, mode: str, **description: Any) -> Any:
     import wandb
 
-    folder = run.path / "wandb"
+    folder = home / "wandb"
     folder.mkdir(exist_ok=True)
     if not (folder / "id").exists():  # a resumed run keeps its id
         write_text(folder / "id", os.environ.get("WANDB_RUN_ID") or uuid.uuid4().hex[:12])
@@ -190,7 +233,8 @@ def _start_wandb(run: Run, tracking: Tracking, mode: str, **description: Any) ->
         return wandb.init(
             project=tracking.project or os.environ.get("WANDB_PROJECT") or "pairzoo",
             id=run_id,
-            dir=run.path,
+            dir=home,
+            tags=tracking.tag_list or None,
             mode=mode,
             resume="allow" if mode == "online" else None,
             reinit="create_new",
