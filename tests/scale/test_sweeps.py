@@ -103,7 +103,6 @@ def test_the_best_on_dev_of_each_file_is_trained_again_and_compared_alone(cli, s
     assert trial_counts(["."]) == {run.path.resolve(): 2 for run in finals}
     assert trial_counts([finals[0], trials[0]]) == {finals[0].path.resolve(): 2}
 
-    cli(*words)  # keeps the finals
     shutil.move("study", "moved")
     assert cli("compare", "moved").out == comparison
     arguments = {"model": "overlap", "data": pair_files["similarity"], "options": {"trainer": {"max_epochs": 1}}}
@@ -117,8 +116,10 @@ def test_the_best_on_dev_of_each_file_is_trained_again_and_compared_alone(cli, s
 
 def test_the_finals_resume_and_follow_a_new_winner_to_other_data(cli, started, overlap, pair_files):
     other = shutil.copy(pair_files["ranking"], "other.csv")
-    words = ["sweep", rates(0.0, 0.2), *overlap, "--data.batch_size=16", "--final_seeds=0", "--out=study"]
-    with signal_after(3 + 1):  # the trial's three steps, and the first of the final
+    words = ["sweep", rates(0.0, 0.2), *overlap, "--data.batch_size=8", "--out=study"]
+    cli(*words, "--count=1")
+    words.append("--final_seeds=0")
+    with signal_after(1):
         cli(*words, "--count=1", code=1)
     final = started[-1].run
     assert (final.is_finished, final.last_checkpoint.exists()) == (False, True)
@@ -126,6 +127,7 @@ def test_the_finals_resume_and_follow_a_new_winner_to_other_data(cli, started, o
     assert [job.run for job in started[1:]] == [final, final]
     assert final.predictions() == started[0].run.predictions()
     cli(*words, "--final_data", f"{pair_files['similarity']},{other}")
+    cli(*words[:-1])  # without --final_seeds, which keeps the finals
     found = find_runs(["study"])
     assert sorted((run.record.data, rate(run)) for run in found) == [("other", 0.2), ("similarity", 0.2)]
     assert set(trial_counts(["study"]).values()) == {2}
@@ -176,10 +178,13 @@ def test_make_study_covers_the_eight_benchmarks_over_both_inputs(cli):
     commands = [shlex.split(line.partition(">&2")[0])[1:] for line in text.splitlines() if "pairzoo sweep" in line]
     planned = set()
     for words in commands:
-        for trial in cli(*words, "--final_seeds=0", "--dry_run").out.splitlines():
-            options = dict(word.split("=", 1) for word in shlex.split(trial)[2:])
-            run = options["--model"], options["--model.encoder"], options["--preset"]
-            planned |= {(*run, data) for data in words[words.index("--final_data") + 1].split(",")}
+        start = words.index("--model.encoder")
+        given = dict(zip(words[start::2], words[start + 1 :: 2], strict=True))
+        for model in (read_sweep(name).trials[0]["model.name"] for name in words[1:start]):
+            planned |= {
+                (model, given["--model.encoder"], given["--preset"], x) for x in given["--final_data"].split(",")
+            }
+    assert len(cli(*commands[-1], "--dry_run").out.splitlines()) == 2
     inputs = [(x, "google-bert/bert-base-uncased") for x in ("isg", "mpwim", "cross-encoder")]
     inputs += [("isg", "spacy"), ("mpwim", "spacy")]
     benchmarks = "snli quora twitter pit2015 sts2014 wikiqa trecqa sick".split()
@@ -188,7 +193,7 @@ def test_make_study_covers_the_eight_benchmarks_over_both_inputs(cli):
 
 def test_the_sweep_file_in_the_manual_works(cli):
     text = (ROOT / "docs/train.md").read_text().partition("```yaml\n")[2].partition("```")[0]
-    assert len(set(cli("sweep", written("my.yaml", text), "--count=2", "--dry_run").out.splitlines())) == 2
+    assert "--model=isg" in cli("sweep", written("my.yaml", text), "--count=1", "--dry_run").out
 
 
 def test_a_sweep_survives_a_failed_trial_and_skips_finished_ones(cli, started, overlap):

@@ -6,6 +6,7 @@ import os
 import struct
 import sys
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import yaml
@@ -16,7 +17,7 @@ from pairzoo import Run, UserError
 from pairzoo.training.sweep_file import shipped
 from pairzoo.training.tracking import Tracking, tracking_state
 
-from support import faulty_training, flags, run_process, written
+from support import faulty_training, flags, written
 from support.sweeping import run_jobs_in_this_process, sweep_file
 from support.wandb_server import ENTITY, KEY, SWEEP, wandb_server
 
@@ -50,7 +51,8 @@ def wandb_command(*words):
     from wandb.cli.cli import cli
 
     forget()
-    assert CliRunner().invoke(cli, words, catch_exceptions=False).exit_code == 0
+    with mock.patch.dict(os.environ):  # some commands set variables
+        assert CliRunner().invoke(cli, words, catch_exceptions=False).exit_code == 0
     forget()
 
 
@@ -96,15 +98,12 @@ def worst_errors(run):
     return json.loads(file.read_text())
 
 
-def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vectors):
+def test_two_matchers_log_the_same_keys(cli, tiny_bert, tiny_vectors):
     probe = ["--data=probe", "--data.limit=16", "--trainer.max_epochs=2", "--trainer.log_every_n_steps=1"]
-    # A sweep gives its trial a new process, without a terminal.
-    cli("sweep", sweep_file({"model": {"value": "isg"}}), *probe, "--model.encoder", tiny_bert, "--out=2024")
-    (trial,) = Path("2024").glob("*/config.yaml")
-    trial.parent.rename("isg")
-    labels = ["--wandb.tags=a, b", "--out=mpwim"]
+    cli("train", *probe, "--model=isg", "--model.encoder", tiny_bert, "--out=isg")
+    labels = ["--wandb.tags=a, b", "--wandb.group=mine", "--out=mpwim"]
     cli("train", *probe, "--model=mpwim", "--model.encoder", tiny_vectors, "--model.hidden=4", *labels)
-    for name, group, tags in [("isg", "2024", []), ("mpwim", "probe", ["a", "b"])]:
+    for name, group, tags in [("isg", "probe", []), ("mpwim", "mine", ["a", "b"])]:
         records, metrics, run = stored(name), Run(Path(name)).metrics, described(name)
         assert (run.display_name, run.tags) == (f"{name}-probe-0", tags)
         config = {item.key: json.loads(item.value_json) for item in run.config.update}
@@ -123,6 +122,12 @@ def test_two_matchers_log_the_same_keys_with_no_prompt(cli, tiny_bert, tiny_vect
         errors = [row[1] for row in table["data"]]
         assert errors == sorted(errors, reverse=True)
         assert Path(name, "logs/metrics.csv").exists()
+
+
+def test_a_trial_in_its_own_process_logs_to_the_sweeps_group_with_no_prompt(cli, pair_files):
+    cli("sweep", sweep_file({"model": {"value": "overlap"}}), "--data", pair_files["ranking"], "--out=2024")
+    (config,) = Path("2024").glob("*/config.yaml")
+    assert described(config.parent).run_group == "2024"
 
 
 def test_a_study_names_and_groups_its_runs_and_logs_its_comparison(cli, pair_files, server, monkeypatch):
@@ -220,11 +225,12 @@ def test_wandb_agent_puts_each_trial_in_the_sweeps_own_project_and_run(cli, pair
     parameters = {name: {"value": x} for name, x in fixed.items()} | {"optimizer.lr": {"values": [0.02, 0.1]}}
     written("sweep.yaml", yaml.safe_dump(yaml.safe_load(shipped()["quick"].read_text()) | {"parameters": parameters}))
     wandb_command("sweep", "--project=search", "sweep.yaml")
-    agent = run_process(sys.executable, "-m", "wandb", "agent", "--count=1", f"{ENTITY}/search/{SWEEP}", input="")
+    monkeypatch.setattr("wandb.wandb_agent.Agent.POLL_INTERVAL", 0.2)
+    wandb_command("agent", "--count=1", f"{ENTITY}/search/{SWEEP}")
     for name, value in {"SWEEP_ID": SWEEP, "RUN_ID": "trial1", "PROJECT": "search"}.items():  # as the agent would
         monkeypatch.setenv(f"WANDB_{name}", value)
     cli("train", *flags(fixed), "--optimizer.lr=0.1")
-    assert list(server.runs) == [("search", "trial0"), ("search", "trial1")], agent.err
+    assert list(server.runs) == [("search", "trial0"), ("search", "trial1")]
     folders = {file.read_text(): Run(file.parents[1]) for file in Path("lightning_logs").glob("*/*/wandb/id")}
     for ((_, run_id), run), rate in zip(server.runs.items(), [0.02, 0.1], strict=True):
         assert (run.sweep, run.config["optimizer.lr"]["value"], run.exit_codes) == (SWEEP, rate, [0])

@@ -74,8 +74,8 @@ class Plan:
             sweep.is_maximised,
             [candidate.setting for candidate in self.candidates.values()],
         )
-        for rivals in self._contests():  # a mistake in the finals' options must not wait until the search is over
-            for job in self._finals_of(rivals[0]):
+        if shared.final_data:  # a mistake in it must not wait until the search is over
+            for job in (job for first, *_ in self._contests() for job in self._finals_of(first, [0])):
                 job.resolved()
 
     @property
@@ -101,7 +101,7 @@ class Plan:
             if len(self.search.dev_scores(best.setting)) < len(best.setting.runs):
                 note(f"{self.sweep.name} has no finals on {self._config(best).data}: no setting has its dev scores.")
                 continue
-            jobs = list(self._finals_of(best))
+            jobs = list(self._finals_of(best, self.shared.final_seeds))
             self.configs |= checked(jobs, must_all_be_valid=True)
             for job in jobs:
                 self._label(job, best.trials[0] | job.options, is_final=True)
@@ -122,10 +122,10 @@ class Plan:
     def _config(self, candidate: _Candidate) -> "Config":
         return self.configs[self.search.run(candidate.setting.runs[0])]
 
-    def _finals_of(self, candidate: _Candidate) -> Iterator[Job]:
-        """Yield a job for each final seed and data set. A cross-validated setting keeps its folds."""
+    def _finals_of(self, candidate: _Candidate, seeds: Sequence[int]) -> Iterator[Job]:
+        """Yield a job for each of the seeds on each final data set. A cross-validated setting keeps its folds."""
         folds = {trial.get("data.fold"): trial for trial in candidate.trials}.values()
-        for seed in self.shared.final_seeds:
+        for seed in seeds:
             for data in [{"data": name} for name in self.shared.final_data] or [{}]:
                 yield from (self._job(trial, {"seed": seed, **data}, "final-") for trial in folds)
 

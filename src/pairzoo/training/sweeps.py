@@ -138,7 +138,8 @@ def _run_finals(plans: Sequence[Plan], gpus: Sequence[str | None], result: Sweep
         assert isinstance(report := compare(result.finals), Report)
         result.comparison = report
         tables = {"comparison/scores": report.scores, "comparison/tests": report.tests}
-        log_tables(shared.folder, jobs[0].resolved().tracking, jobs[0].labels["wandb.group"], tables)
+        config = next(plan.configs[jobs[0].run] for plan in plans if jobs[0].run in plan.configs)
+        log_tables(shared.folder, config.tracking, jobs[0].labels["wandb.group"], tables)
 
 
 def _check_together(sweeps: Sequence[Sweep], has_finals: bool) -> None:
