@@ -3,12 +3,14 @@
 A config file overrides the recipe, and what the user gives overrides both.
 """
 
+import inspect
 import json
 import os
 import shlex
 from argparse import SUPPRESS
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -125,8 +127,8 @@ def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
         catalog.data_name(str(x)) for x in ([extra] if isinstance(extra, str) else extra)
     ]
     require(0 <= values.seed < 2**32, f"--seed must be from 0 to {2**32 - 1}, not {values.seed}.")
-    dumped, defaults = (parser.dump(x, skip_unset=False) for x in (values, parser.get_defaults()))
-    options, recipe = (flattened(yaml.safe_load(text)) for text in (dumped, defaults))
+    dumped = parser.dump(values, skip_unset=False)
+    options, recipe = flattened(yaml.safe_load(dumped)), _defaults(parser)
     _check_numbers(options)
     named = ("model.name", "data.name", "preset", "seed")
     groups = {
@@ -169,13 +171,27 @@ def _check_numbers(options: Options) -> None:
 
 
 def option_parser(request: Request, preset: str | None = None) -> ArgumentParser:
-    """Return a parser for the options of this matcher on this data, with the recipe's values as the defaults."""
+    """Return a parser for the options of this matcher on this data, with the recipe's values as the defaults.
+
+    Equal requests share one parser, because building it is slow and a sweep checks many trials. Do not change it.
+    """
+    classes = _classes(request)
+    recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
+    given = recipe | request.file_options | request.options
+    argument = inspect.signature(classes["model"]).parameters.get("encoder")
+    encoder = given.get("model.encoder") or (argument.default if argument else None)
+    defaults = _TRAINER_DEFAULTS | _lightest_parser(request.model, encoder) | recipe
+    return _parser(tuple(classes.items()), json.dumps(defaults))
+
+
+@lru_cache(maxsize=32)
+def _parser(classes: tuple[tuple[str, type], ...], defaults: str) -> ArgumentParser:
     parser = ArgumentParser(exit_on_error=False, add_help=False, usage=SUPPRESS)
     parser.add_argument("--preset", type=str, help="paper or small.")
     parser.add_argument("--seed", type=int, default=0, help="Of the weights, the batches and dropout.")
     parser.add_argument("--init", type=str | None, help="The run, or hf:NAME, to fine-tune.")
     parser.add_argument("--select_by", type=str | None, help="The dev metric that chooses the checkpoint.")
-    for group, cls in _classes(request).items():
+    for group, cls in classes:
         if group in ("model", "data"):
             parser.add_argument(f"--{group}.name", type=str, help=f"The same as --{group}.")
         parser.add_class_arguments(cls, group, skip=set(_NO_OPTIONS.get(group, ())), as_group=False, instantiate=False)
@@ -184,11 +200,13 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     )
     parser.add_argument("--trainer.checkpoint_minutes", type=float, default=5.0, help="Between saves for --resume.")
     parser.add_argument("--trainer.keep_last", type=bool, default=False, help="Keep last.ckpt in a finished run.")
-    recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
-    given = recipe | request.file_options | request.options
-    encoder = given.get("model.encoder") or parser.get_defaults().get("model.encoder")
-    parser.set_defaults(_TRAINER_DEFAULTS | _lightest_parser(request.model, encoder) | recipe)
+    parser.set_defaults(json.loads(defaults))
     return parser
+
+
+@lru_cache(maxsize=32)
+def _defaults(parser: ArgumentParser) -> Options:
+    return flattened(yaml.safe_load(parser.dump(parser.get_defaults(), skip_unset=False)))
 
 
 def _lightest_parser(model: str, encoder: str | None) -> Options:

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from argparse import Action, HelpFormatter
+from copy import copy
 
 from .config import option_parser
 from .request import Request
@@ -21,7 +22,7 @@ _USUAL_TRAINER_OPTIONS = {  # with a description where pairzoo's default differs
 
 def option_help(request: Request, everything: bool) -> str:
     """Return the usual options with their values in this recipe or, with `everything`, jsonargparse's full help."""
-    parser = option_parser(request)
+    parser = copy(option_parser(request))
     if not everything:
         parser.formatter_class = _UsualOptions
     return parser.format_help()
