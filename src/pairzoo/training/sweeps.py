@@ -7,9 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Integral
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from ..analysis.report import Report, compare
 from ..analysis.searches import SearchReport
 from ..errors import UserError, require, require_count
 from ..files import PathLike
@@ -19,6 +18,9 @@ from ..runs.config import flattened
 from .jobs import run_jobs
 from .sweep_file import Sweep, read_sweep, shipped, short_name
 from .sweep_plan import Plan, Shared
+
+if TYPE_CHECKING:  # it is imported late, so that a mistyped name does not wait for torch
+    from ..analysis.report import Report
 
 
 @dataclass
@@ -31,7 +33,7 @@ class SweepResult:
     """The settings of each file, ranked by their dev scores."""
     finals: list[Run] = field(default_factory=list)
     """The finished runs of the best settings."""
-    comparison: Report | None = None
+    comparison: "Report | None" = None
     """The comparison of the finals on the test split."""
     failed: list[Run] = field(default_factory=list)
     """The trials and finals that could not start or did not finish."""
@@ -126,6 +128,7 @@ def _run_trials(plans: Sequence[Plan], gpus: Sequence[str | None], result: Sweep
 
 
 def _run_finals(plans: Sequence[Plan], gpus: Sequence[str | None], result: SweepResult) -> None:
+    from ..analysis.report import Report, compare
     from .tracking import log_tables
 
     shared, jobs = plans[0].shared, [job for plan in plans for job in plan.choose_finals()]
@@ -135,7 +138,8 @@ def _run_finals(plans: Sequence[Plan], gpus: Sequence[str | None], result: Sweep
     for run in dict.fromkeys(job.run for job in jobs):
         (result.finals if run.is_finished else result.failed).append(run)
     if result.finals:
-        assert isinstance(report := compare(result.finals), Report)
+        report = compare(result.finals)
+        assert isinstance(report, Report)
         result.comparison = report
         tables = {"comparison/scores": report.scores, "comparison/tests": report.tests}
         config = next(plan.configs[jobs[0].run] for plan in plans if jobs[0].run in plan.configs)
