@@ -88,3 +88,11 @@ def test_a_run_whose_file_now_gives_other_pairs_predicts_but_is_not_scored_on_it
     assert_same(pairzoo.load(config.parent).predict(expected), expected)
     with pytest.raises(pairzoo.UserError, match="classification.csv"):
         pairzoo.evaluate(config.parent)
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("run", 1e-5), ("float32", 1e-5), ("int8", 1e-3)])
+def test_exports_of_format_2_and_their_run_give_their_answers(name, tolerance):
+    expected = json_lines(STORED / f"export-format-2/{name}-expected.jsonl")
+    rows = pairzoo.load(STORED / "export-format-2" / name).predict(expected)
+    assert [(x["label"], x.get("cut")) for x in rows] == [(x["label"], x.get("cut")) for x in expected]
+    assert [x["probabilities"] for x in rows] == [pytest.approx(x["probabilities"], abs=tolerance) for x in expected]

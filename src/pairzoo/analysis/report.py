@@ -10,11 +10,13 @@ from ..files import PathLike, replacing, write_text
 from ..output.drawing import styled, write
 from ..output.markup import data_frame
 from ..runs.outputs import output_file
+from ..runs.search import searches_beside
 from . import page, plots, tables
 from .challenges import score_on_challenge_sets, with_challenges
 from .comparison import Comparison
 from .groups import find_runs, groups_of, runs_in
 from .ledger import as_ledger
+from .searches import SearchReport, trial_counts
 
 FORMATS = (".md", ".csv", ".tex", ".html", ".pdf", ".svg", ".png")
 
@@ -75,8 +77,10 @@ def compare(
     metric: str | None = None,
     rename: Mapping[str, str] | None = None,
     challenges: bool = False,
-) -> Report:
+) -> Report | SearchReport:
     """Compare finished runs, as the command `pairzoo compare` does.
+
+    Of a search, only the finals are compared. If the folders hold nothing but trials, their dev scores are returned.
 
     Args:
         runs: A run, a folder with runs below it, or a list of those.
@@ -90,6 +94,8 @@ def compare(
     """
     folders = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
     found = find_runs(folders)
+    if not found and (searches := searches_beside(runs_in(folders))):
+        return SearchReport(searches)
     require(bool(found), "Give at least one run to compare.")
     if challenges:
         score_on_challenge_sets(found)
@@ -105,7 +111,7 @@ def compare(
     is_distinct = len({(arm.matcher, arm.benchmark) for arm in arms}) == len(arms)
     require(is_distinct, "--rename gives two rows on the same data one name. Give each its own.")
     report = Report(arms, baseline and rename.get(baseline, baseline), metric)
-    report.inputs = runs_in(folders)
+    report.inputs, report.trials = runs_in(folders), trial_counts(folders)
     return report
 
 
