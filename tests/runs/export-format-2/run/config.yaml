@@ -1,0 +1,95 @@
+config_format: 2
+preset: small
+seed: 0
+init: null
+select_by: null
+model:
+  name: cross-encoder
+  encoder: bert
+  hidden: 16
+  dropout: 0.1
+data:
+  name: run:../pairs.csv#fa543d00
+  columns: null
+  task: null
+  positive: null
+  sheet: null
+  encoding: null
+  labels: ''
+  max_dropped: 0.1
+  sample_negatives: 0
+  negative_sampling: random
+  split_rules: 2
+  batch_size: 8
+  max_words: null
+  limit: null
+  parser: none
+  parses: null
+  arcs: auto
+  random_syntax: false
+  num_workers: 0
+  ranking_negatives: 0
+  weight_classes: false
+  extra_train: null
+  holdout: null
+  folds: null
+  fold: 0
+  split_words: false
+optimizer:
+  name: adamw
+  lr: 0.001
+  encoder_lr: 0.0001
+  freeze_word_pieces: true
+  encoder_dropout: false
+  weight_decay: 0.01
+  schedule: linear
+  warmup: 0.1
+  momentum: 0.05
+  decay: 0.3
+  decay_epochs: 2
+  decay_steps: null
+  warmup_steps: 0
+  min_lr: 0.0
+trainer:
+  accelerator: auto
+  strategy: auto
+  devices: null
+  num_nodes: 1
+  precision: null
+  logger: null
+  callbacks: null
+  fast_dev_run: false
+  max_epochs: 3
+  min_epochs: null
+  max_steps: -1
+  min_steps: null
+  max_time: null
+  limit_train_batches: null
+  limit_val_batches: null
+  val_check_interval: null
+  check_val_every_n_epoch: 1
+  num_sanity_val_steps: 0
+  log_every_n_steps: 10
+  enable_progress_bar: null
+  enable_model_summary: false
+  accumulate_grad_batches: 1
+  gradient_clip_val: 1.0
+  gradient_clip_algorithm: null
+  deterministic: null
+  benchmark: null
+  inference_mode: true
+  profiler: null
+  detect_anomaly: false
+  plugins: null
+  sync_batchnorm: false
+  reload_dataloaders_every_n_epochs: 0
+  patience: 3
+  checkpoint_minutes: 5.0
+  keep_last: false
+wandb:
+  enabled: true
+  project: null
+  name: null
+  group: null
+  tags: null
+  upload_text: false
