@@ -61,6 +61,7 @@ def _own_folders(tmp_path_factory, pytestconfig):
 @pytest.fixture(autouse=True)
 def _isolated(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("MAKEFLAGS", raising=False)  # or the variables of `make test` would reach a test's own `make`
     monkeypatch.setenv("PAIRZOO_DATA", str(tmp_path / "benchmarks"))
     monkeypatch.setenv("no_proxy", "127.0.0.1," + os.environ.get("no_proxy", ""))  # noqa: SIM112
     fetch = Download.fetch

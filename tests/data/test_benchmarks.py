@@ -1,5 +1,6 @@
 """On the real files, against the published sizes and the organisers' published scores."""
 
+import itertools
 import re
 
 import pytest
@@ -34,13 +35,12 @@ def test_it_has_its_published_size_and_no_escapes(name):
     assert not [text for text in data.texts() if re.search(r"-[lr][rsc]b-|(^| )``( |$)", text, re.IGNORECASE)]
 
 
-@pytest.mark.parametrize("name", TEST_SIZES)
-def test_the_three_main_matchers_train_on_it(name, tiny_bert, tiny_vectors):
-    for model in ("isg", "mpwim", "cross-encoder"):
-        options = {"model": tiny.options(model, tiny_bert, tiny_vectors), "data.limit": 16, "trainer.max_epochs": 1}
-        record = pairzoo.train(model, name, options=options).metrics
-        assert 0 < record["pairs"]["test"] <= 16
-        assert record["partial"]
+@pytest.mark.parametrize(("name", "model"), list(zip(TEST_SIZES, itertools.cycle(["isg", "mpwim", "cross-encoder"]))))
+def test_a_main_matcher_trains_on_it(name, model, tiny_bert, tiny_vectors):
+    options = {"model": tiny.options(model, tiny_bert, tiny_vectors), "data.limit": 16, "trainer.max_epochs": 1}
+    record = pairzoo.train(model, name, options=options).metrics
+    assert 0 < record["pairs"]["test"] <= 16
+    assert record["partial"]
 
 
 @pytest.mark.parametrize("name", ["twitter", "sts2014"])

@@ -24,9 +24,12 @@ def test_it_passes_check_matcher(name, tiny_bert, tiny_vectors):
     check_matcher(name, **tiny.options(name, tiny_bert, tiny_vectors))
 
 
-@every_matcher
-@pytest.mark.parametrize("kind", tiny.KINDS)
-def test_it_trains_on_every_task(name, kind, pair_files, tiny_bert, tiny_vectors):
+@pytest.mark.parametrize(
+    ("name", "kind"),
+    sorted({*zip(tiny.MATCHERS, itertools.cycle(tiny.KINDS)), *itertools.product(["isg", "mpwim"], tiny.KINDS)}),
+)
+def test_it_trains_and_its_stored_run_repeats_its_answers(name, kind, pair_files, tiny_bert, tiny_vectors):
+    """`check_matcher` has tried every matcher on every task, so the tasks take turns here."""
     options = {"model": tiny.options(name, tiny_bert, tiny_vectors), "trainer.max_epochs": 1}
     run = pairzoo.train(name, pair_files[kind], options=options)
     assert run.record.task.kind == kind
