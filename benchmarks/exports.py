@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 
 import pairzoo
 from pairzoo import catalog
@@ -31,6 +32,7 @@ _System = list[peers.Scorer] | Path
 
 def against_peers() -> Rows:
     """Time many pairs, one pair and a whole command, and store the table of docs/results.md."""
+    threads = torch.get_num_threads()
     with _scratch() as folder:
         groups = {
             "MiniLM": {
@@ -46,6 +48,7 @@ def against_peers() -> Rows:
             },
         }
         speeds = [speed for encoder, systems in groups.items() for speed in _speeds(encoder, systems)]
+    assert torch.get_num_threads() == threads, "a peer has changed torch's threads"
     store_export_speeds(speeds)
     for x in speeds:
         rates = f"{x.sick:.0f} pairs/s of SICK, {x.wikiqa:.0f} of WikiQA, {x.one_pair * 1e3:.1f} ms for one"

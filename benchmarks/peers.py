@@ -78,6 +78,7 @@ def ctranslate2(encoder: str, folder: Path) -> list[Scorer]:
 
     def runner(threads: int) -> _Runner:
         model = Encoder(converted, compute_type="int8", intra_threads=threads, inter_threads=_CORES // threads)
+        torch.set_num_threads(_CORES)  # it has changed OpenMP's number of threads, which would slow torch's systems
 
         def run(encodings: Sequence[Any]) -> np.ndarray:
             output = model.forward_batch([x.ids for x in encodings], token_type_ids=[x.type_ids for x in encodings])

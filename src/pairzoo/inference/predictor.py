@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from ..matcher import Matcher
     from .explanation import Explanation
 
-_PAIRS_PER_PARSER_CALL = 64
+_PAIRS_PER_PARSER_CALL = 128
 _BLOCK = 2000  # the number of pairs that are held in memory at once and sorted into batches of similar length
 _GIVE_PAIRS = (
     'Give a list of pairs, as in predict([("A man plays.", "Someone plays.")]). '
