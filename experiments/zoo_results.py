@@ -24,6 +24,12 @@ DATA = "scitail"
 COST_COLUMNS = ("parameters", "training minutes", "pairs/s")
 
 _FILE = Path(str(resources.files("pairzoo.experiments"))) / "speeds.csv"
+_SIDES = [
+    ((4, 0), "left", "center"),
+    ((-4, 0), "right", "center"),
+    ((2, -3), "left", "top"),
+    ((0, 3), "center", "bottom"),
+]
 
 
 class Speed(NamedTuple):
@@ -67,11 +73,22 @@ def draw_accuracy_against_speed(recorded: Recorded, file: Path) -> None:
         for name, (x, y) in places.items():
             reads = recipes.listed(name).get("reads") or ""
             ax.plot(x, y, "o", color=ACCENT if "tree" in reads or "arcs" in reads else INK, ms=4)
-            neighbours = [a for a, b in places.values() if a != x and x / 1.3 < a < 1.3 * x and abs(y - b) < 0.005]
-            has_room_only_left = bool(neighbours) and min(neighbours) > x
-            offset, side = (-5, "right") if has_room_only_left else (5, "left")
-            ax.annotate(name, (x, y), (offset, 0), textcoords="offset points", ha=side, va="center", size=8)
         ax.set(xscale="log", xlabel="predicted pairs/s, from parsed texts", ylabel="test accuracy on SciTail")
+        ax.margins(x=0.1)  # room for the names
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.spines[["top", "right"]].set_visible(False)
+        _label(figure, places)
         write(figure, file, "png")
+
+
+def _label(figure: Figure, places: Mapping[str, tuple[float, float]]) -> None:
+    """Write each name on the first side of its point where it covers the fewest points and earlier names."""
+    (ax,) = figure.axes
+    figure.draw_without_rendering()
+    taken = [point.get_window_extent() for point in ax.lines]
+    for name, place in places.items():
+        labels = [ax.annotate(name, place, at, textcoords="offset points", ha=x, va=y, size=8) for at, x, y in _SIDES]
+        best = min(labels, key=lambda label: label.get_window_extent().count_overlaps(taken))
+        taken.append(best.get_window_extent())
+        for label in set(labels) - {best}:
+            label.remove()

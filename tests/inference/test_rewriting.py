@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shlex
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from pairzoo.machine import environment
 from pairzoo.runs.export import Export
 from pairzoo.testing import random_pairs
 
-from support import tiny
+from support import ROOT, tiny
 
 PAIRS = [("The dog sees a cat.", "A cat isn't seen."), ("[SEP]  café", "Go"), ("a dog " * 90, "the cat " * 300)]
 SIZES = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2}
@@ -97,6 +98,8 @@ def test_the_readme_gives_the_runs_answers_with_three_packages(name, kind, train
     (code,) = re.findall(r"```python\n(.*?)```", Path("out/README.md").read_text(), re.DOTALL)
     imported = set(re.findall(r"^(?:import|from) (\w+)", code, re.MULTILINE))
     assert imported == {"os", "unicodedata", "numpy", "onnxruntime", "tokenizers"}
+    needed = shlex.split(re.findall(r"^pip install (.*)", Path("out/README.md").read_text(), re.MULTILINE)[0])[1:]
+    assert set(needed) <= set((ROOT / "requirements-predict.txt").read_text().split())  # with the same bounds
     with contextlib.chdir("out"), environment(ORT_DISABLE_TELEMETRY="1"):
         exec(code, example := {})
     for pair, expected in zip(PAIRS, pairzoo.load(run).predict(PAIRS), strict=True):

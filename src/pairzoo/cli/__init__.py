@@ -21,7 +21,7 @@ COMMANDS = [
     *(using.evaluate, using.predict, using.rank, using.dedupe, using.export, using.explain),
     *(studying.compare, studying.errors, studying.score),
 ]
-_FULL_INSTALL = "To install all that pairzoo needs, run `pip install .` in its checkout."
+_FULL_INSTALL = "Install it, or run `pip install .` in the checkout to install all that pairzoo needs."
 
 
 @click.group(commands=COMMANDS, context_settings={"max_content_width": 120}, add_help_option=False)

@@ -11,7 +11,7 @@ from .graph import Graph
 _USAGE = """To get this model's answers, you need three packages, and not pairzoo:
 
 ```sh
-pip install numpy 'onnxruntime>=1.20' 'tokenizers>=0.22'
+pip install numpy 'onnxruntime>=1.20' 'tokenizers>=0.22,<1'
 ```
 
 Run this in the export's folder:
