@@ -25,6 +25,7 @@ _REAL_DATA = (ROOT / os.environ.get("PAIRZOO_DATA", "../shared/data")).resolve()
 
 def pytest_addoption(parser):
     parser.addoption("--cuda", action="store_true", help="Run the tests that need a CUDA GPU, in place of the others.")
+    parser.addoption("--slow", action="store_true", help="Also run the slowest tests.")
     parser.addoption("--device", choices=["cuda", "cpu"], default="cuda", help="cpu rehearses the tests of --cuda.")
 
 
@@ -41,6 +42,9 @@ def pytest_collection_modifyitems(config, items):
     else:
         for item in (item for item in on_gpu if not item.get_closest_marker("simulated")):
             item.add_marker(pytest.mark.skip(reason="needs a real GPU: make gpu-check"))
+    if not config.getoption("slow"):
+        for item in (item for item in items if item.get_closest_marker("slow")):
+            item.add_marker(pytest.mark.skip(reason="slow: make test ARGS=--slow"))
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -89,6 +89,7 @@ trainer.strategy.barrier()
 """
 
 
+@pytest.mark.slow
 def test_two_ranks_see_every_pair_once(loopback_ranks):
     run_process(sys.executable, written("program.py", _PROGRAM))
     first, second = (json.loads(Path(f"rank{rank}.json").read_text()) for rank in range(2))

@@ -50,6 +50,7 @@ def test_several_processes_parse_as_one_does(monkeypatch):
     assert list(map(Parse.packed_words, parser.words_only(texts))) == list(map(Parse.packed_words, parser.parse(texts)))
 
 
+@pytest.mark.slow
 def test_the_parsing_processes_end_when_their_run_is_killed():
     script = """
 import loky

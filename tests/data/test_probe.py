@@ -41,6 +41,7 @@ def test_no_pair_has_two_labels():
     assert len({(pair.a, pair.b) for pair in pairs}) == len({(pair.a, pair.b, pair.label) for pair in pairs})
 
 
+@pytest.mark.slow
 def test_isg_learns_it_from_structure():
     options = {"model.encoder": "spacy", "trainer.max_epochs": 2}
     assert pairzoo.train("isg", "probe", options=options).metrics["test"]["accuracy"] > 0.8

@@ -207,7 +207,7 @@ def test_in_a_service_it_is_silent_offline_thread_safe_and_keeps_no_words(traine
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="read-only systems are Linux containers")
-@pytest.mark.parametrize("kind", ["run", "export"])
+@pytest.mark.parametrize("kind", [pytest.param("run", marks=pytest.mark.slow), "export"])
 def test_it_needs_no_home_and_no_temporary_folder(kind, trained):
     script = """
 import sys, tempfile

@@ -52,7 +52,8 @@ def syntax_readers():
             distinct.setdefault(
                 (cls, json.dumps(recipe | {"model.use_sequence": False}, sort_keys=True)), (name, preset)
             )
-    return list(distinct.values())
+    slow = ("esim-seq-tree", "paper")
+    return [pytest.param(*x, marks=[pytest.mark.slow] * (x == slow)) for x in distinct.values()]
 
 
 def learns(name, preset, steps, **changes):

@@ -3,6 +3,8 @@
 import os
 import sys
 
+import pytest
+
 from support import ROOT, run_process, written
 
 # Python runs this at the start of every process. A module that is None cannot be imported.
@@ -26,6 +28,7 @@ def test_without_a_gpu_it_says_why_and_fails():
     assert "GPU 0 cannot run torch" in report["error"]
 
 
+@pytest.mark.slow
 def test_it_times_both_matchers_on_the_stored_parses():
     program = BARE.replace("sys.meta_path[:]", "_") + TINY_TRAINING
     results = run_process(sys.executable, "-c", program, env=os.environ | {"PYTHONPATH": str(ROOT)}).json

@@ -75,6 +75,7 @@ for name, options in runs:
 """
 
 
+@pytest.mark.slow
 def test_under_torchrun_no_main_matcher_or_ablation_trips_over_unused_parameters(tiny_bert, tiny_vectors):
     """`check_matcher` looks for unused parameters in all the other matchers, without starting processes."""
     for split, word in {"train": "dog", "dev": "man", "test": "bird"}.items():  # one-word texts have no arcs

@@ -218,6 +218,7 @@ def test_a_resumed_run_goes_on_along_the_same_axis(mode, cli, pair_files, server
     assert bool(server.requests) == (mode == "online")
 
 
+@pytest.mark.slow
 def test_wandb_agent_puts_each_trial_in_the_sweeps_own_project_and_run(cli, pair_files, server, monkeypatch):
     monkeypatch.setenv("WANDB_API_KEY", KEY)
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
