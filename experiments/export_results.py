@@ -9,7 +9,8 @@ from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
 
-from pairzoo.output.markup import markdown_table
+from pairzoo.files import write_text
+from pairzoo.output.markup import csv_table, markdown_table
 
 _FILE = Path(str(resources.files("pairzoo.experiments"))) / "export_speeds.csv"
 
@@ -26,8 +27,7 @@ class ExportSpeed(NamedTuple):
 
 def store_export_speeds(speeds: Sequence[ExportSpeed]) -> None:
     rows = ([f"{x:.4g}" if isinstance(x, float) else x for x in speed] for speed in speeds)
-    with _FILE.open("w", encoding="utf-8", newline="") as file:
-        csv.writer(file, lineterminator="\n").writerows([ExportSpeed._fields, *rows])
+    write_text(_FILE, csv_table(ExportSpeed._fields, rows))
 
 
 def export_table() -> str:

@@ -14,7 +14,7 @@ import yaml
 
 import pairzoo
 from pairzoo import UserError
-from pairzoo.analysis.groups import find_runs
+from pairzoo.analysis.groups import find_runs, runs_in
 from pairzoo.analysis.searches import trial_counts
 from pairzoo.training.sweep_file import read_sweep, shipped
 
@@ -100,8 +100,8 @@ def test_the_best_on_dev_of_each_file_is_trained_again_and_compared_alone(cli, s
     best = [rate(max(trials[:2], key=dev.get)), rate(min(trials[2:], key=dev.get))]
     assert [(run.record.seed, rate(run)) for run in finals] == [(seed, x) for seed in (1, 2) for x in best]
     assert comparison == cli("compare", "study").out == cli("compare", *(run.path for run in finals)).out
-    assert trial_counts(["."]) == {run.path.resolve(): 2 for run in finals}
-    assert trial_counts([finals[0], trials[0]]) == {finals[0].path.resolve(): 2}
+    assert trial_counts(runs_in(["."])) == {run.path.resolve(): 2 for run in finals}
+    assert trial_counts(runs_in([finals[0], trials[0]])) == {finals[0].path.resolve(): 2}
 
     shutil.move("study", "moved")
     assert cli("compare", "moved").out == comparison
@@ -130,7 +130,7 @@ def test_the_finals_resume_and_follow_a_new_winner_to_other_data(cli, started, o
     cli(*words[:-1])  # without --final_seeds, which keeps the finals
     found = find_runs(["study"])
     assert sorted((run.record.data, rate(run)) for run in found) == [("other", 0.2), ("similarity", 0.2)]
-    assert set(trial_counts(["study"]).values()) == {2}
+    assert set(trial_counts(runs_in(["study"])).values()) == {2}
     (file,) = Path("study").glob("*.search.json")
     file.write_text(file.read_text().replace('"runs"', '"r"'))
     assert file.name in cli("compare", "study", code=2).err

@@ -18,7 +18,7 @@ def learning_curve(run: Run, key: str) -> np.ndarray:
     """
     by_epoch = defaultdict[float, list[float]](list)
     try:
-        with (run.path / "logs" / "metrics.csv").open(newline="", errors="replace") as lines:
+        with run.log_file.open(newline="", errors="replace") as lines:
             for row in csv.DictReader(lines):
                 epoch, value = (as_number(row.get(name) or "") for name in ("epoch", key))
                 if epoch is not None and value is not None:

@@ -93,8 +93,8 @@ def compare(
         UserError: A folder holds no finished run, or `baseline`, `metric` or a name in `rename` fits no row.
     """
     folders = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
-    found = find_runs(folders)
-    if not found and (searches := searches_beside(runs_in(folders))):
+    found, all_runs = find_runs(folders), runs_in(folders)
+    if not found and (searches := searches_beside(all_runs)):
         return SearchReport(searches)
     require(bool(found), "Give at least one run to compare.")
     if challenges:
@@ -111,7 +111,7 @@ def compare(
     is_distinct = len({(arm.matcher, arm.benchmark) for arm in arms}) == len(arms)
     require(is_distinct, "--rename gives two rows on the same data one name. Give each its own.")
     report = Report(arms, baseline and rename.get(baseline, baseline), metric)
-    report.inputs, report.trials = runs_in(folders), trial_counts(folders)
+    report.inputs, report.trials = all_runs, trial_counts(all_runs)
     return report
 
 

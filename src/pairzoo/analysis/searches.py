@@ -1,6 +1,6 @@
 """Reports searches by their validation scores. It shows no test score, so that none can influence a choice."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import mean, stdev
@@ -10,6 +10,7 @@ from ..errors import require
 from ..files import PathLike, write_text
 from ..output.console import table
 from ..output.markup import csv_table, data_frame, markdown_table
+from ..runs import Run
 from ..runs.outputs import output_file
 from ..runs.search import Search, searches_beside
 from .groups import runs_in
@@ -55,9 +56,8 @@ class SearchReport:
         return "\n".join(parts)
 
 
-def trial_counts(folders: Iterable[PathLike]) -> dict[Path, int]:
-    """Return the number of trials from which each final in these folders was chosen, by the final's resolved path."""
-    runs = runs_in(folders)
+def trial_counts(runs: Sequence[Run]) -> dict[Path, int]:
+    """Return the number of trials from which each final among these runs was chosen, by the final's resolved path."""
     counts = {x.run(name).path.resolve(): count for x in searches_beside(runs) for name, count in x.finals.items()}
     return {path: counts[path] for run in runs if (path := run.path.resolve()) in counts}
 

@@ -152,7 +152,5 @@ def export_card(predictor: Predictor, example: str | None, checks: str) -> str:
         card = model_card(record, predictor.backend.schema, example)
         return "\n\n".join([card.rstrip(), *section, "The scores above are those of the run.\n"])
     title = markdown_text(file_names_only(predictor.origin.title))
-    return (
-        "\n\n".join([f"# {title}", "A copy of that model. Its terms of use apply.", *filter(None, [example]), *section])
-        + "\n"
-    )
+    parts = [f"# {title}", "A copy of that model. Its terms of use apply.", example, *section]
+    return "\n\n".join(filter(None, parts)) + "\n"

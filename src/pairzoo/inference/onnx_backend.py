@@ -117,6 +117,7 @@ class OnnxBackend(Backend):
         super().__init__(schema, featurizer, manifest["reads_syntax"], manifest.get("needs_trees", False))
         self.export, self.manifest = export, manifest
         self.embeds, self.is_int8 = manifest["embeds"], manifest["int8"]
+        self.scores_rows_alone = self.is_int8 and not manifest.get("batches_equal_lengths")
         self.model, self.head = OnnxModel(export.model_file), OnnxModel(export.head_file)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -138,14 +139,14 @@ class OnnxBackend(Backend):
             with self.tokenizer_lock:
                 return model_inputs(*pairs.sides(rows), pairs.featurizer)
 
-        if self.manifest.get("batches_equal_lengths"):
+        if self.is_int8 and not self.scores_rows_alone:
             with self.tokenizer_lock:
                 masks = pairs.featurizer.arrays(*pairs.sides(range(len(pairs))))["attention_mask"]
             batches = self._batches(masks.sum(1), batch_size)
         else:
-            size = 1 if self.is_int8 else batch_size
+            size = 1 if self.scores_rows_alone else batch_size
             batches = scoring_batches(pairs.lengths, batch_size=size, words=_WORDS_PER_BATCH)
-        return self.model.run(inputs_of, batches)[np.concatenate(batches).argsort()]
+        return self._run_in_order(inputs_of, batches)
 
     def embed(self, texts: Sequence[str], batch_size: int | None = None) -> np.ndarray:
         blocks = [texts[start : start + _TEXTS_AT_ONCE] for start in range(0, len(texts), _TEXTS_AT_ONCE)]
@@ -162,12 +163,17 @@ class OnnxBackend(Backend):
         def inputs_of(rows: list[int]) -> dict[str, np.ndarray]:
             return {prefix + name: x[rows, : lengths[rows].max()] for name, x in arrays.items()}
 
-        batches = self._batches(lengths, batch_size)
+        return self._run_in_order(inputs_of, self._batches(lengths, batch_size))
+
+    def _run_in_order(
+        self, inputs_of: Callable[[list[int]], Mapping[str, np.ndarray]], batches: list[list[int]]
+    ) -> np.ndarray:
+        """Run the model on batches of row indices, and return its outputs in the order of the rows."""
         return self.model.run(inputs_of, batches)[np.concatenate(batches).argsort()]
 
     def _batches(self, lengths: np.ndarray, batch_size: int | None) -> list[list[int]]:
         """Group rows by their numbers of pieces. The longest come first, so that the cores finish together."""
-        size = 1 if self.is_int8 and not self.manifest.get("batches_equal_lengths") else batch_size
+        size = 1 if self.scores_rows_alone else batch_size
         padding, batches = 1 if self.is_int8 else _MOST_PADDING, list[list[int]]()
         longest = room = 0
         for row in np.argsort(-lengths, kind="stable").tolist():

@@ -78,6 +78,11 @@ class Run:
         return self.path / "trained.npz"
 
     @property
+    def log_file(self) -> Path:
+        """The CSV file of the values that were logged during training."""
+        return self.path / "logs" / "metrics.csv"
+
+    @property
     def metrics_file(self) -> Path:
         """The file with the scores. It is written last, so a run that has it is finished."""
         return self.path / "metrics.json"

@@ -206,7 +206,7 @@ def _csv_log(run: Run, steps: float) -> CSVLogger:
 
     The rows from after the checkpoint are left out, because those steps are taken again.
     """
-    file, earlier = run.path / "logs" / "metrics.csv", []
+    file, earlier = run.log_file, []
     if file.exists() and run.last_checkpoint.exists():
         with file.open(newline="", errors="replace") as lines:
             earlier = [row for row in csv.DictReader(lines) if None not in row.values()]  # skip a truncated row
