@@ -44,7 +44,8 @@ class BiEncoder(Matcher):
         super().__init__(schema)
         self.encoder = SentenceEncoder(transformer_name(encoder, schema), schema)
         outputs, is_classifier = schema.task.outputs, isinstance(schema.task, Classification)
-        self.from_cosine = _rising(outputs, is_ordered=outputs == 2 or not is_classifier)
+        self.has_trained_scores = outputs == 2 or not is_classifier
+        self.from_cosine = _rising(outputs, is_ordered=self.has_trained_scores)
         self.from_vectors = nn.Linear(3 * self.encoder.width, outputs, bias=False) if is_classifier else None
         if self.from_vectors:
             nn.init.zeros_(self.from_vectors.weight)

@@ -5,6 +5,7 @@
 
 from typing import Any
 
+import torch
 from torch import nn
 from torch.nn import functional as F
 
@@ -12,7 +13,7 @@ from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
 from pairzoo.errors import require
 from pairzoo.io.hub import has_classifier
 from pairzoo.tasks import Classification
-from pairzoo.tasks.labels import standard_names
+from pairzoo.tasks.labels import matching_label, standard_names
 from pairzoo.tasks.scores import RawScore
 
 from .encoders import transformer_name
@@ -23,7 +24,8 @@ class HubClassifier(Matcher):
     """A matcher whose logits are those of a transformers model.
 
     A head fits if it has the task's labels, in any order. A head with one output fits ranking and any two labels, and
-    gives the log-odds of the positive one. Any other head has its last layer replaced by a new one.
+    gives the log-odds of the positive one. Any other head has its last layer replaced by a new one. For two outputs,
+    that layer starts from the old one's entailment against its other labels, if it has such a label.
     """
 
     reads_syntax = needs_words = False
@@ -41,20 +43,27 @@ class HubClassifier(Matcher):
         is_trained = has_classifier(config.to_dict())
         self.is_one_score = is_trained and len(theirs) == 1 and task.outputs == 2
         self.keeps_head = self.is_one_score or (is_trained and sorted(ours) == sorted(theirs))
+        self.has_trained_scores = self.keeps_head
         if not self.keeps_head:
-            if is_trained and not schema.saved_encoder:
-                text = f"The head of {encoder} does not fit the task, {task.described()}, so a new one is trained."
-                self.encoder.caveats += (text,)
-            self._replace_head(list(labels))
+            old, new = self._replace_head(list(labels))
+            if is_trained and task.outputs == 2 and "entailment" in theirs:
+                match = list(labels).index(matching_label(labels))
+                _start_from(old, theirs.index("entailment"), new, match)
+                self.has_trained_scores = True
+            if is_trained:
+                start = "its score for entailment" if self.has_trained_scores else "random weights"
+                self.stand_ins = (f"The encoder's head does not fit the task, so a new one starts from {start}.",)
             theirs = ours
         self.order = [] if self.is_one_score else [theirs.index(name) for name in ours]
 
-    def _replace_head(self, labels: list[str]) -> None:
+    def _replace_head(self, labels: list[str]) -> tuple[nn.Linear, nn.Linear]:
+        """Give the model a new last layer for these labels, and return the old layer and the new one."""
         model = self.encoder.model
         name, last = [(name, layer) for name, layer in model.named_modules() if isinstance(layer, nn.Linear)][-1]
-        model.set_submodule(name, nn.Linear(last.in_features, len(labels), bias=last.bias is not None))
+        model.set_submodule(name, new := nn.Linear(last.in_features, len(labels), bias=last.bias is not None))
         model.config.id2label, model.config.label2id = dict(enumerate(labels)), {x: n for n, x in enumerate(labels)}
         model.config.architectures, model.config.problem_type = [type(model).__name__], None
+        return last, new
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         logits = self.encoder(batch.features)  # [B, the head's outputs]
@@ -74,3 +83,10 @@ class HubClassifier(Matcher):
         in_body = set(body)
         head = [parameter for parameter in self.parameters() if parameter not in in_body]
         return [{"params": head}, {"params": body, "lr": self.optimization.encoder_lr}]
+
+
+def _start_from(old: nn.Linear, entailment: int, new: nn.Linear, match: int) -> None:
+    """Make the log-odds of the new layer's `match` the old layer's entailment logit minus the mean of its others."""
+    contrast = torch.where(torch.arange(old.out_features) == entailment, 1, -1 / (old.out_features - 1))
+    mixture = torch.where(torch.arange(2) == match, 0.5, -0.5)[:, None] * contrast  # [2, old outputs]
+    new.load_state_dict({name: mixture @ weights for name, weights in old.state_dict().items()})

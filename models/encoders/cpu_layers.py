@@ -32,6 +32,8 @@ class ConvolvingLinear(nn.Linear):
         # An export traces the plain product, which fits every shape and can be quantised.
         if torch.jit.is_tracing() or input.device.type != "cpu" or input.numel() < _FEWEST_ROWS * self.in_features:
             return super().forward(input)
+        if torch.is_autocast_enabled("cpu"):  # a product in bfloat16 goes to oneDNN already
+            return super().forward(input)
         # On one thread, as under torchrun, torch uses oneDNN only for a batch of 16 images or more.
         images = 16 if torch.get_num_threads() == 1 and input.numel() % (16 * self.in_features) == 0 else 1
         image = input.reshape(images, -1, 1, self.in_features).permute(0, 3, 1, 2)  # channels last: no copy

@@ -11,7 +11,7 @@ import torch
 
 from pairzoo.encoder import WordEncoder
 from pairzoo.errors import UserError, python_command, reason
-from pairzoo.io.hub import has_classifier
+from pairzoo.io.hub import has_classifier, name_and_revision
 from pairzoo.machine import environment
 from pairzoo.output.console import is_hidden, note, shown_on_any_rank
 
@@ -33,6 +33,10 @@ class PretrainedEncoder(WordEncoder):
         if getattr(self.model, "pooler", None) is not None and not with_head:
             self.model.pooler = None  # unused parameters break DDP
         speed_up(self.model)
+        if self.model.config.model_type == "deberta-v2":
+            from .near_positions import score_near_positions_only
+
+            score_near_positions_only(self.model)
         self.model.train()  # from_pretrained sets eval mode, which Lightning would keep, disabling dropout
         self.width = self.pair_width = self.model.config.hidden_size
 
@@ -65,7 +69,7 @@ def load_pretrained(
     Local files are tried first, so that a prepared run needs no network.
 
     Args:
-        name: The model's name on the Hub, or its folder.
+        name: The model's name on the Hub, which may end in `@REVISION`, or its folder.
         pretrained: Whether to load the pretrained weights. If false, the model is built from its configuration for a
             run's checkpoint to fill, and nothing is downloaded.
         raw_text: Whether the tokenizer will get whole texts, and not the parser's words.
@@ -79,7 +83,7 @@ def load_pretrained(
     unreadable = (OSError, ValueError, RuntimeError, EOFError, UnpicklingError, SafetensorError)
     try:
         with _quiet_transformers(download_bars=False):
-            return _read(name, pretrained, raw_text, with_head, local_files_only=True)
+            return _read(name, pretrained, raw_text, with_head, is_local=True)
     except unreadable:
         if not pretrained:
             raise
@@ -99,10 +103,12 @@ def load_pretrained(
 
 
 def _read(
-    name: str, pretrained: bool, raw_text: bool, with_head: bool, **where: bool
+    given: str, pretrained: bool, raw_text: bool, with_head: bool, is_local: bool = False
 ) -> tuple[Any, Any, tuple[str, ...]]:
     from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
+    name, revision = name_and_revision(given)
+    where: dict[str, Any] = {"revision": revision, "local_files_only": is_local}
     kind = AutoModelForSequenceClassification if with_head else AutoModel
     # A configuration may name an attention kernel on the Hub. None leaves the choice to transformers.
     safely: dict[str, Any] = {"dtype": torch.float32, "trust_remote_code": False, "attn_implementation": None}

@@ -80,7 +80,7 @@ def matcher_name(given: "str | os.PathLike[str] | type[Matcher]") -> str:
         path = Path(given).expanduser().absolute()
         require(path.is_file(), f"There is no file {given}. Check --model.")
         return str(path)
-    known = matchers()
+    known = [recipes.AUTO, *matchers()]
     given = given.replace("_", "-") if given.replace("_", "-") in known else given  # accept its file's name
     require(given in known, f"There is no matcher {given!r}.{nearest(given, known)} Known: {', '.join(known)}.")
     return given

@@ -10,7 +10,7 @@ from typing import Any, Self
 import fsspec
 import numpy as np
 import torch
-from lightning.pytorch import LightningModule
+from lightning.pytorch import LightningModule, Trainer
 from lightning.pytorch.trainer.states import TrainerFn
 from lightning.pytorch.utilities import CombinedLoader
 from lightning.pytorch.utilities.parsing import collect_init_args
@@ -73,6 +73,8 @@ class Matcher(LightningModule):
     """Set this to False if, over a transformer, the matcher reads no single words. It then needs no spaCy."""
     reads_spelling = False
     """Set this to True to get the characters of each word in `batch.features`."""
+    has_trained_scores = False
+    """Set this to True if the scores mean something before training. The start then competes as a checkpoint."""
     stand_ins: tuple[str, ...] = ()
     """Sentences that say what takes the place of an input that the paper had. They are shown with a run's scores."""
     seed: Any = GlobalSeed()
@@ -167,8 +169,7 @@ class Matcher(LightningModule):
     def on_validation_epoch_end(self) -> None:
         """Log the task's metrics over each whole split, counting each pair once across all processes.
 
-        During `fit`, except in the sanity check, this first calibrates the task on the validation split, which can
-        set a binary task's decision threshold.
+        If the validation `competes`, this first calibrates the task, which can set a binary task's decision threshold.
         """
         trainer, scored, self._scored = self.trainer, self._scored, defaultdict(dict)
         for index, own in scored.items():
@@ -182,7 +183,7 @@ class Matcher(LightningModule):
             pairs, probabilities = [dataset.pairs[row] for row in by_row], torch.tensor(list(by_row.values()))
             if not probabilities.isfinite().all():
                 raise divergence(trainer)
-            if trainer.state.fn == TrainerFn.FITTING and not trainer.sanity_checking and index == 0:
+            if competes(trainer) and index == 0:
                 self.schema = replace(self.schema, task=self.schema.task.calibrated(pairs, probabilities))
             task = self.schema.task
             metrics = task.metrics(pairs, task.decode(probabilities))
@@ -261,6 +262,15 @@ class Matcher(LightningModule):
 
     def configure_optimizers(self) -> Any:
         return self.optimization.configure(self.parameter_groups(), self.trainer)
+
+
+def competes(trainer: Trainer) -> bool:
+    """Return whether the present validation may choose the checkpoint, as all do in `fit` but for most sanity checks.
+
+    The sanity check counts if it scores the whole validation split with a matcher that has trained scores.
+    """
+    is_whole = trainer.num_sanity_val_steps == float("inf") and trainer.lightning_module.has_trained_scores is True
+    return trainer.state.fn == TrainerFn.FITTING and (is_whole or not trainer.sanity_checking)
 
 
 def _is_plain(value: Any) -> bool:

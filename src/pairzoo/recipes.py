@@ -13,6 +13,11 @@ PRESETS = {
     "small": "Tuned for a laptop's CPU. The default elsewhere.",
 }
 
+AUTO = "auto"
+"""The name that stands for one of the recipes below: the first of a pair for English, and the second for other text."""
+AUTO_RANKING = ("auto-reranker", "auto-multilingual-reranker")
+AUTO_OTHER = ("auto-nli", "auto-multilingual")
+
 
 def options(model: str, data: str, preset: str) -> Options:
     """Return the recipe's options for this matcher, data set and preset.
@@ -34,6 +39,11 @@ def published_as(name: str) -> str | None:
     Only recipes that change nothing but the encoder and its training have one: `isg-bert-large` gives `isg`.
     """
     return _load(name).get("published_as")
+
+
+def start(name: str) -> str | None:
+    """Return the recipe's description of the trained model that it starts from, with its data and licence, or None."""
+    return _load(name).get("start")
 
 
 def listed(name: str) -> dict[str, str | None]:

@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import shutil
 import sys
 import threading
 from contextlib import nullcontext
@@ -15,6 +16,7 @@ from tokenizers import Regex, Tokenizer, models, processors, trainers
 from tokenizers.pre_tokenizers import ByteLevel, Sequence, Split
 
 from pairzoo import UserError
+from pairzoo.io.hub import model_file
 from pairzoo.output.console import other_rank, silenced
 
 from support import tiny, written
@@ -114,8 +116,11 @@ def hub(tiny_bert, tmp_path, monkeypatch):
     """Serves the tiny BERT under any name, to an empty cache. For the owner `mirror`, a 404 names no cause."""
     from huggingface_hub import constants
 
+    asked = []
+
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
+            asked.append(self.path)
             file = Path(tiny_bert, self.path.rpartition("/")[2])
             if self.path.startswith("/api/"):
                 status, body = 200, json.dumps([] if "/tree/" in self.path else {"id": "a/b", "sha": "a" * 40}).encode()
@@ -148,8 +153,15 @@ def hub(tiny_bert, tmp_path, monkeypatch):
         monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
         monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
         monkeypatch.setattr(constants, "HF_HUB_DISABLE_IMPLICIT_TOKEN", True)
-        yield
+        yield asked
         server.shutdown()
+
+
+def test_every_file_of_a_pinned_model_comes_from_its_revision(hub, tiny_bert):
+    name = f"tiny/bert@{'a' * 40}"
+    assert model_file(name, "config.json")["hidden_size"] == tiny.encoder(name).width == 32
+    assert {path.split("/")[4] for path in hub if "/resolve/" in path} == {"a" * 40}
+    assert tiny.encoder(str(shutil.copytree(tiny_bert, "folder@2"))).width == 32
 
 
 @pytest.fixture
@@ -200,3 +212,25 @@ def test_a_prepared_run_needs_no_network(owner, hub, cli, pair_files, monkeypatc
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     cli("train", *words, "--trainer.max_epochs", 1, "--out", "run")
     assert 0 < cli("predict", "run", "--pair", "a dog", "a cat").json["score"] < 1
+
+
+@pytest.mark.parametrize("length", [3, 8, 9, 40])
+def test_deberta_gives_the_same_states_and_gradients_from_near_positions_alone(length):
+    from transformers import AutoConfig, AutoModel
+
+    from pairzoo.models.encoders.near_positions import NearAttention, score_near_positions_only
+
+    relative = {"relative_attention": True, "position_buckets": 16, "share_att_key": True, "pos_att_type": "p2c|c2p"}
+    sizes = SIZES | {"num_attention_heads": 2, "vocab_size": 50, "initializer_range": 0.5}
+    torch.manual_seed(0)
+    model = AutoModel.from_config(AutoConfig.for_model("deberta-v2", **sizes, **relative)).eval()
+    pieces, weights = torch.randint(50, (3, length)), torch.randn(3, length, 8)
+
+    def states_and_gradient():
+        states = model(pieces)[0]
+        return states, torch.autograd.grad((states * weights).sum(), model.encoder.rel_embeddings.weight)
+
+    expected = states_and_gradient()
+    score_near_positions_only(model)
+    assert any(isinstance(layer, NearAttention) for layer in model.modules())
+    torch.testing.assert_close(states_and_gradient(), expected, atol=1e-4, rtol=1e-4)

@@ -12,6 +12,7 @@ from pathlib import Path
 from ..errors import nearest, require
 from ..output.console import note
 from ..tasks.task import LOWER_IS_BETTER
+from ..tasks.trivial import shortfall
 from .challenges import challenge_groups
 from .costs import Cost, costs
 from .groups import RunGroup
@@ -70,6 +71,8 @@ class Comparison:
             self._choose(metric)
         self.estimates: dict[RunGroup, Estimate] = {}
         self.costs: dict[RunGroup, Cost] = {}
+        self.trivial = {name: group[0].trivial for name, group in self.benchmarks.items()}
+        """The trivial answer's score on each benchmark, [1 + resamples]."""
         tested = []
         for group in self.benchmarks.values():
             self.estimates |= {arm: estimate(arm.resampled) for arm in group}
@@ -85,6 +88,10 @@ class Comparison:
     def machines(self) -> list[str]:
         """The kinds of machine on which the costs were measured."""
         return sorted({cost.machine for cost in self.costs.values() if cost.machine})
+
+    def is_trivial(self, arm: RunGroup) -> bool:
+        """Return whether an arm is not detectably better than the trivial answer, which reads no text."""
+        return shortfall(arm.resampled.mean(0), self.trivial[arm.benchmark], arm.metric) is not None
 
     def best_first(self, benchmark: str) -> list[RunGroup]:
         """Return the arms on a benchmark, from the best mean score to the worst."""

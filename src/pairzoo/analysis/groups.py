@@ -22,6 +22,7 @@ from ..runs.export import refuse_export
 from ..runs.search import SUFFIX, withheld
 from ..tasks import Task
 from ..tasks.task import resample_blocks
+from ..tasks.trivial import trivial_answer
 from .names import full_name, short_names
 
 # These options change the pairs, so they appear in the name of a table's column. All others appear in a row's name.
@@ -67,6 +68,11 @@ class RunGroup:
         """
         blocks, scores = resample_blocks(self.task, self.pairs, seed=self.fold), self.task.resampled
         return np.hstack([[scores(self.pairs, rows, x, self.metric) for rows in self.predictions] for x in blocks])
+
+    @property
+    def trivial(self) -> np.ndarray:
+        """The `metric` of the trivial answer, on the same resamples, [1 + resamples]."""
+        return trivial_answer(self.task, self.pairs, self.metric).resampled(self.metric, self.fold)
 
     @cached_property
     def records(self) -> list[RunRecord]:
@@ -124,6 +130,10 @@ class FoldGroup(RunGroup):
     @cached_property
     def resampled(self) -> np.ndarray:
         return np.mean([part.resampled for part in self._scored_parts], axis=0)
+
+    @property
+    def trivial(self) -> np.ndarray:
+        return np.mean([part.trivial for part in self._scored_parts], axis=0)
 
     @property
     def test_scores(self) -> list[float]:

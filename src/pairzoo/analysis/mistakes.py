@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import UserError, require
 from ..files import PathLike
 from ..inference.run_data import data_of
+from ..inference.thresholds import stored_threshold_for
 from ..io import hub
 from ..output.console import note
 from ..records import Pair, Prediction
@@ -21,6 +22,7 @@ from ..runs.run import gold_columns
 from ..tasks import Task
 from ..tasks.labels import as_number
 from ..tasks.task import Verdicts
+from ..tasks.thresholds import Threshold
 from . import breakdown
 from .groups import FoldGroup, find_runs, groups_of, runs_in
 from .study import MOST_CLASSES, ErrorStudy, Rows
@@ -46,6 +48,7 @@ def study_errors(
     by: str | None = None,
     split: str = "test",
     data: Any = None,
+    threshold: Threshold | None = None,
 ) -> ErrorStudy:
     """Return a run's confusion matrix, its scores by class, length and overlap, and the pairs that it gets wrong.
 
@@ -58,6 +61,7 @@ def study_errors(
         by: A column of the user's file, by whose values the pairs are also scored.
         split: The split to study. Use `dev` while you are still changing the matcher.
         data: The run's data, if its file has moved or if it was given in memory.
+        threshold: A threshold or a target, as in `Predictor.predict`, at which to judge the runs in place of their own.
 
     Raises:
         UserError: A run has no predictions for the split, the data is missing or has changed, the column does not
@@ -71,6 +75,7 @@ def study_errors(
     )
     record, is_pooled = systems[0][0].record, len(systems[0]) > 1
     by = by or record.group_name
+    limits = [None if threshold is None else stored_threshold_for(runs, threshold, data) for runs in systems]
     pairs, cells, folds, judged = list[Pair](), list[str](), list[str](), []
     inputs: list[PathLike] = [*runs_in(paths)]
     for first, *others in zip(*systems, strict=True):
@@ -78,7 +83,7 @@ def study_errors(
         own = module.pairs(split)
         for other in others:
             _check_same_pairs(first, other, own, split, data)
-        judged.append([_judged(x, name, own, split) for x, name in zip([first, *others], _PREFIXES, strict=False)])
+        judged.append([_judged(*x, own, split) for x in zip([first, *others], _PREFIXES, limits, strict=False)])
         # A question can be in the validation split of several folds.
         pairs += [x._replace(group=f"{fold}/{x.group}") for x in own] if is_pooled and record.task.ranks_groups else own
         cells += module.column(split, by) if by else []
@@ -104,7 +109,9 @@ def study_errors(
     confusion, names = _confusion(verdicts), list(map(_named, paths, systems))
     title = f"{names[0]}: {sum(row.is_wrong for row in verdicts.rows):,} of {len(pairs):,} {split} pairs wrong"
     notes = [*dict.fromkeys(side.verdicts.rule for side in sides), *map(str, record.caveats)]
-    if not record.is_outside and (positive := record.task.positive):
+    if limits[0] is not None:
+        notes.insert(1, f"The label {record.task.positive} is predicted from a score of {limits[0]:.4g}.")
+    elif not record.is_outside and (positive := record.task.positive):
         thresholds = ", ".join(f"{x.record.task.decision_threshold:.4g}" for x in systems[0])
         notes.insert(1, f"The label {positive} is predicted from a score of {thresholds}{', by fold' * is_pooled}.")
     agreement = None
@@ -170,10 +177,14 @@ def _check_same_pairs(first: Run, second: Run, pairs: Sequence[Pair], split: str
     )
 
 
-def _judged(run: Run, prefix: str, pairs: Sequence[Pair], split: str) -> _Judged:
+def _judged(run: Run, prefix: str, threshold: float | None, pairs: Sequence[Pair], split: str) -> _Judged:
     task, predictions = run.record.task, run.predictions(split)
     if [str(row["id"]) for row in predictions] != [pair.id for pair in pairs]:
         raise run.damaged(run.predictions_file(split), "its ids are not those of the data")
+    if threshold is not None:
+        task = task.with_threshold(threshold)
+        require(all("probabilities" in row for row in predictions), f"{run.path} has no scores for a --threshold.")
+        predictions = [x | {"label": task.classes[x["probabilities"][task.positive] >= threshold]} for x in predictions]
     return _Judged(prefix, task, predictions, task.verdicts(pairs, predictions, run.record.is_outside))
 
 

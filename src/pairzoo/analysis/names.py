@@ -1,5 +1,6 @@
 """This module names the rows and the columns of a comparison after the options that their runs changed."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import PurePath
@@ -8,6 +9,7 @@ from typing import Any
 from ..records import Options
 
 _LONGEST_DETAILS = 32
+_COMMIT = re.compile(r"(@[0-9a-f]{7})[0-9a-f]{33}$")
 
 
 def full_name(name: str, changes: Options) -> str:
@@ -35,7 +37,9 @@ def described(changes: Options) -> str:
 
 
 def brief(value: Any) -> str:
-    """Return an option's value with three significant digits if it is a float, and without folders if it is a path."""
+    """Return an option's value in brief: a float has three digits, a path no folders, and a commit seven digits."""
     if isinstance(value, list):
         return "+".join(map(brief, value))
-    return f"{value:.3g}" if isinstance(value, float) else PurePath(str(value)).name or str(value)
+    if isinstance(value, float):
+        return f"{value:.3g}"
+    return _COMMIT.sub(r"\1", PurePath(str(value)).name or str(value))

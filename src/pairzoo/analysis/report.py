@@ -1,12 +1,16 @@
 """This module holds `pairzoo.compare`, and the result that it returns."""
 
 import os
+import weakref
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from ..errors import nearest, require
 from ..files import PathLike, replacing, write_text
+from ..io.hub import PREFIX
 from ..output.drawing import styled, write
 from ..output.markup import data_frame
 from ..runs.outputs import output_file
@@ -14,7 +18,8 @@ from ..runs.search import searches_beside
 from . import page, plots, tables
 from .challenges import score_on_challenge_sets, with_challenges
 from .comparison import Comparison
-from .groups import find_runs, groups_of, runs_in
+from .groups import RunGroup, find_runs, groups_of, runs_in
+from .hub_rows import hub_runs
 from .ledger import as_ledger
 from .searches import SearchReport, trial_counts
 
@@ -83,7 +88,8 @@ def compare(
     Of a search, only the finals are compared. If the folders hold nothing but trials, their dev scores are returned.
 
     Args:
-        runs: A run, a folder with runs below it, or a list of those.
+        runs: A run, a folder with runs below it, or a list of those. `hf:NAME` in that list adds a row for a model from
+            the Hub, which is scored on the runs' test pairs without training.
         baseline: The row to test every other against. Without it, every two rows are tested.
         metric: The metric of the tables and the tests. The default is each task's main metric.
         rename: A new name for some of the rows, by their present name or by their name with all changed options.
@@ -92,16 +98,27 @@ def compare(
     Raises:
         UserError: A folder holds no finished run, or `baseline`, `metric` or a name in `rename` fits no row.
     """
-    folders = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+    given = [runs] if isinstance(runs, str | os.PathLike) else list(runs)
+    models = [x for x in dict.fromkeys(given) if isinstance(x, str) and x.startswith(PREFIX)]
+    folders = [x for x in given if x not in models]
     found, all_runs = find_runs(folders), runs_in(folders)
     if not found and (searches := searches_beside(all_runs)):
         return SearchReport(searches)
     require(bool(found), "Give at least one run to compare.")
     if challenges:
         score_on_challenge_sets(found)
-    arms = groups_of(found)
+    with ExitStack() as cleanup:
+        hub = [x for name in models for x in hub_runs(name, found, Path(cleanup.enter_context(TemporaryDirectory())))]
+        report = _report(groups_of(found + hub), baseline, metric, rename or {})
+        weakref.finalize(report, cleanup.pop_all().close)  # the report reads the Hub models' runs as long as it lives
+    report.inputs, report.trials = all_runs, trial_counts(all_runs)
+    return report
+
+
+def _report(arms: Sequence[RunGroup], baseline: str | None, metric: str | None, rename: Mapping[str, str]) -> Report:
+    """Rename the rows, and compare them."""
     short = {arm.full_name: arm.matcher for arm in arms}
-    rename = {short.get(old, old): new for old, new in (rename or {}).items()}
+    rename = {short.get(old, old): new for old, new in rename.items()}
     baseline = baseline and short.get(baseline, baseline)
     names = sorted({arm.matcher for arm in arms})
     for old in rename:
@@ -110,9 +127,7 @@ def compare(
         arm.matcher = rename.get(arm.matcher, arm.matcher)
     is_distinct = len({(arm.matcher, arm.benchmark) for arm in arms}) == len(arms)
     require(is_distinct, "--rename gives two rows on the same data one name. Give each its own.")
-    report = Report(arms, baseline and rename.get(baseline, baseline), metric)
-    report.inputs, report.trials = all_runs, trial_counts(all_runs)
-    return report
+    return Report(arms, baseline and rename.get(baseline, baseline), metric)
 
 
 def per_run(runs: Iterable[PathLike], challenges: bool = False, earlier: Path | None = None) -> str:

@@ -21,7 +21,7 @@ from .published import published
 from .settings import settings
 from .statistics import Estimate, estimate
 
-_OF_ONE_ROW = ("warning", "parent", "extra", "control")  # the kinds of caveat that concern a matcher, and not its data
+_OF_ONE_ROW = ("warning", "parent", "extra", "control", "start")  # caveats on a matcher, and not on its data
 _PAPER_DIGITS = 3
 
 
@@ -64,7 +64,7 @@ def notes(comparison: Comparison) -> list[str]:
         if arm not in comparison.challenges
         for record in arm.records
         for text in record.caveats
-        if text.kind != "synthetic"  # the name of the column already says this
+        if text.kind not in ("synthetic", "trivial")  # the table of scores already says these
     )
     return found + list(dict.fromkeys(caveats))
 
@@ -113,8 +113,9 @@ def score_table(comparison: Comparison) -> Table:
         if comparison.baseline:
             test = against.get(arm)
             row += [*test.estimate[:3], test.corrected_p, test.verdict] if test else [None] * 5
-        rows.append(row)
+        rows.append([*row, float(comparison.trivial[arm.benchmark][0]), not comparison.is_trivial(arm)])
     header += "difference difference_low difference_high corrected_p verdict".split() if comparison.baseline else []
+    header += ["trivial", "beats_trivial"]
     for arm in comparison.challenges:
         for score in (x for x in arm.slice_scores if (x.name, x.metric) != ("all", arm.metric)):
             mean, low, high = _bounded(score)
@@ -144,6 +145,7 @@ def _matrix(comparison: Comparison, digits: int) -> Table:
         text += " ‡" * (arm.seeds == 1)
         if arm.record.partial:
             text += " †"
+        text += " §" * comparison.is_trivial(arm)
         if test and test.is_significant:
             text += " ↑" if test.first_is_ahead else " ↓"
         cells[arm.matcher, arm.benchmark] = text
@@ -162,6 +164,9 @@ def _matrix(comparison: Comparison, digits: int) -> Table:
         caption.append("† Partial data: not comparable with published figures.")
     if any(arm.seeds == 1 for arm in comparison.arms):
         caption.append("‡ One seed: its interval and tests count the test pairs alone.")
+    if floors := {x.benchmark: comparison.trivial[x.benchmark][0] for x in comparison.arms if comparison.is_trivial(x)}:
+        listed = "; ".join(f"{score:.{digits}f} on {name}" for name, score in floors.items())
+        caption.append(f"§ Not detectably better than giving every pair the same answer, which scores {listed}.")
     if comparison.baseline:
         caption.append(f"↑ and ↓: better and worse than {comparison.baseline}, at a corrected p under 0.05.")
     return Table("Scores", ["matcher", *header], rows, best, " ".join(caption))

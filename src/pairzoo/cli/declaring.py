@@ -88,6 +88,17 @@ def number(text: str) -> float:
     return value
 
 
+def threshold(text: str) -> float | str:
+    """Convert an option's text to a number, unless it is a target such as `precision=0.9`."""
+    from ..tasks.thresholds import Target
+
+    try:
+        return number(text)
+    except ValueError:
+        Target.of(text)  # a mistake must not wait until the model is loaded
+        return text
+
+
 def whole_numbers(text: str) -> list[int]:
     """Convert a text such as `0,1,2` to its numbers."""
     if not all(part.strip().isdecimal() for part in text.split(",")):

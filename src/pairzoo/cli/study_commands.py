@@ -9,11 +9,13 @@ import pairzoo
 
 from ..errors import require
 from ..files import write_text
+from ..io.hub import PREFIX
 from ..output.console import note
 from ..records import Options
 from . import printing
 from .declaring import Command, flag, option
 from .train_commands import config_option
+from .use_commands import threshold_option
 
 
 @click.command(cls=Command)
@@ -30,13 +32,14 @@ def compare(
     """Compare runs, with intervals, significance tests and costs.
 
     It takes the finished runs in these folders (default: lightning_logs). Runs are averaged only if they differ in
-    nothing but their seed or their fold. Without --out, the tables go to stdout as Markdown.
+    nothing but their seed or their fold. hf:NAME adds a row for that model, without training. Without --out, the tables
+    go to stdout as Markdown.
     """
     from ..analysis import report
     from ..analysis.groups import runs_in
     from ..runs.outputs import output_file
 
-    runs = runs or ["lightning_logs"]
+    runs = runs if any(not run.startswith(PREFIX) for run in runs) else [*runs, "lightning_logs"]
     file = output_file(out, [".csv"] if per_run else report.FORMATS, runs_in(runs)) if out else None
     names = [text.rpartition("=") for text in rename]
     require(all(old and new for old, _, new in names), "--rename takes a row's name and a new one, as in isg=ISG.")
@@ -56,6 +59,7 @@ def compare(
 @option("against", "RUN2", "Also show what one run gets right and the other wrong.", "arguments")
 @option("by", "COLUMN", "Also score the pairs by a column of your own file.", "arguments")
 @option("split", "S", "The split to study (default: test). Use dev while you still change the matcher.", "arguments")
+@threshold_option
 @option("data", "D", "Where the run's file or folder is now, if it has moved.", "arguments")
 @option("out", "FILE", "Write everything to a .html or .md file, or the wrong pairs to a .csv or .jsonl file.")
 def errors(run: str, arguments: Options, out: str | None) -> None:

@@ -23,7 +23,9 @@ config_option = click.option(
     help="Read options from YAML, such as a run's config.yaml. The command line overrides them.",
 )
 _run_options = together(
-    option("model", "M", "A matcher (see `pairzoo list`), or a .py file that defines one.", "options"),
+    option(
+        "model", "M", "A matcher (see `pairzoo list`) or a .py file. The default, auto, picks a trained one.", "options"
+    ),
     option("data", "D", "A data set (see `pairzoo list`), your own file or folder, or a .py file.", "options"),
     option("preset", "P", "paper (the default with a CUDA GPU) or small (the default elsewhere).", "options"),
     option("seed", "N", "The seed of the weights, the batch order and dropout (default: 0).", "options"),
@@ -73,7 +75,7 @@ def train(
         print(click.get_current_context().get_help())
         if listed == "usual" and not (options or config):
             return
-        options = options if config else {"model": "isg", "data": "probe"} | options
+        options = options if config or "data" in options else {"model": "isg", "data": "probe"} | options
 
     from ..catalog import is_file
     from ..runs.search import withheld
@@ -222,6 +224,9 @@ def list_names() -> None:
     from .. import catalog, recipes
 
     families = defaultdict(list)
+    families["trained start"].append(
+        [recipes.AUTO, None, None, "The default: one of these, by the task and the language."]
+    )
     for name, description in catalog.matchers().items():
         facts = recipes.listed(name)
         row = [name, facts.get("reads"), facts.get("parameters"), description]

@@ -15,7 +15,7 @@ from ..errors import require
 from ..output.console import note, table
 from ..records import Options
 from . import printing, process
-from .declaring import COUNT, Command, flag, number, option, together
+from .declaring import COUNT, Command, flag, number, option, threshold, together
 
 if TYPE_CHECKING:
     from ..inference.predictor import Predictor
@@ -35,7 +35,13 @@ _scoring = together(
     flag("symmetric", "Average over both orders of the two texts.", "loading"),
     _loading,
 )
-_threshold = option("threshold", "T", "A binary run's threshold (default: chosen on dev).", "arguments", type=number)
+threshold_option = option(
+    "threshold",
+    "T",
+    "A binary run's threshold, or a target such as precision=0.9 or recall=0.95 (default: the run's own).",
+    "arguments",
+    type=threshold,
+)
 _reading = together(
     option("data.sheet", "S", "The sheet of a workbook.", "arguments", key="sheet"),
     option("data.encoding", "E", "The encoding of a text file (default: detected).", "arguments", key="encoding"),
@@ -53,7 +59,7 @@ _lists = together(
 @option("data", "D", "The data set, file or folder to score (default: the run's own data).", "arguments")
 @option("split", "S", "The split to score (default: test).", "arguments")
 @flag("json", "Print the metrics as one flat JSON object.", "output")
-@_threshold
+@threshold_option
 @_scoring
 def evaluate(run: str, arguments: Options, options: Options, output: Options, loading: Options) -> None:
     """Score a trained run on a labelled split of any data.
@@ -73,7 +79,7 @@ def evaluate(run: str, arguments: Options, options: Options, output: Options, lo
 @click.argument("file", required=False)
 @option("pair", "A B", "Predict for these two texts instead of a file.", nargs=2)
 @option("out", "FILE", "Write the input's columns and the answers to a .csv, .parquet or .jsonl file instead.")
-@_threshold
+@threshold_option
 @option("data.columns", "C", "The columns of the texts, as in training.", "arguments", key="columns")
 @_reading
 @_scoring
@@ -93,6 +99,10 @@ def predict(
     source = file or "-"
     target = _output(out, WRITERS, loading, run, "/dev/stdin" if source == "-" else source) if out else None
     predictor = _loaded(run, loading)
+    if isinstance(arguments.get("threshold"), str):
+        from ..inference.thresholds import threshold_for
+
+        arguments["threshold"] = threshold_for(predictor, arguments["threshold"])  # which notes how it chose
     if pair:
         print(json.dumps(answering.answer(predictor, pair, arguments.get("threshold"))))
     elif target:
@@ -125,7 +135,7 @@ def rank(run: str, arguments: Options, loading: Options) -> None:
 @click.command(cls=Command)
 @_run
 @click.argument("file", default="-")
-@option("threshold", "T", "The lowest score of a duplicate (default: by the model's task).", "arguments", type=number)
+@option("threshold", "T", "The lowest score of a duplicate, or a target as in predict.", "arguments", type=threshold)
 @option(
     "shortlist", "N", "Score the closest pairs, N for each text (default: 3, or all if few).", "arguments", type=COUNT
 )
@@ -144,6 +154,7 @@ def dedupe(run: str, file: str, arguments: Options, loading: Options) -> None:
 @click.command(cls=Command, passes="data.")
 @_run
 @option("out", "DIR", "The folder to write. It must be new or empty.", "arguments", required=True)
+@threshold_option
 @flag("int8", "Compute with 8-bit weights, which makes a transformer faster and moves its scores.", "arguments")
 @option("max_loss", "X", "The largest fall on dev that --int8 may cause (default: 0.005).", "arguments", type=number)
 @option("data", "D", "The data on whose dev split that fall is measured (default: the run's own).", "arguments")

@@ -162,6 +162,10 @@ class PairDataModule(Splits, LightningDataModule):
         )
         return CandidateLists(self.training_pairs(), self.ranking_negatives)
 
+    @property
+    def pairs_per_epoch(self) -> int:
+        return len(lists) * lists.size if (lists := self.candidate_lists) else len(self.training_pairs())
+
     @cached_property
     def parser(self) -> Parser:
         """Return the parser that the options `parser`, `parses` and `random_syntax` select."""

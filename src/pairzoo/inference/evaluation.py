@@ -27,6 +27,7 @@ from ..runs.config import flattened, options_of
 from ..tasks import Task
 from ..tasks.entailment import Entailment
 from ..tasks.metrics import f1
+from ..tasks.thresholds import Threshold
 from ..tasks.transfer import on_users_scale, transferred
 from .loading import load
 from .predictor import Origin, Predictor
@@ -100,7 +101,7 @@ def evaluate(
     data: Any = None,
     *,
     split: str = "test",
-    threshold: float | None = None,
+    threshold: Threshold | None = None,
     batch_size: int | None = None,
     options: Mapping[str, Any] | None = None,
 ) -> Evaluation:
@@ -115,7 +116,7 @@ def evaluate(
         run: A run's folder, a `Run`, `hf:NAME`, or a `Predictor` from `pairzoo.load`, which has further options.
         data: Anything that `pairzoo.train` takes as data. The default is the run's own data.
         split: The split to score. A single table that the run was not trained on is scored whole instead.
-        threshold: A decision threshold for a binary task, to use instead of the run's.
+        threshold: A decision threshold or a target for a binary task, as in `Predictor.predict`.
         batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
         options: The data's options, as in `{"data.columns": "a=premise,b=hypothesis"}`.
 
@@ -125,8 +126,11 @@ def evaluate(
     Raises:
         UserError: The run cannot be loaded, or the data cannot be read or does not fit the run.
     """
+    from .thresholds import threshold_for  # which itself evaluates
+
     predictor = run if isinstance(run, Predictor) else load(run, cache_parses=True)
-    result = _evaluated(predictor, data, flattened(options or {}), split, predictor.task_at(threshold), batch_size)
+    task = predictor.task_at(threshold_for(predictor, threshold))
+    result = _evaluated(predictor, data, flattened(options or {}), split, task, batch_size)
     if predictor.run and threshold is None and not (predictor.symmetric or predictor.origin.allows_changes):
         result.keep_in(predictor.run)
     return result

@@ -62,7 +62,7 @@ def largest_difference(predictor: Predictor, exported: Predictor) -> float:
 
 def _write_parser(predictor: Predictor, folder: Path, has_its_vectors: bool) -> dict[str, Any]:
     """Copy the spaCy pipeline if the export needs it, and return the schema with the settings of the parser."""
-    schema, fingerprint, needs_torch = predictor.backend.schema, predictor.parser.fingerprint, False
+    schema, fingerprint, needs_torch = predictor.schema, predictor.parser.fingerprint, False
     name = schema.parser
     if predictor.parser.file and not has_its_vectors:
         name = AT_SPACES

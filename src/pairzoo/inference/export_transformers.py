@@ -37,7 +37,7 @@ def write_transformers(predictor: Predictor, folder: Path, only_embeddings: bool
             _write_embedder(matcher.encoder, folder)
         else:
             model = _as_classifier(matcher) if kind == "cross-encoder" else matcher.encoder.model
-            _with_threshold(model, matcher).save_pretrained(folder)
+            _with_threshold(model, matcher, predictor.task).save_pretrained(folder)
             _tokenizer(matcher).save_pretrained(folder)
         return _difference(predictor, folder)
     finally:
@@ -184,9 +184,9 @@ def _tokenizer(matcher: Any) -> Any:
     )
 
 
-def _with_threshold(model: Any, matcher: Any) -> Any:
+def _with_threshold(model: Any, matcher: Any, task: Task) -> Any:
     """Return a model whose likelier label is the run's, by moving a binary task's threshold into the last bias."""
-    if not (shift := _threshold_logit(matcher.schema.task)):
+    if not (shift := _threshold_logit(task)):
         return model
     model = copy.deepcopy(model)
     *_, last = (layer for layer in model.modules() if isinstance(layer, nn.Linear))

@@ -1,7 +1,8 @@
 """Holds `pairzoo.export`, which writes an export with its model card, checks it, and only then puts it in place."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from copy import copy
 from dataclasses import dataclass, replace
 from numbers import Real
 from pathlib import Path
@@ -15,6 +16,7 @@ from ..runs.export import Export
 from ..runs.model_card import model_card
 from ..runs.outputs import output_folder
 from ..runs.paths import file_names_only
+from ..tasks.thresholds import Threshold
 from .evaluation import evaluate
 from .export_onnx import largest_difference, write_onnx
 from .export_transformers import usage, write_transformers
@@ -22,6 +24,7 @@ from .loading import load
 from .predictor import Predictor
 from .rewriting import quantise
 from .standalone import standalone_usage
+from .thresholds import threshold_for
 
 _TOLERANCE = 1e-4
 _FORMATS = ("onnx", "transformers", "embeddings")
@@ -38,6 +41,8 @@ class Exported:
     """With `int8`, the metric that was measured on the validation split."""
     float32_score: float | None = None
     int8_score: float | None = None
+    threshold: float | None = None
+    """The decision threshold that the export stores, if it is not the run's."""
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -45,6 +50,8 @@ class Exported:
     def summary(self) -> str:
         """Return a sentence for each check."""
         text = f"In float32, it agrees with the original on sample pairs to {self.largest_difference:.1e}."
+        if self.threshold is not None:
+            text += f" It has the threshold {self.threshold:.6g} in place of the run's."
         if self.float32_score is None or self.int8_score is None:
             return text
         before, after = self.float32_score, self.int8_score
@@ -55,6 +62,7 @@ def export(
     run: PathLike | Predictor,
     out: PathLike,
     *,
+    threshold: Threshold | None = None,
     int8: bool = False,
     format: str = "onnx",
     max_loss: float = 0.005,
@@ -66,6 +74,7 @@ def export(
     Args:
         run: A run's folder, a `Run`, `hf:NAME`, or a `Predictor` from `pairzoo.load`, which has further options.
         out: The folder to write. It must be new or empty.
+        threshold: A threshold or a target, as in `Predictor.predict`. The export stores it in place of the run's.
         int8: Whether to compute with 8-bit weights, which makes a transformer faster and changes its scores a little.
         format: `onnx` for a folder that `pairzoo.load` opens, `transformers` for one that transformers and
             sentence-transformers open, or `embeddings` for such a folder with only the encoder of a bi-encoder.
@@ -79,11 +88,14 @@ def export(
     folder = output_folder(out)
     require(format in _FORMATS, f"--format must be one of {', '.join(_FORMATS)}, not {format!r}.")
     require(not int8 or format == "onnx", "--int8 is for the format onnx. Leave it out.")
+    require(threshold is None or format != "embeddings", "Embeddings have no --threshold. Leave it out.")
     require(int8 or (data is None and not options), "--data is for measuring what --int8 loses. Leave it out.")
     require(isinstance(max_loss, Real) and max_loss >= 0, f"--max_loss must be 0 or more, not {max_loss!r}.")
     predictor = run if isinstance(run, Predictor) else load(run, cache_parses=True)
     matcher = predictor.require_matcher("export again")
     require(matcher.device.type == "cpu", "An export is made on the CPU. Leave --device out.")
+    with silenced() if int8 else nullcontext():  # int8 moves the scores, so it chooses again
+        predictor = _deciding_at(predictor, threshold)
     before = _dev_score(predictor, data, options) if int8 else None  # first, because the data may be missing
 
     with filling(folder, last=Export(folder).manifest_file.name) as draft:
@@ -94,7 +106,7 @@ def export(
             else:
                 manifest = write_onnx(predictor, Export(draft), folder)
                 difference = largest_difference(predictor, _opened(draft, predictor))
-                example = standalone_usage(Export(draft), manifest, predictor.backend.schema)
+                example = standalone_usage(Export(draft), manifest, predictor.schema)
             require(
                 difference <= _TOLERANCE,
                 f"its export differs from it by {difference:.1e} on sample pairs, and {_TOLERANCE:g} is the limit",
@@ -104,19 +116,31 @@ def export(
             if not hasattr(matcher.word_encoder, "tokenizer"):
                 note("This matcher has no transformer, so int8 will probably be slower than float32.")
             can_batch = quantise(Export(draft).model_file)
-            Export(draft).write(manifest | {"int8": True, "batches_equal_lengths": can_batch})
+            manifest |= {"int8": True, "batches_equal_lengths": can_batch}
+            Export(draft).write(manifest)
+            quantised = _opened(draft, predictor)
+            quantised.origin = predictor.origin  # only the run knows its training pairs, which neither score counts
             with silenced():
-                quantised = _opened(draft, predictor)
-                quantised.origin = predictor.origin  # only the run knows its training pairs, which neither score counts
                 metric, after = _dev_score(quantised, data, options)
+            predictor = _deciding_at(predictor, threshold_for(quantised, threshold))
+            Export(draft).write(manifest | {"task": predictor.task.to_json()})
+            example = standalone_usage(Export(draft), manifest, predictor.schema)
             result = replace(result, metric=metric, float32_score=before[1], int8_score=after)
             require(
                 before[1] - after <= max_loss,
                 f"In int8, dev {metric} falls from {before[1]:.4f} to {after:.4f}, by more than {max_loss:g}, so "
                 "nothing was written. Leave --int8 out, or accept the loss with a higher --max_loss.",
             )
+        result = result if threshold is None else replace(result, threshold=predictor.task.decision_threshold)
         write_text(draft / "README.md", export_card(predictor, example, result.summary()))
     return result
+
+
+def _deciding_at(predictor: Predictor, threshold: Threshold | None) -> Predictor:
+    """Return a predictor that shares the model, but has this threshold as its own."""
+    other = copy(predictor)
+    other.task = predictor.task_at(threshold_for(predictor, threshold))
+    return other
 
 
 def _opened(draft: Path, original: Predictor) -> Predictor:
@@ -149,7 +173,7 @@ def export_card(predictor: Predictor, example: str | None, checks: str) -> str:
     """Return the run's model card with a section on the export, or that section alone for a model from the Hub."""
     section = ["## This export", checks]
     if record := predictor.record:
-        card = model_card(record, predictor.backend.schema, example)
+        card = model_card(record, predictor.schema, example)
         return "\n\n".join([card.rstrip(), *section, "The scores above are those of the run.\n"])
     title = markdown_text(file_names_only(predictor.origin.title))
     parts = [f"# {title}", "A copy of that model. Its terms of use apply.", example, *section]

@@ -13,6 +13,7 @@ from ..files import PathLike
 from ..io.inputs import TextList, read_list
 from ..output.console import note, progress
 from ..records import Prediction
+from ..tasks.thresholds import Threshold
 from .clusters import clusters_around
 from .loading import load
 from .predictor import Predictor, best_first, decoded
@@ -108,7 +109,7 @@ def _id_of(texts: TextList, index: int) -> dict[str, Any]:
 def dedupe(
     run: PathLike | Predictor,
     texts: Any,
-    threshold: float | None = None,
+    threshold: Threshold | None = None,
     *,
     label: str | None = None,
     shortlist: int | None = None,
@@ -128,7 +129,8 @@ def dedupe(
     Args:
         texts: A list of texts, a DataFrame, or the path of a table or of a file with one text a line.
         threshold: The lowest score of a duplicate. By default it is a binary run's own threshold, four fifths of the
-            way up a run's similarity scale, or 0.9 for MiniLM's cosine. Other models have no default.
+            way up a run's similarity scale, or 0.9 for MiniLM's cosine. Other models have no default. For a
+            binary run it may be a target, as in `Predictor.predict`.
         shortlist: How many pairs the matcher scores for each text, on average. By default it scores all pairs if there
             are at most 5,000, and otherwise 3 for each text.
         column: The texts' column, by name or number, if they are in a table. `+` joins several.
@@ -256,7 +258,7 @@ def _embeddings(scorer: ListScorer, embedder: PathLike | Predictor | None, what:
     return (scorer if predictor is scorer.predictor else ListScorer(predictor, scorer.texts)).embeddings
 
 
-def _duplicate_rule(predictor: Predictor, label: str | None, threshold: float | None) -> tuple[str | None, float]:
+def _duplicate_rule(predictor: Predictor, label: str | None, threshold: Threshold | None) -> tuple[str | None, float]:
     """Return the label whose probability is the score, or None if the task has plain scores, and the threshold.
 
     Raises:
@@ -266,6 +268,10 @@ def _duplicate_rule(predictor: Predictor, label: str | None, threshold: float | 
     (label, default), (low, high) = task.duplicate_rule(label), task.score_range
     if predictor.record is None:  # a model from the Hub has no validation split that would choose one
         default = _MEASURED_THRESHOLDS.get(f"hf:{predictor.origin.encoder}")
+    if isinstance(threshold, str):
+        from .thresholds import threshold_for
+
+        threshold = threshold_for(predictor, threshold, label, symmetric=True)
     threshold = default if threshold is None else threshold
     if threshold is None:
         raise UserError(

@@ -13,9 +13,10 @@ from ..errors import UserError, require
 from ..files import PathLike
 from ..io import hub
 from ..machine import importable
-from ..output.console import silenced
+from ..output.console import note, silenced
 from ..runs import Run, RunRecord
 from ..runs.export import Export
+from ..runs.folds import folds_in
 from ..text.parsers import build_parser
 from ..text.schema import Schema
 from ..text.stored import PIPELINE
@@ -48,7 +49,7 @@ def load(
 
     Args:
         run: The run's folder or a `Run`, a folder from `pairzoo export`, or `hf:NAME` for a Hugging Face model that
-            classifies or embeds sentences.
+            classifies or embeds sentences. The folder of a cross-validation gives the model of its first fold.
         device: A torch device, such as `cpu`, `cuda` or `cuda:1`.
         symmetric: Whether predictions average over both orders of the two texts, unless a call says otherwise.
         model: The matcher's class, or the `.py` file that defines it. It is required for a matcher of your own.
@@ -74,6 +75,9 @@ def load(
             "Leave out --device, --model, --parser and --vectors.",
         )
         return _exported(folder, symmetric, parses, cache_parses)
+    if folds := [] if name.startswith(hub.PREFIX) else folds_in(folder.absolute()):
+        folder = folder / folds[0].path.name
+        note(f"{name} holds {len(folds)} folds. Using the model of {folder.name}.")
     if not name.startswith(hub.PREFIX):
         check_finished(Run(folder))
     import torch
@@ -96,7 +100,7 @@ def load(
             record = stored.record
             title = f"{record.model} trained on {record.data}{' (synthetic)' if record.synthetic else ''}"
             origin = Origin(
-                title, record.encoder, record, stored.options, Run(folder.absolute()), allows_changes=allow_changed
+                title, record.encoder, record, stored.options, Run(folder.absolute()), None, allow_changed, folds
             )
     try:
         matcher.to(torch.device(device))

@@ -63,6 +63,7 @@ def keep_predictions(
     predictions: Sequence[Prediction],
     name: str | None = None,
     seed: int = 0,
+    caveats: Sequence[Caveat] = (),
 ) -> Run:
     """Write a run that has test predictions and their scores, but no model.
 
@@ -74,13 +75,14 @@ def keep_predictions(
         predictions: A prediction for each test pair, in order.
         name: The system's name in tables. The default is the folder's name.
         seed: Tells apart several runs of one system.
+        caveats: What is known of the system. The default says that nothing is.
     """
     run, task, pairs, name = Run(output_folder(folder)), data.task, data.pairs("test"), name or folder.absolute().name
     scores = task.metrics(pairs, predictions)
     require(task.main_metric in scores, f"Runs on {data.name} are compared by {task.main_metric}, which needs scores.")
     defaults = typed_options(catalog.data_class(source), "data", {}, {})
     partial = {split: size for split, size in data.partial_splits().items() if split == "test"}
-    caveats = [Caveat(f"{name} was scored from a file, so pairzoo does not know how it was trained or chosen.")]
+    unknown = [Caveat(f"{name} was scored from a file, so pairzoo does not know how it was trained or chosen.")]
     record = RunRecord(
         model=name,
         data=data.name,
@@ -93,7 +95,7 @@ def keep_predictions(
         statistics={},
         partial=bool(partial),
         synthetic=data.synthetic,
-        caveats=caveats + [Caveat(text, "warning") for text in task.warnings(pairs, predictions)],
+        caveats=[*(caveats or unknown), *(Caveat(text, "warning") for text in task.warnings(pairs, predictions))],
         changes=without_runtime_options(
             {f"data.{key}": x for key, x in options.items() if x != defaults[key] and key not in _OF_TRAINING}
         ),

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,8 +19,10 @@ from ..runs import Run, RunRecord
 from ..runs.export import only_predicts
 from ..runs.outputs import files_named_in
 from ..tasks import Task
+from ..tasks.thresholds import Threshold
 from ..text.packed import PackedPairs, with_texts
 from ..text.parse import Parser
+from ..text.schema import Schema
 from .backend import Backend
 from .shortlists import unit_length
 
@@ -51,6 +53,8 @@ class Origin:
     export: Path | None = None
     allows_changes: bool = False
     """Whether the parser or the vectors may differ from those of training."""
+    folds: Sequence[Run] = ()
+    """If it was loaded from the folder of a cross-validation, the runs of all folds. `run` is the first."""
 
     @property
     def columns(self) -> Any:
@@ -75,11 +79,17 @@ class Predictor:
     def __init__(self, backend: Backend, parser: Parser, origin: Origin, symmetric: bool = False) -> None:
         self.backend, self.parser, self.origin, self.symmetric = backend, parser, origin, symmetric
         self.task = backend.schema.task
+        self._chosen: dict[tuple[str, bool], float | None] = {}  # the thresholds for targets, by target and symmetry
 
     @property
     def matcher(self) -> "Matcher | None":
         """The torch module, or None for an export."""
         return self.backend.matcher
+
+    @property
+    def schema(self) -> Schema:
+        """The matcher's schema, with this predictor's `task`."""
+        return replace(self.backend.schema, task=self.task)
 
     @property
     def run(self) -> Run | None:
@@ -96,7 +106,7 @@ class Predictor:
         pairs: Iterable[Any],
         batch_size: int | None = None,
         *,
-        threshold: float | None = None,
+        threshold: Threshold | None = None,
         symmetric: bool | None = None,
         columns: str | Sequence[str] | Mapping[str, str] | None = None,
     ) -> list[Prediction]:
@@ -105,7 +115,8 @@ class Predictor:
         Args:
             pairs: Tuples of two texts, dicts with the keys `a` and `b`, or a pandas DataFrame.
             batch_size: The number of pairs in a batch. By default it depends on the length of the texts.
-            threshold: A decision threshold for a binary task, to use instead of the run's.
+            threshold: A decision threshold for a binary task, to use instead of the run's. It may be a target such as
+                `precision=0.9` or `recall=0.95`, for which a threshold is chosen on the run's validation pairs.
             symmetric: Whether to average over both orders of the two texts. None uses the predictor's setting.
             columns: The names of a DataFrame's two text columns, if they are neither usual nor those of training.
 
@@ -124,7 +135,7 @@ class Predictor:
         pairs: Iterable[Any],
         batch_size: int | None = None,
         *,
-        threshold: float | None = None,
+        threshold: Threshold | None = None,
         symmetric: bool | None = None,
         columns: str | Sequence[str] | Mapping[str, str] | None = None,
     ) -> Iterator[Prediction]:
@@ -138,7 +149,7 @@ class Predictor:
             require(columns is None, "columns= is for a DataFrame. Leave it out.")
         require(is_list(pairs) and not isinstance(batch_size, Iterable), _GIVE_PAIRS)
         require_count("batch_size", batch_size)
-        task, remaining = self.task_at(threshold), iter(pairs)
+        task, remaining = self.task_at(threshold, symmetric), iter(pairs)
         while block := [self._readable(pair) for pair in itertools.islice(remaining, _BLOCK)]:
             usable = [texts for texts in block if not isinstance(texts, UserError)]
             answers = iter(decoded(task, *self.probabilities(usable, batch_size, symmetric)))
@@ -223,8 +234,16 @@ class Predictor:
             raise only_predicts(self.origin.export, job)
         return self.matcher
 
-    def task_at(self, threshold: float | None) -> Task:
-        """Return the run's task with another decision threshold, or unchanged if `threshold` is None."""
+    def task_at(self, threshold: Threshold | None, symmetric: bool | None = None) -> Task:
+        """Return the run's task with another decision threshold or target, or unchanged if `threshold` is None."""
+        if isinstance(threshold, str):
+            from .thresholds import threshold_for
+
+            key = threshold, self.symmetric if symmetric is None else symmetric
+            if key not in self._chosen:
+                with silenced():
+                    self._chosen[key] = threshold_for(self, threshold, symmetric=symmetric)
+            threshold = self._chosen[key]
         return self.task if threshold is None else self.task.with_threshold(threshold)
 
     def probabilities(

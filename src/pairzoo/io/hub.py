@@ -14,6 +14,13 @@ PREFIX = "hf:"
 """The start of a name that stands for a Hub model where a run is expected, as in `hf:facebook/bart-large-mnli`."""
 
 
+def name_and_revision(model: str) -> tuple[str, str | None]:
+    """Split `NAME@REVISION`, which pins a Hub model to a commit, a tag or a branch. A folder's name is never split."""
+    name, _, revision = model.partition("@")
+    is_folder = os.path.isdir(os.path.expanduser(model))  # noqa: PTH111, PTH112 (which never raise)
+    return (name, revision) if revision and not is_folder else (model, None)
+
+
 def model_file(name: str, file: str) -> Any:
     """Return the content of one of a model's JSON files, or None if the model has no such file."""
     path = model_path(name, file)
@@ -37,10 +44,10 @@ def model_path(name: str, file: str) -> Path | None:
     if os.path.exists(absent):  # noqa: PTH110 (which never raises)
         return None
     try:
-        folder = Path(name).expanduser()
-        path = (
-            str(folder / file) if folder.is_dir() else try_to_load_from_cache(name, file) or hf_hub_download(name, file)
-        )
+        if (folder := Path(name).expanduser()).is_dir():
+            return folder / file if (folder / file).exists() else None
+        model, revision = name_and_revision(name)
+        path = try_to_load_from_cache(model, file, revision=revision) or hf_hub_download(model, file, revision=revision)
         return Path(path) if isinstance(path, str) and Path(path).exists() else None
     except (OSError, ValueError) as error:
         # A mirror's 404 lacks the Hub's header that names the cause, so it arrives wrapped in another error, and the

@@ -20,6 +20,7 @@ _LATEX = {char: f"\\{char}" for char in "&%$#_{}"} | {
     "±": r"$\pm$",
     "†": r"\dag{}",
     "‡": r"\ddag{}",
+    "§": r"\S{}",
     "↑": r"$\uparrow$",
     "↓": r"$\downarrow$",
 }

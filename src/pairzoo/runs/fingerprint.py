@@ -14,7 +14,9 @@ from ..text.featurizer import Featurizer
 
 _MODELS = "pairzoo.models."
 # These find and load an encoder, or compute the same thing faster.
-_NO_MATHS = {f"{_MODELS}encoders{name}" for name in ("", ".pretrained", ".cpu_layers", ".first_piece")}
+_NO_MATHS = {
+    f"{_MODELS}encoders{name}" for name in ("", ".pretrained", ".cpu_layers", ".first_piece", ".near_positions")
+}
 
 
 def scoring_fingerprint(matcher: Any) -> str:

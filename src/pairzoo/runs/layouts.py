@@ -53,7 +53,7 @@ def check_schema(schema: dict[str, Any]) -> None:
 
 
 def check_gold(gold: dict[str, Any]) -> None:
-    check(gold, _GOLD)
+    check({"dev_label": []} | gold, _GOLD | {"dev_label": _GOLD["label"]})
     if len({len(gold[column]) for column in _GOLD}) > 1:
         raise ValueError("its columns differ in length")
 

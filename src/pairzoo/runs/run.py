@@ -120,8 +120,10 @@ class Run:
         """Write `metrics.json`, which marks the run as finished."""
         write_json(self.metrics_file, with_paths(record.to_json(), partial(portable, folder=self.path)))
 
-    def write_gold(self, pairs: Sequence[Pair], is_ranking: bool) -> None:
-        write_json(self.gold_file, {"format": FORMAT, **gold_columns(pairs, is_ranking)}, None)
+    def write_gold(self, test: Sequence[Pair], is_ranking: bool, dev: Sequence[Pair] = ()) -> None:
+        """Write `gold.json`. With the labels of `dev`, a threshold can be chosen later without the data set."""
+        columns = gold_columns(test, is_ranking) | {"dev_label": [pair.label for pair in dev]}
+        write_json(self.gold_file, {"format": FORMAT, **columns}, None)
 
     def write_hashes(self, **parts: Set[int]) -> None:
         import numpy as np

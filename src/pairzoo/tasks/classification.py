@@ -89,7 +89,6 @@ class Classification(Task):
         return no_label(text, self.labels)
 
     def counted_as(self, label: str) -> str:
-        """Return the label of this task that another system's label stands for, or that label if there is none."""
         is_truth = self.positive is not None and label not in self.labels and label in ("false", "true")
         return self.labels[label == "true"] if is_truth else label
 
@@ -204,9 +203,12 @@ class Classification(Task):
         """
         if self.positive is None or not self.tunes_threshold:
             return self
+        return replace(self, threshold=self.best_threshold(dev, keeping_order(probabilities)[:, 1]))
+
+    def best_threshold(self, pairs: Sequence[Pair], scores: np.ndarray) -> float:
+        """Return the threshold on these scores of the positive label that serves the task's metric best."""
         best = _BEST_THRESHOLD.get(self.threshold_for or self.select_on, scored.max_accuracy)
-        _, threshold = best([pair.label == self.positive for pair in dev], keeping_order(probabilities)[:, 1].tolist())
-        return replace(self, threshold=threshold)
+        return best([pair.label == self.positive for pair in pairs], scores.tolist())[1]
 
     def error(self, label: Label, prediction: Prediction) -> float:
         """Return 1 minus the probability that the prediction gives to the gold label."""

@@ -136,6 +136,10 @@ class Task(ABC):
         """
         return _BINARY[text] if text in _BINARY else no_label(text, ("0", "1"))
 
+    def counted_as(self, label: str) -> str:
+        """Return the label of this task that another system's label stands for, or that label if there is none."""
+        return label
+
     def label_summary(self, pairs: Sequence[Pair], train: Sequence[Pair]) -> dict[str, Any]:
         """Return the statistics of a split's labels, for `pairzoo data`."""
         return {"labels": dict(sorted(Counter(str(pair.label) for pair in pairs).items()))}

@@ -44,7 +44,8 @@ def train(  # type: ignore[misc]
     reason is that Lightning starts further processes by running the calling script again.
 
     Args:
-        model: The name of a matcher, the path of a `.py` file that defines one, or a subclass of `Matcher`.
+        model: The name of a matcher, the path of a `.py` file that defines one, or a subclass of `Matcher`. The
+            default, `auto`, picks a trained model to start from by the data's task and language.
         data: The name of a benchmark, or the path of your own file or folder. It can also be a DataFrame, a Hugging
             Face Dataset, a list of dicts, or a dict of those by split. A subclass of `Benchmark`, or a `.py` file that
             defines one, also works.
@@ -75,7 +76,7 @@ def train(  # type: ignore[misc]
     files = [Path(config).expanduser()] if config else []
     if seeds is not None or folds is not None:
         return train_repeatedly(given, files, trust_code, seeds, folds, in_memory)
-    return Experiment(resolve(Request.of(given, files, trust_code)), in_memory).run()
+    return Experiment(resolve(Request.of(given, files, trust_code), in_memory=in_memory), in_memory).run()
 
 
 def train_repeatedly(
@@ -103,7 +104,7 @@ def train_repeatedly(
             yield from (seed | {"data.folds": folds, "data.fold": n} for n in range(count)) if count else [seed]
 
     def config(more: Mapping[str, Any]) -> Config:
-        return resolve(Request.of({**options, **more}, config_files, trust_code))
+        return resolve(Request.of({**options, **more}, config_files, trust_code), in_memory=in_memory)
 
     first = Experiment(config(next(repeats(folds)) | {"out": ""}), in_memory)
     require(

@@ -16,6 +16,7 @@ from torch import Tensor
 
 from ..errors import Interrupted
 from ..files import replacing
+from ..matcher import competes
 from ..optimization import divergence
 from ..output.console import note
 from ..runs import Run
@@ -49,7 +50,7 @@ class AtomicCheckpointIO(TorchCheckpointIO):
 
 
 class BestCheckpoint(Callback):
-    """Saves the weights whenever the validation score improves, and stops training early.
+    """Saves the weights whenever the validation score is the best so far, and stops training early.
 
     Training stops after `patience` validations in a row without an improvement. None turns early stopping off.
     """
@@ -65,12 +66,13 @@ class BestCheckpoint(Callback):
         self.state = state_dict
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
-        if trainer.sanity_checking:
+        if not competes(trainer):
             return
         score = trainer.callback_metrics["dev/main"].item()
+        if score >= self.state["best"]:  # small splits often tie, and the later weights have learned more
+            trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
         if score > self.state["best"]:
             self.state = {"best": score, "waited": 0}
-            trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
         else:
             self.state["waited"] += 1
             trainer.should_stop |= self.patience is not None and self.state["waited"] >= self.patience

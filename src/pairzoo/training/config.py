@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from jsonargparse import ArgumentParser, Namespace
@@ -29,6 +29,7 @@ from ..text.vectors import is_static
 from ..text.words import AT_SPACES, ENGLISH_WORDS
 from ..trust import refuse_foreign_code
 from . import gpus
+from .auto import picked
 from .request import Request
 from .tracking import Tracking
 
@@ -45,7 +46,6 @@ _FIXED_TRAINER_OPTIONS = {
     "use_distributed_sampler",
 }
 _TRAINER_DEFAULTS = {
-    "trainer.max_epochs": 10,
     "trainer.devices": None,  # `devices.chosen_devices` decides, again if the run resumes on another machine
     "trainer.num_sanity_val_steps": 0,
     "trainer.enable_model_summary": False,
@@ -57,7 +57,7 @@ _TRAINER_MINIMA = {
     **dict.fromkeys(["accumulate_grad_batches", "check_val_every_n_epoch", "num_nodes"], 1),
 }
 
-_NO_OPTIONS = {"model": {"schema"}, "data": {"source"}, "trainer": _FIXED_TRAINER_OPTIONS}
+_NO_OPTIONS = {"model": {"schema"}, "data": {"source"}, "trainer": {*_FIXED_TRAINER_OPTIONS, "max_epochs"}}
 
 
 @dataclass
@@ -107,15 +107,16 @@ def train_command(options: Mapping[str, Any], *more: str) -> str:
     return shlex.join(["pairzoo", "train", *(word for key, x in texts.items() for word in (f"--{key}", x)), *more])
 
 
-def resolve(request: Request, from_file: Collection[str] = ()) -> Config:
+def resolve(request: Request, from_file: Collection[str] = (), in_memory: Any = None) -> Config:
     """Merge the request with its recipe, and check each option's name and type.
 
     `from_file` names those of `request.options` that a sweep file gave. They are trusted as little as a config.
+    `in_memory` is the data, if it is an object such as a DataFrame. Only `--model auto` reads the data here.
 
     Raises:
         UserError: If an option is unknown or has an invalid value, or if a file names code that is not trusted.
     """
-    preset = request.preset or _default_preset()
+    request, preset = picked(request, in_memory), request.preset or _default_preset()
     parser = option_parser(request, preset)
     if not request.trust_code:
         refuse_foreign_code(_classes(request), request.file_options)
@@ -195,6 +196,12 @@ def _parser(classes: tuple[tuple[str, type], ...], defaults: str) -> ArgumentPar
         if group in ("model", "data"):
             parser.add_argument(f"--{group}.name", type=str, help=f"The same as --{group}.")
         parser.add_class_arguments(cls, group, skip=set(_NO_OPTIONS.get(group, ())), as_group=False, instantiate=False)
+    parser.add_argument(
+        "--trainer.max_epochs",
+        type=int | Literal["auto"] | None,
+        default=10,
+        help="Stop after this many epochs, or with auto after more epochs the fewer the pairs are.",
+    )
     parser.add_argument(
         "--trainer.patience", type=int | None, default=3, help="Stop after this many dev scores without gain."
     )

@@ -179,7 +179,7 @@ class Experiment:
                 f"  The vectors cover {coverage['all_words']:.1%} of all words and "
                 f"{coverage['distinct_words']:.1%} of the distinct ones. The others get hashed vectors."
             )
-        for caveat in caveats(self.data, self.matcher, self.parent):
+        for caveat in caveats(self.data, self.matcher, self.config, self.parent):
             note(f"  {caveat}")
 
 

@@ -1,6 +1,7 @@
 """Builds the Lightning trainer with its callbacks, and fits a matcher with it."""
 
 import logging
+import math
 import sys
 import time
 import warnings
@@ -20,7 +21,7 @@ from ..data.batch import PairBatch
 from ..data.module import PairDataModule
 from ..errors import UserError
 from ..machine import environment
-from ..matcher import Matcher
+from ..matcher import Matcher, competes
 from ..output.console import note, progress
 from ..runs import Run
 from ..runs.fingerprint import scoring_fingerprint
@@ -49,7 +50,7 @@ class Fitted:
 
     trainer: Trainer
     best_epoch: int
-    """The epoch of the best checkpoint, counted from 1. Only the first process sets it, and the others have 0."""
+    """The epoch of the best checkpoint, counted from 1, or 0 for the start. Only the first process sets it."""
     earlier_seconds: float
     """The time spent on training before the run was resumed."""
     memory_mb: int | None = None
@@ -63,7 +64,7 @@ def bare_trainer(config: Config, most_devices: int = 1) -> Trainer:
     """
     with quiet_lightning():
         config.trainer_options |= chosen_devices(config.trainer_options, most_devices)
-        trainer = _trainer(config.trainer_options | {"logger": False, "callbacks": None})
+        trainer = _trainer(config.trainer_options | {"logger": False, "callbacks": None, "max_epochs": 1})
     check_strategy(trainer, config.options["trainer.strategy"])
     return trainer
 
@@ -77,6 +78,10 @@ def fit(
     matcher's code fingerprint from when it was built, since when its file may have been edited.
     """
     options, own_callbacks = config.trainer_options, _listed(config.trainer_options["callbacks"])
+    if options["max_epochs"] == "auto":
+        options = options | {"max_epochs": epochs_for(data.pairs_per_epoch)}
+    if matcher.has_trained_scores:  # the start is validated like an epoch, and competes as a checkpoint
+        options = options | {"num_sanity_val_steps": -1}
     last, memory = LastCheckpoint(run, config.checkpoint_minutes), PeakMemory()
     hooks = ("on_validation_batch_end", "on_validation_epoch_end")
     has_own_hooks = any(getattr(type(matcher), hook) is not getattr(Matcher, hook) for hook in hooks)
@@ -117,7 +122,13 @@ def fit(
         return Fitted(trainer, best_epoch=0, earlier_seconds=0)
     best = read_checkpoint(run.best_checkpoint)
     matcher.load_state_dict(best["state_dict"])
-    return Fitted(trainer, min(best["epoch"] + 1, trainer.current_epoch), last.earlier_seconds, memory.megabytes)
+    best_epoch = min(best["epoch"] + 1, trainer.current_epoch) if best["global_step"] else 0
+    return Fitted(trainer, best_epoch, last.earlier_seconds, memory.megabytes)
+
+
+def epochs_for(pairs: int) -> int:
+    """Return the epochs of `--trainer.max_epochs auto`: 7 for 100 pairs, 4 for 500, 2 for 2,000 and 1 from 4,900 on."""
+    return min(math.ceil(70 / math.sqrt(pairs)), 10)
 
 
 def _trainer(options: dict[str, Any]) -> Trainer:
@@ -215,13 +226,15 @@ class Progress(Callback):
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         losses, self.losses = self.losses, []
-        if trainer.is_global_zero and losses:
-            dev = {key[4:]: value for key, value in trainer.callback_metrics.items() if key.startswith("dev/")}
-            note(
-                f"Epoch {trainer.current_epoch + 1}: loss {torch.stack(losses).mean():.4f}, "
-                f"dev {', '.join(f'{name} {value:.4f}' for name, value in dev.items() if name != 'main')} "
-                f"({time.monotonic() - self.started:.0f} s)"
-            )
+        dev = {key[4:]: value for key, value in trainer.callback_metrics.items() if key.startswith("dev/")}
+        scores = f"dev {', '.join(f'{name} {value:.4f}' for name, value in dev.items() if name != 'main')}"
+        if losses:
+            loss, seconds = torch.stack(losses).mean(), time.monotonic() - self.started
+            line = f"Epoch {trainer.current_epoch + 1}: loss {loss:.4f}, {scores} ({seconds:.0f} s)"
+        else:
+            line = f"Before training: {scores}"
+        if trainer.is_global_zero and (losses or (trainer.sanity_checking and competes(trainer))):
+            note(line)
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()

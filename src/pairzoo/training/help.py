@@ -5,6 +5,7 @@ import textwrap
 from argparse import Action, HelpFormatter
 from copy import copy
 
+from .auto import picked
 from .config import option_parser
 from .request import Request
 
@@ -22,7 +23,7 @@ _USUAL_TRAINER_OPTIONS = {  # with a description where pairzoo's default differs
 
 def option_help(request: Request, everything: bool) -> str:
     """Return the usual options with their values in this recipe or, with `everything`, jsonargparse's full help."""
-    parser = copy(option_parser(request))
+    parser = copy(option_parser(picked(request)))
     if not everything:
         parser.formatter_class = _UsualOptions
     return parser.format_help()

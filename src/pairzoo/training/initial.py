@@ -73,6 +73,7 @@ def fine_tuned(config: Config, data: PairDataModule, schema: Schema) -> tuple[Ma
         )
     extra_state = {name: x for name, x in weights.items() if name.endswith("_extra_state")}
     matcher.load_state_dict({name: weights[name] for name in body} | extra_state, strict=False)
+    matcher.has_trained_scores |= keeps_head
     if not keeps_head:
         note(f"  The task is now {schema.task.described()}, so the matcher gets a new head.")
     parent = {"source": source, "model": record.model, "data": record.data, "fingerprint": run.weights_fingerprint}

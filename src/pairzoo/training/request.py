@@ -10,7 +10,7 @@ from typing import Any
 from .. import catalog
 from ..errors import UserError, nearest, require
 from ..io.hub import PREFIX as HUB_PREFIX
-from ..recipes import PRESETS
+from ..recipes import AUTO, AUTO_OTHER, AUTO_RANKING, PRESETS
 from ..records import Options
 from ..runs import Run
 from ..runs.config import flattened, read_config, read_yaml
@@ -76,8 +76,9 @@ class Request:
             model, data = model or parent_model, data or (parent_data and catalog.data_name(parent_data, trust_code))
             stored = inherited | stored
         preset, out = take("preset"), take("out")
-        if not model or not data:
-            raise UserError("Name a matcher and a data set, as in --model isg --data probe. See `pairzoo list`.")
+        if not data:
+            raise UserError("Name a data set, a file or a folder, as in --data sick. See `pairzoo list`.")
+        model = model or AUTO
         require(
             is_named or trust_code or not catalog.is_file(model),
             f"The config names the code {model}, and a config alone never runs code. "
@@ -89,6 +90,8 @@ class Request:
         folder = Path(out).expanduser() if out else None
         if folder and Run(folder).config_file.is_file():  # a repeated command means what it meant when it first ran
             earlier = read_config(Run(folder).config_file)
+            if model == AUTO and earlier.get("model.name") in (*AUTO_RANKING, *AUTO_OTHER):
+                model = earlier["model.name"]
             if (earlier.get("model.name"), earlier.get("data.name")) == (model, data):
                 added = added_options(flattened(read_yaml(Run(folder).config_file)))
                 defaults = {key: earlier[key] for key, then in _EARLIER_DEFAULTS.items() if earlier.get(key) in then}

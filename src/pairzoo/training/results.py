@@ -5,14 +5,14 @@ import importlib.util
 import platform
 import textwrap
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from .. import __version__
+from .. import __version__, recipes
 from ..data.module import PairDataModule
 from ..data.overlap import among
 from ..files import write_json, write_json_lines, write_text
@@ -24,6 +24,8 @@ from ..runs import FORMAT, Run
 from ..runs.model_card import model_card
 from ..runs.paths import portable
 from ..runs.record import Caveat, RunRecord
+from ..tasks import Task
+from ..tasks.trivial import resampled, shortfall, trivial_answer
 from .config import Config
 from .devices import hardware
 from .fitting import Fitted
@@ -41,14 +43,18 @@ def save(
         The record for `metrics.json`. The caller writes that file last, because it marks the run as finished.
     """
     scored, warnings = _score_splits(run, matcher, data)
-    if (fitted.trainer.global_step == 0 or matcher.optimization.lr == 0) and not (parent and parent["head"] == "kept"):
+    if (fitted.trainer.global_step == 0 or matcher.optimization.lr == 0) and not matcher.has_trained_scores:
         text = (
             "Warning: the matcher's own layers were never trained, and most matchers start from random weights. "
             "Train for at least one step, with --trainer.max_epochs and --optimizer.lr above 0."
         )
         warnings.append(Caveat(text, "warning"))
+    if fitted.best_epoch == 0 < fitted.trainer.global_step:
+        warnings.append(
+            Caveat("Training did not improve the dev score, so the run keeps its start's weights.", "start")
+        )
     write_json(run.schema_file, {"format": FORMAT, **_portable_schema(run, matcher, data)})
-    run.write_gold(data.pairs("test"), data.task.ranks_groups)
+    run.write_gold(data.pairs("test"), data.task.ranks_groups, data.pairs("dev"))
     run.write_hashes(trained=data.trained, inherited=data.inherited)
     record = RunRecord(
         model=config.model_name,
@@ -60,7 +66,7 @@ def save(
         **scored,
         partial=bool(data.partial_splits()),
         synthetic=data.synthetic,
-        caveats=caveats(data, matcher, parent) + warnings,
+        caveats=caveats(data, matcher, config, parent) + warnings,
         changes=config.changes,
         command=config.command,
         task_json=matcher.schema.task.to_json(),
@@ -120,9 +126,24 @@ def _score_splits(run: Run, matcher: Matcher, data: PairDataModule) -> tuple[dic
             )
         if name == "test":
             warnings += [Caveat(text, "warning") for text in task.warnings(pairs, predictions)]
+            warnings += _against_trivial(task, pairs, predictions)
     matcher.schema = replace(matcher.schema, task=task)
     speed = round(sum(len(data.pairs(name)) for name in scores) / seconds, 2)
     return {"scores": scores, "by_group": by_group, "statistics": statistics, "pairs_per_second": speed}, warnings
+
+
+def _against_trivial(task: Task, pairs: Sequence[Pair], predictions: Sequence[Prediction]) -> list[Caveat]:
+    """Return a warning unless the predictions are detectably better than the trivial answer, by the main metric."""
+    metric = task.main_metric
+    trivial = trivial_answer(task, pairs, metric)
+    own, floor = resampled(task, pairs, predictions, metric), trivial.resampled(metric)
+    if not (verdict := shortfall(own, floor, metric)):
+        return []
+    text = (
+        f"Warning: on the {len(pairs):,} test pairs, the matcher is {verdict} than the trivial answer, {trivial.name}: "
+        f"its {metric} is {own[0]:.3f} against {floor[0]:.3f}."
+    )
+    return [Caveat(text, "trivial")]
 
 
 def _is_constant(probabilities: np.ndarray, predictions: Sequence[Prediction]) -> bool:
@@ -146,7 +167,7 @@ def _portable_schema(run: Run, matcher: Matcher, data: PairDataModule) -> dict[s
     return matcher.schema.to_json() | portable(outside, run.path)
 
 
-def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | None = None) -> list[Caveat]:
+def caveats(data: PairDataModule, matcher: Matcher, config: Config, parent: Parent | None = None) -> list[Caveat]:
     """Return the caveats that follow from the data and the matcher, and so are known before training."""
     found = [Caveat(f"{data.name} is synthetic: generated from a grammar.", "synthetic")] if data.synthetic else []
     found += [
@@ -161,6 +182,8 @@ def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | 
         text = f"The ranking loss leaves out {lists.unused:,} training pairs: their question has one label only."
         found.append(Caveat(text))
     found += [Caveat(text, "extra") for text in data.extra.notes]
+    if (start := recipes.start(config.model)) and "model.encoder" not in config.changes:
+        found.append(Caveat(f"It starts from {config.model_options['encoder']}, {start}", "start"))
     if parent:
         trained = f", {parent['model']} trained on {parent['data']}" if parent["data"] else ""
         found.append(Caveat(f"Fine-tuned from {parent['source']}{trained}.", "parent"))
@@ -179,16 +202,19 @@ def caveats(data: PairDataModule, matcher: Matcher, parent: Mapping[str, Any] | 
 
 
 def closing_report(run: Run, test: Sequence[Pair]) -> str:
-    """Return the run's caveats, its scores, and example predictions for the pairs in `test`, as plain text."""
+    """Return the run's caveats, its scores beside the trivial answer's, and example predictions for `test`."""
     record = run.record
     metrics = list(record.scores["test"])
     title = (
         f"{record.model} on {record.data}, preset {record.preset}, seed {record.seed}: "
         f"epoch {record.best_epoch}, chosen by {record.selected_on}"
     )
+    trivial = trivial_answer(record.task, test, record.main_metric)
+    rows = [[split, record.pairs[split], *scores.values()] for split, scores in record.scores.items()]
+    rows.insert(2, [f"test, {trivial.name}", len(test), *map(trivial.metrics.get, metrics)])
     parts = [
         "\n".join(map(printable, [title, *record.caveats])),
-        table(["split", "pairs", *metrics], [[s, record.pairs[s], *record.scores[s].values()] for s in record.scores]),
+        table(["split", "pairs", *metrics], rows),
     ]
     if by_group := [
         [split, group, *values.values()]
