@@ -15,7 +15,10 @@ class Quora(Benchmark):
     name = "quora"
     terms = "Quora's terms of service. Cite Iyer, Dandekar and Csernai (2017) and Wang, Hamza and Florian (2017)."
     task = Classification(("0", "1"), tunes_threshold=False)
-    seen_by_encoders = {"sentence-transformers/all-": "was itself trained on pairs from this benchmark"}
+    seen_by_encoders = dict.fromkeys(
+        ["sentence-transformers/all-", "sentence-transformers/paraphrase-"],
+        "was itself trained on pairs from this benchmark",
+    )
     files = {split: [f"{split}.tsv"] for split in ("train", "dev", "test")}
     sizes = {"train": [384_348], "dev": [10_000], "test": [10_000]}
     downloads = [Download(f"https://drive.google.com/uc?export=download&id={_DRIVE_ID}")]

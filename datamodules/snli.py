@@ -16,7 +16,10 @@ class Snli(Benchmark):
     name = "snli"
     terms = "CC BY-SA 4.0. Cite Bowman et al. (2015)."
     task = Classification(("contradiction", "entailment", "neutral"))
-    seen_by_encoders = {"sentence-transformers/all-": "was itself trained on pairs from this benchmark"}
+    seen_by_encoders = dict.fromkeys(
+        ["sentence-transformers/all-", "sentence-transformers/paraphrase-", "/nli-"],
+        "was itself trained on pairs from this benchmark",
+    )
     files = {split: [f"snli_1.0_{split}.jsonl"] for split in ("train", "dev", "test")}
     sizes = {"train": [549_367], "dev": [9842], "test": [9824]}
     downloads = [

@@ -22,7 +22,7 @@ class TrecQA(Benchmark):
     name = "trecqa"
     terms = "No terms are stated. Cite Wang, Smith and Mitamura (2007) and Yao et al. (2013)."
     task = Ranking(trec_ties=True)
-    seen_by_encoders = {"ms-marco": "was itself trained to rank passages for questions"}
+    seen_by_encoders = {"marco": "was itself trained to rank passages for questions"}
     files = {
         "train": ["train2393.cleanup.xml"],  # TRAIN-ALL
         "dev": ["dev-less-than-40.manual-edit.xml"],

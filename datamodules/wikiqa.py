@@ -14,7 +14,7 @@ class WikiQA(Benchmark):
     name = "wikiqa"
     terms = "The Microsoft Research data licence, for research only. Cite Yang, Yih and Meek (2015)."
     task = Ranking(trec_ties=True)
-    seen_by_encoders = {"ms-marco": "was itself trained to rank passages for questions"}
+    seen_by_encoders = {"marco": "was itself trained to rank passages for questions"}
     files = {split: [f"WikiQA-{split}.txt"] for split in ("train", "dev", "test")}
     sizes = {"train": [8672], "dev": [1130], "test": [2351]}
     downloads = [

@@ -10,6 +10,7 @@ from torch import nn
 from torch.nn import functional as F
 
 from pairzoo import Matcher, MatcherOutput, PairBatch, Schema
+from pairzoo.encoder import output_layer
 from pairzoo.errors import require
 from pairzoo.io.hub import has_classifier
 from pairzoo.tasks import Classification
@@ -59,7 +60,7 @@ class HubClassifier(Matcher):
     def _replace_head(self, labels: list[str]) -> tuple[nn.Linear, nn.Linear]:
         """Give the model a new last layer for these labels, and return the old layer and the new one."""
         model = self.encoder.model
-        name, last = [(name, layer) for name, layer in model.named_modules() if isinstance(layer, nn.Linear)][-1]
+        name, last = output_layer(model)
         model.set_submodule(name, new := nn.Linear(last.in_features, len(labels), bias=last.bias is not None))
         model.config.id2label, model.config.label2id = dict(enumerate(labels)), {x: n for n, x in enumerate(labels)}
         model.config.architectures, model.config.problem_type = [type(model).__name__], None

@@ -1,7 +1,7 @@
 """The interface of a word encoder, which lets any matcher use any encoder."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from torch import Tensor, nn
 
@@ -72,3 +72,12 @@ class WordEncoder(nn.Module):
 
 def _to_eval_mode(encoder: nn.Module, _: object) -> None:
     encoder.eval()
+
+
+def output_layer(classifier: Any) -> tuple[str, nn.Linear]:
+    """Return the linear layer that gives a transformers classifier's logits, with its name.
+
+    It need not be the model's last, because some models, such as XLM-RoBERTa, list their head before their body.
+    """
+    body = set(classifier.base_model.modules())
+    return [(name, x) for name, x in classifier.named_modules() if isinstance(x, nn.Linear) and x not in body][-1]

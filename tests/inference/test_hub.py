@@ -238,3 +238,17 @@ def test_the_rules_alone_find_the_words_of_the_default_pipeline(real_data):
         for text in pair[1:3]
     ]
     assert WordSplitter("blank:en").parse(texts) == SpacyParser("en_core_web_lg").words_only(texts)
+
+
+@pytest.mark.parametrize("kind", ["bert", "xlm-roberta", "distilbert"])
+def test_a_new_head_and_an_exported_threshold_go_into_the_output_layer(kind, tiny_bert, pair_files):
+    sizes = {"hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 1, "pad_token_id": 0, "num_labels": 3}
+    tokenizer = AutoTokenizer.from_pretrained(tiny_bert, model_input_names=["input_ids", "attention_mask"])
+    config = AutoConfig.for_model(kind, vocab_size=len(tokenizer), **sizes)
+    AutoModelForSequenceClassification.from_config(config).save_pretrained("model")
+    tokenizer.save_pretrained("model")
+    run = pairzoo.train(init="hf:model", data=pair_files["classification"], options={"trainer.max_epochs": 0})
+    pairzoo.export(run, "export", format="transformers", threshold=0.8)
+    same = torch.tensor([row["probabilities"]["same"] for row in pairzoo.load(run).predict(PAIRS[::2])])
+    expected = same.logit() - torch.tensor(0.8).logit()
+    torch.testing.assert_close(their_logits("export", PAIRS[::2]).diff()[:, 0], expected, atol=1e-4, rtol=0)

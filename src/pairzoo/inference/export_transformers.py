@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional as F
 
+from ..encoder import output_layer
 from ..errors import require
 from ..files import write_json
 from ..tasks import Classification, Ranking, Similarity, Task
@@ -189,7 +190,7 @@ def _with_threshold(model: Any, matcher: Any, task: Task) -> Any:
     if not (shift := _threshold_logit(task)):
         return model
     model = copy.deepcopy(model)
-    *_, last = (layer for layer in model.modules() if isinstance(layer, nn.Linear))
+    _, last = output_layer(model)
     require(last.bias is not None, "its last layer has no bias, which would hold the threshold")
     last.bias.data[(getattr(matcher, "order", None) or [-1])[-1]] -= shift
     return model
