@@ -2,6 +2,8 @@ description: "A cross-encoder that was trained on entailment, for English."
 extends: hub-classifier
 listed: {family: trained start, reads: "words", parameters: 70.8 M / 70.8 M}
 start: "an English cross-encoder that was trained on SNLI and MultiNLI. Its licence is Apache-2.0."
+# The starts and settings of the four `auto` recipes were chosen on the validation splits of SICK, PIT-2015, PAWS, Quora,
+# WikiQA and TrecQA, with 100, 500 and 2,000 training pairs.
 all:
   model.encoder: cross-encoder/nli-deberta-v3-xsmall@a150876415327c80daeff35ca6f68f5ed8cf5c24
   data.batch_size: 16

@@ -8,3 +8,4 @@ all:
   model.encoder: cross-encoder/ms-marco-MiniLM-L6-v2@233902d25c440f23af6f7d6e94d2946bac0bee0a
   optimizer.encoder_lr: 2.0e-5
   optimizer.lr: 2.0e-5
+  data.ranking_negatives: 3
