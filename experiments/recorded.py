@@ -185,6 +185,10 @@ def _digest(content: bytes) -> str:
 
 
 def _name(model: str, preset: str, changes: str) -> str:
-    """Name a group by its matcher, its preset unless that is `small`, and what differs from its recipe."""
-    options = [f"{key.split('.', 1)[-1]}={Path(value).name}" for key, value in json.loads(changes).items()]
+    """Name a group by its matcher, its preset unless that is `small`, and what differs from its recipe.
+
+    The precision of training is left out. Like the processor, it is only in the run's row of `results.csv`.
+    """
+    named = {key: value for key, value in json.loads(changes).items() if key != "trainer.precision"}
+    options = [f"{key.split('.', 1)[-1]}={Path(value).name}" for key, value in named.items()]
     return ", ".join([model, *([] if preset == "small" else [preset]), *options])

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 from statistics import mean, stdev
 
+from pairzoo import recipes
 from pairzoo.analysis.groups import find_runs
 from pairzoo.analysis.published import is_other_system, published_figure
 from pairzoo.analysis.statistics import estimate, holm
@@ -21,7 +22,7 @@ from pairzoo.output.markup import markdown_table
 from . import zoo_results
 from .export_results import export_table
 from .recorded import Recorded, RecordedGroup
-from .syntax_results import draw_gains, syntax_table
+from .syntax_results import draw_gains, strong_control_table, syntax_table
 
 METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
     "sick": ("pearson", "spearman"),
@@ -82,13 +83,16 @@ _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 def updated(page: str, recorded: Recorded) -> str:
     """Return the page with each of its results tables generated again from the recorded results.
 
-    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax`, `exports`
-    or a data set.
+    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax`,
+    `strong-control`, `exports` or a data set.
     """
 
+    tables = {"headline": _headline, "syntax": syntax_table, "strong-control": strong_control_table}
+
     def table(name: str) -> str:
-        build = {"headline": _headline, "syntax": syntax_table, "exports": lambda _: export_table()}.get(name)
-        return build(recorded) if build else _scores(recorded, name)
+        if name == "exports":
+            return export_table()
+        return tables[name](recorded) if name in tables else _scores(recorded, name)
 
     return _BLOCK.sub(lambda block: f"{block[1]}{table(block[2])}\n{block[3]}", page)
 
@@ -105,8 +109,9 @@ def _headline(recorded: Recorded) -> str:
         systems = recorded.systems(data)
         if data != "probe" and systems.keys() >= set(_HEADLINE):
             mpwim, scores = systems["mpwim"], [_score(systems[name], metric) for name in _HEADLINE]
-            lines.append([data + _partial(mpwim), metric, *scores, _published(mpwim, metric)])
-    return markdown_table(["data", "metric", *_HEADLINE, "mpwim, published"], lines)
+            auto = next((_score(x, metric) for name, x in systems.items() if recipes.start(name)), "")
+            lines.append([data + _partial(mpwim), metric, auto, *scores, _published(mpwim, metric)])
+    return markdown_table(["data", "metric", recipes.AUTO, *_HEADLINE, "mpwim, published"], lines)
 
 
 def _scores(recorded: Recorded, data: str) -> str:

@@ -1,6 +1,7 @@
-"""Builds the table and the figure of "Does syntax help?" from the recorded results."""
+"""Builds the tables and the figure of "Does syntax help?" from the recorded results."""
 
 from pathlib import Path
+from statistics import mean
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
@@ -24,6 +25,10 @@ _WITHOUT_SYNTAX = {  # None stands for a matcher that has no version without syn
 _CHALLENGE_SETS = ("hans", "med", "breaking-nli", "glue-ax")
 _SETS = [("paws", None), ("sick", None), ("snli", None), *(("snli", name) for name in _CHALLENGE_SETS)]
 _CONTROLS = ("gain over no syntax", "gain over random trees")
+
+_STRONG_ENCODER = "encoder=nli-deberta-v3-xsmall"
+_OVER_STRONG_ENCODER = ("cross-encoder", "isg", "aligned-arcs")  # the control comes first
+_HARD_SLICES = {"hans": ("subsequence/non-entailment", "constituent/non-entailment")}
 
 
 class Gains(NamedTuple):
@@ -54,11 +59,31 @@ def gains(recorded: Recorded) -> list[Gains]:
 def syntax_table(recorded: Recorded) -> str:
     lines = []
     for row in gains(recorded):
-        cells = ["{:+.3f} ({:+.3f} to {:+.3f})".format(*x[:3]) if x else "not run" for x in row.over_controls]
+        cells = [_with_interval(x) if x else "not run" for x in row.over_controls]
         if _WITHOUT_SYNTAX[row.matcher] is None:
             cells[0] = "no such control"
         lines.append([row.data, row.matcher, f"{row.score:.3f}", *cells, str(row.seeds)])
     return markdown_table(["data", "matcher", "score", *_CONTROLS, "seeds"], lines)
+
+
+def strong_control_table(recorded: Recorded) -> str:
+    """Return each matcher's score over the NLI encoder, and its paired gain over the cross-encoder."""
+    lines = []
+    for data, challenge in _SETS:
+        systems = recorded.systems(data, challenge).values()
+        found = {x.rows[0]["model"]: x for x in systems if _STRONG_ENCODER in x.name}
+        if found.keys() >= set(_OVER_STRONG_ENCODER):
+            control, *others = groups = [found[name] for name in _OVER_STRONG_ENCODER]
+            differences = [_with_interval(estimate(x.resampled, control.resampled)) for x in others]
+            lines.append([challenge or data, *(f"{x.resampled[:, 0].mean():.3f}" for x in groups), *differences])
+            for part in _HARD_SLICES.get(challenge or data, ()):
+                scores = (mean(x.values(f"{challenge}/accuracy/{part}")) for x in groups)
+                lines.append([f"{challenge}, {part}", *(f"{x:.3f}" for x in scores), *[""] * len(others)])
+    return markdown_table(["data", *_OVER_STRONG_ENCODER, *(f"gain of {x}" for x in _OVER_STRONG_ENCODER[1:])], lines)
+
+
+def _with_interval(gain: Estimate) -> str:
+    return f"{gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
 
 
 def draw_gains(recorded: Recorded, file: Path) -> None:

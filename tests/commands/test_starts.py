@@ -54,7 +54,7 @@ def test_auto_makes_an_ordinary_run_from_python_and_is_accepted_in_a_sweep(tiny_
     assert (run.record.model, run.metrics["protocol"]["epochs"]) == ("auto-nli", epochs_for(48))
     sweep = {"method": "grid", "parameters": {"model": {"value": "auto"}, "trainer.max_epochs": {"value": 1}}}
     words = ["--data", pair_files["ranking"], *flags(options), "--dry_run"]
-    assert "--model auto" in cli("sweep", written("auto.yaml", yaml.safe_dump(sweep)), *words).out
+    assert "--model=auto" in cli("sweep", written("auto.yaml", yaml.safe_dump(sweep)), *words).out
 
 
 def test_fewer_pairs_get_more_epochs():

@@ -29,7 +29,8 @@ def numbers_in(report):
 
 def test_runs_of_format_1_compare_to_the_same_figures(cli):
     expected = (STORED / "format-1-compared.md").read_text(encoding="utf-8")
-    assert numbers_in(cli("compare", STORED / "format-1").out) == numbers_in(expected)
+    report = re.sub("§ Not.*", "", cli("compare", STORED / "format-1").out)  # the trivial answer's score is newer
+    assert numbers_in(report) == numbers_in(expected)
 
 
 @pytest.fixture

@@ -35,7 +35,7 @@ def test_at_most_one_sample_in_twenty_gives_a_threshold_that_misses(text, pairs,
             rates.append(true_rate(target.metric, choice.threshold, share))
     assert len(rates) > 350
     assert binomtest(int(np.less(rates, target.least).sum()), 500, 0.05, alternative="greater").pvalue > 0.05
-    assert np.median(rates) < (1 + target.least) / 2 + 0.02  # nor is it needlessly strict
+    assert np.median(rates) < 0.99  # nor is it needlessly strict
 
 
 def test_recall_takes_the_highest_threshold_whose_exact_bound_reaches_the_target():

@@ -69,7 +69,8 @@ class BestCheckpoint(Callback):
         if not competes(trainer):
             return
         score = trainer.callback_metrics["dev/main"].item()
-        if score >= self.state["best"]:  # small splits often tie, and the later weights have learned more
+        # A good start often ties with its epochs on a small split, and the later weights have learned more.
+        if score > self.state["best"] or (score == self.state["best"] and pl_module.has_trained_scores):
             trainer.save_checkpoint(self.run.best_checkpoint, weights_only=True)
         if score > self.state["best"]:
             self.state = {"best": score, "waited": 0}
