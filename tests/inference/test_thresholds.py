@@ -141,3 +141,12 @@ def test_a_folder_of_folds_uses_the_test_pairs_of_all(noisy, cli):
 def test_a_target_is_for_two_labels(trained):
     with pytest.raises(UserError, match="two labels"):
         pairzoo.evaluate(trained("overlap", "similarity"), threshold="recall=0.9")
+
+
+def test_an_int8_export_chooses_on_its_own_scores_and_measures_its_loss_at_the_runs_threshold(run):
+    exported = pairzoo.export(run, "export", threshold="recall=0.95", int8=True, max_loss=0.1)
+    assert exported.float32_score == pytest.approx(run.record.scores["dev"][exported.metric])
+    dev = pairzoo.evaluate("export", split="dev")
+    gold, scores = [x.label == "same" for x in dev.pairs], [x["probabilities"]["same"] for x in dev.predictions]
+    expected = Target.of("recall=0.95").chosen_on(gold, scores, "").threshold
+    assert exported.threshold == pairzoo.load("export").task.decision_threshold == pytest.approx(expected, abs=1e-6)

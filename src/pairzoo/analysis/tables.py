@@ -21,7 +21,8 @@ from .published import published
 from .settings import settings
 from .statistics import Estimate, estimate
 
-_OF_ONE_ROW = ("warning", "parent", "extra", "control", "start")  # caveats on a matcher, and not on its data
+# The kinds of caveat that concern a matcher, and not its data.
+_OF_ONE_ROW = ("warning", "parent", "extra", "control", "start", "stand-in")
 _PAPER_DIGITS = 3
 
 

@@ -223,14 +223,14 @@ def list_names() -> None:
     """
     from .. import catalog, recipes
 
-    families = defaultdict(list)
-    families["trained start"].append(
-        [recipes.AUTO, None, None, "The default: one of these, by the task and the language."]
-    )
+    auto = [recipes.AUTO, None, None, "The default: one of these, by the task and the language."]
+    families = defaultdict(list, {"trained start": [auto]})
     for name, description in catalog.matchers().items():
         facts = recipes.listed(name)
         row = [name, facts.get("reads"), facts.get("parameters"), description]
         families[facts.get("family") or "other"].append(row)
-    tables = [table([f"matcher: {x}", "reads", "parameters", "description"], families[x]) for x in sorted(families)]
+    first, *others = families
+    header = ["reads", "parameters", "description"]
+    tables = [table([f"matcher: {x}", *header], families[x]) for x in [first, *sorted(others)]]
     sections = {"data set": catalog.data_sets(), "preset": recipes.PRESETS}
     print("\n\n".join(tables + [table([kind, "description"], entries.items()) for kind, entries in sections.items()]))

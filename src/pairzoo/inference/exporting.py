@@ -94,9 +94,10 @@ def export(
     predictor = run if isinstance(run, Predictor) else load(run, cache_parses=True)
     matcher = predictor.require_matcher("export again")
     require(matcher.device.type == "cpu", "An export is made on the CPU. Leave --device out.")
+    before = _dev_score(predictor, data, options) if int8 else None  # first, because the data may be missing
+    own_task = predictor.task  # int8's loss is measured at its threshold, since scores are erratic at an extreme one
     with silenced() if int8 else nullcontext():  # int8 moves the scores, so it chooses again
         predictor = _deciding_at(predictor, threshold)
-    before = _dev_score(predictor, data, options) if int8 else None  # first, because the data may be missing
 
     with filling(folder, last=Export(folder).manifest_file.name) as draft:
         with _refusing(predictor):
@@ -119,6 +120,7 @@ def export(
             manifest |= {"int8": True, "batches_equal_lengths": can_batch}
             Export(draft).write(manifest)
             quantised = _opened(draft, predictor)
+            quantised.task = own_task
             quantised.origin = predictor.origin  # only the run knows its training pairs, which neither score counts
             with silenced():
                 metric, after = _dev_score(quantised, data, options)

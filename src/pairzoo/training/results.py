@@ -196,7 +196,7 @@ def caveats(data: PairDataModule, matcher: Matcher, config: Config, parent: Pare
             found.append(Caveat(text, "overlap"))
     found += [Caveat(text, "warning") for text in data.language_warnings]
     found += [Caveat(text, "warning") for text in (matcher.word_encoder.caveats if matcher.word_encoder else ())]
-    found += map(Caveat, matcher.stand_ins)
+    found += [Caveat(text, "stand-in") for text in matcher.stand_ins]
     encoder = matcher.word_encoder.name if matcher.word_encoder else ""
     return found + [Caveat(text, "seen") for text in data.encoder_caveats(encoder)]
 
