@@ -38,7 +38,7 @@ class _EpochTimer(Callback):
 
 def every_matcher() -> Rows:
     """Time each matcher's `small` recipe, except those that only change another matcher's encoder."""
-    names = [name for name in catalog.matchers() if not (recipes.published_as(name) or recipes.start(name))]
+    names = [name for name in catalog.matchers() if not recipes.only_changes_encoder(name)]
     speeds = {name: _speed(name) for name in names if name != _NOT_IN_THE_ZOO}
     store_speeds(speeds)
     for name, speed in speeds.items():

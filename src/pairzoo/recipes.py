@@ -46,6 +46,11 @@ def start(name: str) -> str | None:
     return _load(name).get("start")
 
 
+def only_changes_encoder(name: str) -> bool:
+    """Return whether a recipe is another matcher over a different encoder, such as `isg-bert-large` or `auto-nli`."""
+    return bool(published_as(name) or start(name))
+
+
 def listed(name: str) -> dict[str, str | None]:
     """Return what `pairzoo list` says of a matcher: any of its `family`, what it `reads`, and its `parameters`."""
     return {key: value for ancestor in lineage(name) for key, value in _load(ancestor).get("listed", {}).items()}

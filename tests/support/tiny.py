@@ -18,7 +18,7 @@ from pairzoo.testing import INVENTORY, WORDS
 from pairzoo.text.words import WordSplitter
 
 # A recipe that only names another encoder would repeat its matcher's tests, since they swap the encoder out.
-MATCHERS = [name for name in catalog.matchers() if not (recipes.published_as(name) or recipes.start(name))]
+MATCHERS = [name for name in catalog.matchers() if not recipes.only_changes_encoder(name)]
 KINDS = ("classification", "similarity", "ranking")
 THREE_WAY = Classification(("a", "b", "c"))
 

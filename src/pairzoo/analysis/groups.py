@@ -21,7 +21,7 @@ from ..runs.config import differing_options, read_config
 from ..runs.export import refuse_export
 from ..runs.search import SUFFIX, withheld
 from ..tasks import Task
-from ..tasks.task import resample_blocks
+from ..tasks.task import resampled_scores
 from ..tasks.trivial import trivial_answer
 from .names import full_name, short_names
 
@@ -66,8 +66,7 @@ class RunGroup:
 
         Column 0 is the score on the test split, and each other column is the score on one bootstrap resample of it.
         """
-        blocks, scores = resample_blocks(self.task, self.pairs, seed=self.fold), self.task.resampled
-        return np.hstack([[scores(self.pairs, rows, x, self.metric) for rows in self.predictions] for x in blocks])
+        return resampled_scores(self.task, self.pairs, self.predictions, self.metric, self.fold)
 
     @property
     def trivial(self) -> np.ndarray:

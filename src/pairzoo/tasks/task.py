@@ -316,3 +316,11 @@ def keeping_order(probabilities: "Tensor | np.ndarray") -> np.ndarray:
     rest = np.where(is_near_one, 0, rows).sum(1, keepdims=True)
     slow = _TINY * np.log(_TINY) / np.log(rest.clip(1e-300, _TINY))
     return np.where(is_near_one, 1 - np.where((rest > 0) & (rest < _TINY), slow, rest), rows)
+
+
+def resampled_scores(
+    task: Task, pairs: Sequence[Pair], systems: Sequence[Sequence[Prediction]], metric: str, seed: int = 0
+) -> np.ndarray:
+    """Return each system's metric on the split and on the same bootstrap resamples, [systems, 1 + resamples]."""
+    blocks = resample_blocks(task, pairs, seed=seed)
+    return np.hstack([[task.resampled(pairs, rows, counts, metric) for rows in systems] for counts in blocks])

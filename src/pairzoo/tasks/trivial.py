@@ -8,7 +8,7 @@ import numpy as np
 
 from ..records import Pair, Prediction
 from .ranking import Ranking
-from .task import LOWER_IS_BETTER, Metrics, Task, resample_blocks
+from .task import LOWER_IS_BETTER, Metrics, Task, resampled_scores
 
 _RISK = 0.05
 
@@ -28,7 +28,7 @@ class Trivial:
 
     def resampled(self, metric: str, seed: int = 0) -> np.ndarray:
         """Return a metric on the split and on each bootstrap resample, [1 + resamples]."""
-        return resampled(self.task, self.pairs, self.predictions, metric, seed)
+        return resampled_scores(self.task, self.pairs, [self.predictions], metric, seed)[0]
 
 
 def trivial_answer(task: Task, pairs: Sequence[Pair], metric: str) -> Trivial:
@@ -48,17 +48,10 @@ def trivial_answer(task: Task, pairs: Sequence[Pair], metric: str) -> Trivial:
     return Trivial(f"always {label}", task, pairs, [answer] * len(pairs))
 
 
-def resampled(
-    task: Task, pairs: Sequence[Pair], predictions: Sequence[Prediction], metric: str, seed: int = 0
-) -> np.ndarray:
-    """Return a metric on the split and on each bootstrap resample, [1 + resamples]."""
-    return np.hstack([task.resampled(pairs, predictions, x, metric) for x in resample_blocks(task, pairs, seed=seed)])
-
-
 def shortfall(own: np.ndarray, trivial: np.ndarray, metric: str) -> str | None:
     """Return "no better" or "not detectably better" if `own` scores are so beside the trivial ones, or else None.
 
-    Both arrays are as `resampled` returns them. A gain is detectable if 95% of the resamples show it.
+    Both arrays are as `Trivial.resampled` returns them. A gain is detectable if 95% of the resamples show it.
     """
     gains = (trivial - own if metric in LOWER_IS_BETTER else own - trivial).round(9)
     return "no better" if gains[0] <= 0 else "not detectably better" if (gains[1:] <= 0).mean() > _RISK else None

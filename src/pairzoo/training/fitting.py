@@ -226,15 +226,15 @@ class Progress(Callback):
 
     def on_validation_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         losses, self.losses = self.losses, []
+        if not trainer.is_global_zero:
+            return
         dev = {key[4:]: value for key, value in trainer.callback_metrics.items() if key.startswith("dev/")}
         scores = f"dev {', '.join(f'{name} {value:.4f}' for name, value in dev.items() if name != 'main')}"
         if losses:
             loss, seconds = torch.stack(losses).mean(), time.monotonic() - self.started
-            line = f"Epoch {trainer.current_epoch + 1}: loss {loss:.4f}, {scores} ({seconds:.0f} s)"
-        else:
-            line = f"Before training: {scores}"
-        if trainer.is_global_zero and (losses or (trainer.sanity_checking and competes(trainer))):
-            note(line)
+            note(f"Epoch {trainer.current_epoch + 1}: loss {loss:.4f}, {scores} ({seconds:.0f} s)")
+        elif trainer.sanity_checking and competes(trainer):
+            note(f"Before training: {scores}")
 
     def on_train_epoch_end(self, trainer: Trainer, pl_module: LightningModule) -> None:
         self.bar.close()

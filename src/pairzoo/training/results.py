@@ -25,7 +25,8 @@ from ..runs.model_card import model_card
 from ..runs.paths import portable
 from ..runs.record import Caveat, RunRecord
 from ..tasks import Task
-from ..tasks.trivial import resampled, shortfall, trivial_answer
+from ..tasks.task import resampled_scores
+from ..tasks.trivial import shortfall, trivial_answer
 from .config import Config
 from .devices import hardware
 from .fitting import Fitted
@@ -136,7 +137,7 @@ def _against_trivial(task: Task, pairs: Sequence[Pair], predictions: Sequence[Pr
     """Return a warning unless the predictions are detectably better than the trivial answer, by the main metric."""
     metric = task.main_metric
     trivial = trivial_answer(task, pairs, metric)
-    own, floor = resampled(task, pairs, predictions, metric), trivial.resampled(metric)
+    own, floor = resampled_scores(task, pairs, [predictions], metric)[0], trivial.resampled(metric)
     if not (verdict := shortfall(own, floor, metric)):
         return []
     text = (
