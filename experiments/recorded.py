@@ -21,9 +21,11 @@ from pairzoo import recipes
 from pairzoo.analysis.challenges import challenge_groups, with_challenges
 from pairzoo.analysis.groups import groups_of
 from pairzoo.analysis.ledger import as_ledger
+from pairzoo.analysis.statistics import Estimate
 from pairzoo.errors import require
 from pairzoo.files import write_text
 from pairzoo.output.markup import csv_table
+from pairzoo.records import Options
 from pairzoo.runs import Run
 from pairzoo.tasks.task import resample
 from pairzoo.training.config import resolve
@@ -69,7 +71,11 @@ class Recorded:
 
     def rows(self) -> list[Row]:
         """Return the rows of `results.csv`, one for each run and test metric."""
-        return _read(self.folder / "results.csv")
+        return self.read("results.csv")
+
+    def read(self, name: str) -> list[Row]:
+        """Return the rows of one of the folder's CSV files, or none if it does not exist yet."""
+        return _read(self.folder / name)
 
     def systems(self, data: str, challenge: str | None = None) -> dict[str, RecordedGroup]:
         """Return the recorded groups of runs on one data set, by name. Each row also has its run's resamples.
@@ -89,8 +95,14 @@ class Recorded:
     def outdated(self) -> list[str]:
         """Return the commands whose recipe has changed since they were recorded."""
         groups = (x for data in sorted({row["data"] for row in self.rows()}) for x in self.systems(data).values())
-        rows = {row["command"]: row for group in groups for row in group.rows}.values()
-        return [x["command"] for x in rows if x["recipe"] != _recipe_digest(x["model"], x["data"], x["preset"])]
+        return list(
+            dict.fromkeys(
+                row["command"]
+                for group in groups
+                for row in group.rows
+                if row["recipe"] != _recipe_digest(row["model"], row["data"], row["preset"], group.changes)
+            )
+        )
 
     def add(self, runs: Sequence[Run], shared: bool = False) -> None:
         """Record runs, replacing any with the same command. If one is refused, nothing is written.
@@ -127,7 +139,7 @@ class Recorded:
                         {k: x if isinstance(x, str) else json.dumps(x) for k, x in config.changes.items()}
                     ),
                     "shared": str(shared),
-                    "recipe": _recipe_digest(config.model, config.data, config.preset),
+                    "recipe": _recipe_digest(config.model, config.data, config.preset, config.changes),
                     "code": record.code,
                     "draws": draws,
                     "scores": " ".join(f"{x:.4f}" for x in scores),
@@ -147,6 +159,11 @@ class Recorded:
     def _runs(self, data: str) -> dict[str, Row]:
         """Return the rows of a data set's resamples file, by command."""
         return {row["command"]: row for row in _read(self._file(data))}
+
+
+def with_interval(gain: Estimate) -> str:
+    """Return a difference and its interval as a table's cell."""
+    return f"{gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
 
 
 def _file_stem(data: str, challenge: str | None) -> str:
@@ -176,8 +193,9 @@ def _read(file: Path) -> list[Row]:
     return list(csv.DictReader(file.read_text("utf-8").splitlines())) if file.exists() else []
 
 
-def _recipe_digest(model: str, data: str, preset: str) -> str:
-    return _digest(json.dumps(recipes.options(model, data, preset), sort_keys=True).encode())
+def _recipe_digest(model: str, data: str, preset: str, changes: Options) -> str:
+    recipe = recipes.options(model, data, preset, changes.get("model.encoder"))
+    return _digest(json.dumps(recipe, sort_keys=True).encode())
 
 
 def _digest(content: bytes) -> str:

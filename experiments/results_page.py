@@ -12,16 +12,18 @@ from pathlib import Path
 from statistics import mean, stdev
 
 from pairzoo import recipes
-from pairzoo.analysis.groups import find_runs
+from pairzoo.analysis.groups import find_runs, runs_in
 from pairzoo.analysis.published import is_other_system, published_figure
 from pairzoo.analysis.statistics import estimate, holm
 from pairzoo.analysis.tables import difference_cells
 from pairzoo.errors import UserError
 from pairzoo.output.markup import markdown_table
+from pairzoo.runs.search import searches_beside
 
 from . import zoo_results
 from .export_results import export_table
 from .recorded import Recorded, RecordedGroup
+from .study_results import final_name, record_trials, search_table, study_table
 from .syntax_results import draw_gains, strong_control_table, syntax_table
 
 METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
@@ -55,10 +57,6 @@ _QUESTIONS = {  # for each question, the pairs of systems to compare on every da
         ("mpwim", "mpwim-seq"),
     ],
     "Does ISG beat mPWIM when each has its default inputs?": [("isg", "mpwim")],
-    "Does ISG beat mPWIM when both read MiniLM, or both read GloVe (`encoder=spacy`)?": [
-        ("isg", f"mpwim, {_MINILM}"),
-        ("isg, encoder=spacy", "mpwim"),
-    ],
     "Does `aligned-arcs` over MiniLM beat the cross-encoder?": [
         (f"aligned-arcs, {_MINILM}, max_epochs={epochs}", "cross-encoder") for epochs in (2, 4)
     ],
@@ -83,11 +81,16 @@ _BLOCK = re.compile(r"(<!-- results: (.*?) -->\n).*?(<!-- end -->)", re.DOTALL)
 def updated(page: str, recorded: Recorded) -> str:
     """Return the page with each of its results tables generated again from the recorded results.
 
-    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `syntax`,
-    `strong-control`, `exports` or a data set.
+    A table stands between `<!-- results: NAME -->` and `<!-- end -->`. NAME is `headline`, `study`, `search`,
+    `syntax`, `strong-control`, `exports` or a data set.
     """
-
-    tables = {"headline": _headline, "syntax": syntax_table, "strong-control": strong_control_table}
+    tables = {
+        "headline": _headline,
+        "study": study_table,
+        "search": search_table,
+        "syntax": syntax_table,
+        "strong-control": strong_control_table,
+    }
 
     def table(name: str) -> str:
         if name == "exports":
@@ -118,7 +121,7 @@ def _scores(recorded: Recorded, data: str) -> str:
     (main, *others), is_timed = METRICS[data], data == zoo_results.DATA
     lines = [
         [
-            system.name,
+            final_name(recorded, system) or system.name,
             _score(system, main),
             _published(system, main),
             *(_score(system, metric) for metric in others),
@@ -170,8 +173,9 @@ def _partial(system: RecordedGroup) -> str:
 
 
 def main(words: list[str]) -> None:
-    recorded = Recorded()
-    recorded.add(find_runs(word for word in words if word != "--shared"), shared="--shared" in words)
+    recorded, paths = Recorded(), [word for word in words if word != "--shared"]
+    recorded.add(find_runs(paths), shared="--shared" in words)
+    record_trials(recorded, searches_beside(runs_in(paths)))
     for page in map(Path, ["README.md", "docs/results.md"]):
         page.write_text(updated(page.read_text(encoding="utf-8"), recorded), encoding="utf-8")
     Path("experiments/significance.md").write_text(significance_report(recorded), encoding="utf-8")

@@ -10,7 +10,7 @@ from pairzoo.analysis.statistics import Estimate, estimate
 from pairzoo.output.drawing import ACCENT, FAINT, INK, styled, write
 from pairzoo.output.markup import markdown_table
 
-from .recorded import Recorded
+from .recorded import Recorded, with_interval
 
 _WITHOUT_SYNTAX = {  # None stands for a matcher that has no version without syntax
     "isg": "cross-encoder",
@@ -59,7 +59,7 @@ def gains(recorded: Recorded) -> list[Gains]:
 def syntax_table(recorded: Recorded) -> str:
     lines = []
     for row in gains(recorded):
-        cells = [_with_interval(x) if x else "not run" for x in row.over_controls]
+        cells = [with_interval(x) if x else "not run" for x in row.over_controls]
         if _WITHOUT_SYNTAX[row.matcher] is None:
             cells[0] = "no such control"
         lines.append([row.data, row.matcher, f"{row.score:.3f}", *cells, str(row.seeds)])
@@ -74,16 +74,12 @@ def strong_control_table(recorded: Recorded) -> str:
         found = {x.rows[0]["model"]: x for x in systems if _STRONG_ENCODER in x.name}
         if found.keys() >= set(_OVER_STRONG_ENCODER):
             control, *others = groups = [found[name] for name in _OVER_STRONG_ENCODER]
-            differences = [_with_interval(estimate(x.resampled, control.resampled)) for x in others]
+            differences = [with_interval(estimate(x.resampled, control.resampled)) for x in others]
             lines.append([challenge or data, *(f"{x.resampled[:, 0].mean():.3f}" for x in groups), *differences])
             for part in _HARD_SLICES.get(challenge or data, ()):
                 scores = (mean(x.values(f"{challenge}/accuracy/{part}")) for x in groups)
                 lines.append([f"{challenge}, {part}", *(f"{x:.3f}" for x in scores), *[""] * len(others)])
     return markdown_table(["data", *_OVER_STRONG_ENCODER, *(f"gain of {x}" for x in _OVER_STRONG_ENCODER[1:])], lines)
-
-
-def _with_interval(gain: Estimate) -> str:
-    return f"{gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
 
 
 def draw_gains(recorded: Recorded, file: Path) -> None:

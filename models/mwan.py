@@ -13,6 +13,7 @@ from pairzoo.errors import require_positive, require_share
 from .encoders import word_encoder
 from .layers.attention import masked_softmax
 from .layers.bilstm import BiLSTM
+from .layers.initial_weights import xavier_initialise
 from .layers.sides import stacked, unstacked
 
 _WAYS = 4
@@ -50,6 +51,9 @@ class MwAN(Matcher):
         self.classifier = nn.Sequential(
             nn.Dropout(dropout), nn.Linear(width, hidden), nn.ReLU(), nn.Linear(hidden, schema.task.outputs)
         )
+        # From PyTorch's own weights, all four attentions start uniform, and take several epochs to find equal words.
+        xavier_initialise(*(layer for layer in self.children() if layer is not self.encoder))
+        nn.init.eye_(self.scores.bilinear.weight)
 
     def forward(self, batch: PairBatch) -> MatcherOutput:
         encoded, mask = self.encoder(batch), batch.b.mask

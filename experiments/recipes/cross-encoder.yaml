@@ -32,3 +32,18 @@ on_data:
   trecqa: {small: {trainer.max_epochs: 1, data.ranking_negatives: 1}}
   twitter: {small: {trainer.max_epochs: 1}}
   wikiqa: {small: {trainer.max_epochs: 2, data.ranking_negatives: 3}}
+
+# As in mpwim.yaml, so that ISG and mPWIM train for equally long over static vectors.
+over_static:
+  small:
+    trainer.max_epochs: 8
+  on_data:
+    paws: {small: {trainer.max_epochs: 2}}
+    pit2015: {small: {trainer.max_epochs: 4}}
+    quora: {small: {trainer.max_epochs: 3}}
+    scitail: {small: {trainer.max_epochs: 4}}
+    snli: {small: {trainer.max_epochs: 3}}
+    sts2014: {small: {trainer.max_epochs: 6}}
+    trecqa: {small: {trainer.max_epochs: 4}}
+    twitter: {small: {trainer.max_epochs: 2}}
+    wikiqa: {small: {trainer.max_epochs: 6}}

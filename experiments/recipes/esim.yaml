@@ -13,3 +13,6 @@ small:
   model.dropout: 0.1
   optimizer.lr: 2.0e-3
   trainer.max_epochs: 5
+
+on_data:
+  paws: {small: {optimizer.lr: 1.0e-3}}  # at twice this rate it stays at chance

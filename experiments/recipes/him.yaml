@@ -3,3 +3,6 @@ listed: {family: alignment and syntax, reads: "words, binary trees", parameters:
 small:
   model.hidden: 100
   trainer.max_epochs: 4
+
+on_data:
+  paws: {small: {optimizer.lr: 2.0e-3}}  # it learns without ESIM's lower rate

@@ -34,3 +34,19 @@ on_data:
       trainer.gradient_clip_val: null
   twitter: {small: {trainer.max_epochs: 2, optimizer.lr: 2.5e-4}}
   wikiqa: {small: {trainer.max_epochs: 6, data.ranking_negatives: 3}}
+
+# As in cross-encoder.yaml, so that mPWIM and ISG train the same parts of a transformer for equally long.
+over_transformer:
+  small:
+    optimizer.encoder_lr: 1.0e-4
+    optimizer.freeze_word_pieces: true
+    trainer.max_epochs: 3
+  on_data:
+    pit2015: {small: {trainer.max_epochs: 2}}
+    quora: {small: {trainer.max_epochs: 1}}
+    scitail: {small: {trainer.max_epochs: 2}}
+    sick: {small: {trainer.max_epochs: 4}}
+    snli: {small: {trainer.max_epochs: 1}}
+    trecqa: {small: {trainer.max_epochs: 1}}
+    twitter: {small: {trainer.max_epochs: 1}}
+    wikiqa: {small: {trainer.max_epochs: 2}}

@@ -17,4 +17,4 @@ small:
   trainer.max_epochs: 4
 
 on_data:
-  sick: {small: {trainer.max_epochs: 12}}  # it learns slowly, and after four epochs it is still behind `overlap` on dev
+  sick: {small: {trainer.max_epochs: 12}}

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from .records import Options
+from .text.vectors import is_static
 
 PRESETS = {
     "paper": "The published recipe. The default where there is a CUDA GPU.",
@@ -19,17 +20,18 @@ AUTO_RANKING = ("auto-reranker", "auto-multilingual-reranker")
 AUTO_OTHER = ("auto-nli", "auto-multilingual")
 
 
-def options(model: str, data: str, preset: str) -> Options:
-    """Return the recipe's options for this matcher, data set and preset.
+def options(model: str, data: str, preset: str, encoder: object = None) -> Options:
+    """Return the recipe's options for this matcher, data set and preset, and for an `encoder` that the user chose.
 
     A recipe overrides the recipes that it extends. Their `on_data` sections for this data set are applied afterwards,
-    in the same order. Within each section, the preset's options override those under `all`.
+    in the same order. Within each section, the preset's options override those under `all`. Last come the sections
+    `over_static` or `over_transformer`, by the kind of `encoder`. Each has the same form as a whole recipe.
     """
-    general = [_load(name) for name in lineage(model)]
-    specific = [recipe.get("on_data", {}).get(data, {}) for recipe in general]
-    merged: Options = {}
-    for layer in general + specific:
-        merged |= layer.get("all", {}) | layer.get(preset, {})
+    own = [_load(name) for name in lineage(model)]
+    merged = _merged(own, data, preset)
+    if encoder:
+        section = "over_static" if is_static(str(encoder)) else "over_transformer"
+        merged |= _merged([recipe.get(section, {}) for recipe in own], data, preset)
     return merged
 
 
@@ -66,6 +68,14 @@ def descriptions() -> dict[str, str]:
     """Return the description of each variant: a recipe that gives a new name to a matcher with different options."""
     recipes = {name: _read(file) for name, file in _files().items()}
     return {name: recipe["description"] for name, recipe in recipes.items() if "description" in recipe}
+
+
+def _merged(general: list[dict[str, Any]], data: str, preset: str) -> Options:
+    specific = [recipe.get("on_data", {}).get(data, {}) for recipe in general]
+    merged: Options = {}
+    for layer in general + specific:
+        merged |= layer.get("all", {}) | layer.get(preset, {})
+    return merged
 
 
 def _files() -> dict[str, Any]:

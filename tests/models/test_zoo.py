@@ -7,11 +7,12 @@ import pytest
 import torch
 import yaml
 from torch import nn
+from transformers import AutoModel
 
 import pairzoo
 from pairzoo import Matcher, MatcherOutput, catalog, recipes
 from pairzoo.analysis.published import published_figure
-from pairzoo.models.encoders import word_encoder
+from pairzoo.models.encoders import MINILM, word_encoder
 from pairzoo.testing import batch_of, check_matcher, random_pairs
 
 from support import ROOT, tiny
@@ -37,6 +38,15 @@ def test_it_trains_and_its_stored_run_repeats_its_answers(name, kind, pair_files
         {key: x if key == "label" else pytest.approx(x, abs=1e-5) for key, x in row.items() if key != "id"}
         for row in run.predictions()
     ]
+
+
+@every_matcher
+def test_its_initial_weights_leave_a_pretrained_encoder_as_it_is(name, tiny_bert):
+    options = tiny.options(name, tiny_bert, tiny_bert)
+    if "encoder" not in options:
+        pytest.skip("it has no encoder")
+    weights = tiny.matcher(name, **options).encoder.model.base_model.encoder.state_dict()
+    torch.testing.assert_close(weights, AutoModel.from_pretrained(tiny_bert).encoder.state_dict())
 
 
 @every_matcher
@@ -84,6 +94,32 @@ def test_isg_and_its_control_differ_in_the_graph_alone(encoder, preset):
     assert control.items() <= isg.items()
     assert all(key.startswith("model.") for key in isg.keys() - control.keys())
     assert encoder[1:] in control["model.encoder"]
+
+
+@pytest.mark.parametrize("data", ["sick", "sts2014", "wikiqa", "trecqa", "pit2015", "twitter", "quora", "snli"])
+@pytest.mark.parametrize("encoder", ["spacy", MINILM])
+def test_over_the_same_inputs_isg_and_mpwim_train_the_same_parts_on_the_same_pairs(encoder, data):
+    shared = ["trainer.max_epochs", "data.ranking_negatives"]
+    if encoder == MINILM:
+        shared += ["optimizer.encoder_lr", "optimizer.freeze_word_pieces", "optimizer.encoder_dropout"]
+    isg, mpwim = (recipes.options(name, data, "small", encoder) for name in ("isg", "mpwim"))
+    assert [isg.get(key) for key in shared] == [mpwim.get(key) for key in shared]
+
+
+@pytest.mark.parametrize(
+    ("words", "epochs"),
+    [
+        (["--model", "isg"], 1),
+        (["--model", "isg", "--model.encoder", "spacy"], 3),
+        (["--model", "isg", "--model.encoder", "spacy", "--trainer.max_epochs", "7"], 7),
+        (["--model", "mpwim"], 3),
+        (["--model", "mpwim", "--model.encoder", MINILM], 1),
+        (["--model", "mpwim", "--model.encoder", MINILM, "--preset", "paper"], 15),
+    ],
+)
+def test_the_kind_of_encoder_chooses_a_recipes_section(cli, words, epochs):
+    printed = cli("train", "--data", "snli", *words, "--print_config").out
+    assert yaml.safe_load(printed)["trainer"]["max_epochs"] == epochs
 
 
 @pytest.mark.parametrize(

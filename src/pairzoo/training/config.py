@@ -177,8 +177,9 @@ def option_parser(request: Request, preset: str | None = None) -> ArgumentParser
     Equal requests share one parser, because building it is slow and a sweep checks many trials. Do not change it.
     """
     classes = _classes(request)
-    recipe = recipes.options(request.model, request.data, preset or request.preset or _default_preset())
-    given = recipe | request.file_options | request.options
+    preset, chosen = preset or request.preset or _default_preset(), request.file_options | request.options
+    recipe = recipes.options(request.model, request.data, preset, chosen.get("model.encoder"))
+    given = recipe | chosen
     argument = inspect.signature(classes["model"]).parameters.get("encoder")
     encoder = given.get("model.encoder") or (argument.default if argument else None)
     defaults = _TRAINER_DEFAULTS | _lightest_parser(request.model, encoder) | recipe

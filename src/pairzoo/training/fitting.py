@@ -6,7 +6,7 @@ import sys
 import time
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, nullcontext, redirect_stdout
+from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +16,7 @@ from lightning.pytorch.callbacks import Checkpoint
 from lightning.pytorch.loggers import Logger
 from lightning.pytorch.utilities.exceptions import MisconfigurationException
 from torch import Tensor
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from ..data.batch import PairBatch
 from ..data.module import PairDataModule
@@ -109,7 +110,7 @@ def fit(
             }
         )
         resumed = run.last_checkpoint if run.last_checkpoint.exists() else None
-        with gpus.with_tf32() if trainer.strategy.root_device.type == "cuda" else nullcontext():
+        with _fastest_kernels(trainer):
             try:
                 trainer.fit(matcher, datamodule=data, ckpt_path=resumed)
             except (MisconfigurationException, ValueError) as error:
@@ -129,6 +130,13 @@ def fit(
 def epochs_for(pairs: int) -> int:
     """Return the epochs of `--trainer.max_epochs auto`: 7 for 100 pairs, 4 for 500, 2 for 2,000 and 1 from 4,900 on."""
     return min(math.ceil(70 / math.sqrt(pairs)), 10)
+
+
+def _fastest_kernels(trainer: Trainer) -> AbstractContextManager[Any]:
+    if trainer.strategy.root_device.type == "cuda":
+        return gpus.with_tf32()
+    # In bfloat16, a CPU takes three times as long for fused attention and its gradient on 25 pieces. They tie at 120.
+    return sdpa_kernel(SDPBackend.MATH) if "bf16" in trainer.precision else nullcontext()
 
 
 def _trainer(options: dict[str, Any]) -> Trainer:

@@ -1,0 +1,101 @@
+"""Builds the comparison of ISG and mPWIM over the same inputs, from the recorded searches and finals of `make study`.
+
+`trials.csv` has the validation score and the setting of each trial. The finals are ordinary recorded runs.
+"""
+
+import json
+from collections.abc import Iterable
+from statistics import mean
+from typing import NamedTuple
+
+from pairzoo.analysis.statistics import estimate
+from pairzoo.files import write_text
+from pairzoo.models.encoders import MINILM
+from pairzoo.output.markup import csv_table, markdown_table
+from pairzoo.runs.search import Search
+
+from .recorded import Recorded, RecordedGroup, with_interval
+
+INPUTS = {MINILM: "MiniLM", "spacy": "GloVe"}
+SEARCHED_ON = {  # for each benchmark, the one whose search gives its settings
+    **dict.fromkeys(["sick", "sts2014", "pit2015", "twitter", "quora", "snli"], "sick"),
+    **dict.fromkeys(["wikiqa", "trecqa"], "wikiqa"),
+}
+_FILE = "trials.csv"
+
+
+class Trial(NamedTuple):
+    """One setting of a search. `setting` is a JSON object of the options that the search varied."""
+
+    model: str
+    encoder: str
+    data: str
+    dev: str
+    setting: str
+
+
+def record_trials(recorded: Recorded, searches: Iterable[Search]) -> None:
+    """Record the finished trials of the study's searches, in place of the same search's earlier ones."""
+    by_search = _trials(recorded)
+    for search in searches:
+        finished = [(x, search.run(x.runs[0]).record) for x in search.settings if search.dev_scores(x)]
+        trials = [
+            Trial(run.model, str(run.encoder), run.data, f"{mean(search.dev_scores(x)):.6f}", json.dumps(x.values))
+            for x, run in finished
+            if search.name.split()[0] == f"{run.model}-search" and run.encoder in INPUTS and run.preset == "small"
+        ]
+        if trials:
+            by_search[trials[0][:3]] = trials
+    rows = (trial for key in sorted(by_search) for trial in by_search[key])
+    write_text(recorded.folder / _FILE, csv_table(Trial._fields, rows))
+
+
+def final_name(recorded: Recorded, system: RecordedGroup) -> str | None:
+    """Return a name such as `isg over GloVe, searched` if these runs have the best setting of a search."""
+    model, encoder, data = (system.rows[0][key] for key in ("model", "encoder", "data"))
+    trials = _trials(recorded).get((model, encoder, SEARCHED_ON.get(data, "")))
+    # No two trials draw the same rate. The other options are not listed as changes where the recipe has their value.
+    if trials and system.changes.get("optimizer.lr") == str(json.loads(_best(trials).setting)["optimizer.lr"]):
+        return _name(model, encoder)
+    return None
+
+
+def study_table(recorded: Recorded) -> str:
+    """Return the finals' test scores, and ISG's paired lead, for each benchmark and input that has both matchers."""
+    lines = []
+    for encoder, inputs in INPUTS.items():
+        for data in SEARCHED_ON:
+            finals = {final_name(recorded, x): x for x in recorded.systems(data).values()}
+            isg, mpwim = (finals.get(_name(model, encoder)) for model in ("isg", "mpwim"))
+            if isg and mpwim:
+                lead = with_interval(estimate(isg.resampled, mpwim.resampled))
+                seeds = min(len(isg.commands), len(mpwim.commands))
+                lines.append([inputs, data, *(f"{x.resampled[:, 0].mean():.3f}" for x in (isg, mpwim)), lead, seeds])
+    return markdown_table(["inputs", "data", "isg", "mpwim", "lead of isg", "seeds"], lines)
+
+
+def search_table(recorded: Recorded) -> str:
+    """Return the range of each search's validation scores, and its best setting."""
+    lines = []
+    for (model, encoder, data), trials in _trials(recorded).items():
+        scores, best = [float(x.dev) for x in trials], json.loads(_best(trials).setting)
+        used = {key: x for key, x in best.items() if encoder == MINILM or key != "optimizer.encoder_lr"}
+        setting = ", ".join(f"{key.split('.')[1]}={value}" for key, value in used.items())
+        lines.append([INPUTS[encoder], data, model, len(trials), f"{min(scores):.3f} to {max(scores):.3f}", setting])
+    return markdown_table(["inputs", "data", "matcher", "trials", "dev", "best setting"], sorted(lines))
+
+
+def _trials(recorded: Recorded) -> dict[tuple[str, str, str], list[Trial]]:
+    """Return the recorded trials by matcher, encoder and data set."""
+    by_search: dict[tuple[str, str, str], list[Trial]] = {}
+    for trial in (Trial(**row) for row in recorded.read(_FILE)):
+        by_search.setdefault(trial[:3], []).append(trial)
+    return by_search
+
+
+def _best(trials: list[Trial]) -> Trial:
+    return max(trials, key=lambda trial: float(trial.dev))
+
+
+def _name(model: str, encoder: str) -> str:
+    return f"{model} over {INPUTS[encoder]}, searched"
