@@ -9,10 +9,12 @@ from pairzoo import UserError, catalog, recipes
 from pairzoo.analysis.comparison import Comparison
 from pairzoo.analysis.groups import groups_of
 from pairzoo.analysis.statistics import estimate
-from pairzoo.experiments import results_page
+from pairzoo.experiments import results_page, study_results
 from pairzoo.experiments.recorded import Recorded
+from pairzoo.runs.search import searches_beside
 
 from support import ROOT
+from support.sweeping import run_jobs_in_this_process
 
 DATA = sorted({row["data"] for row in Recorded().rows()})
 
@@ -77,6 +79,27 @@ def test_seeds_that_were_trained_with_different_code_are_not_averaged(tmp_path):
     with pytest.raises(UserError, match="different code"):
         recorded.add([second])
     assert {row["seed"] for row in recorded.rows()} == {"0"}
+
+
+def test_the_study_table_has_the_finals_of_each_searchs_best_trial(tmp_path, tiny_vectors, monkeypatch):
+    run_jobs_in_this_process(monkeypatch)
+    monkeypatch.setattr(study_results, "INPUTS", {tiny_vectors: "tiny"})
+    monkeypatch.setattr(study_results, "SEARCHED_ON", {"probe": "probe"})
+    options = {"data.limit": 32, "trainer.max_epochs": 1, "model.encoder": tiny_vectors, "model.hidden": 8}
+    study = pairzoo.sweep(["isg-search", "mpwim-search"], data="probe", count=2, final_seeds=[1], options=options)
+    recorded, searches = Recorded(tmp_path / "recorded"), searches_beside(study.finals)
+    losers = [search.run(search.best_first()[-1].runs[0]) for search in searches]
+    recorded.add([*study.finals, *losers])
+    for _ in range(2):
+        study_results.record_trials(recorded, searches)
+
+    assert len(recorded.read("trials.csv")) == 4
+    systems = recorded.systems("probe").values()
+    assert len(systems) == 4
+    assert [x.rows[0]["seed"] for x in systems if study_results.final_name(recorded, x)] == ["1", "1"]
+    isg, mpwim = (run.metrics["test"]["accuracy"] for run in study.finals)
+    cells = study_results.study_table(recorded).splitlines()[-1].replace("|", " ").split()
+    assert [float(x) for x in cells[2:5]] == pytest.approx([isg, mpwim, isg - mpwim], abs=1e-3)
 
 
 def test_every_recorded_command_has_the_recipe_that_it_ran_with():
