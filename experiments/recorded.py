@@ -22,6 +22,7 @@ from pairzoo.analysis.challenges import challenge_groups, with_challenges
 from pairzoo.analysis.groups import groups_of
 from pairzoo.analysis.ledger import as_ledger
 from pairzoo.analysis.statistics import Estimate
+from pairzoo.analysis.tables import difference_cells
 from pairzoo.errors import require
 from pairzoo.files import write_text
 from pairzoo.output.markup import csv_table
@@ -163,7 +164,8 @@ class Recorded:
 
 def with_interval(gain: Estimate) -> str:
     """Return a difference and its interval as a table's cell."""
-    return f"{gain.value:+.3f} ({gain.low:+.3f} to {gain.high:+.3f})"
+    value, interval, _ = difference_cells(gain, gain.p, digits=3)
+    return f"{value} ({interval})"
 
 
 def _file_stem(data: str, challenge: str | None) -> str:

@@ -38,12 +38,14 @@ def record_trials(recorded: Recorded, searches: Iterable[Search]) -> None:
     """Record the finished trials of the study's searches, in place of the same search's earlier ones."""
     by_search = _trials(recorded)
     for search in searches:
-        finished = [(x, search.run(x.runs[0]).record) for x in search.settings if search.dev_scores(x)]
-        trials = [
-            Trial(run.model, str(run.encoder), run.data, f"{mean(search.dev_scores(x)):.6f}", json.dumps(x.values))
-            for x, run in finished
-            if search.name.split()[0] == f"{run.model}-search" and run.encoder in INPUTS and run.preset == "small"
-        ]
+        trials = []
+        for setting in search.settings:
+            if not (scores := search.dev_scores(setting)):
+                continue
+            run = search.run(setting.runs[0]).record
+            if search.name.split()[0] == f"{run.model}-search" and run.encoder in INPUTS and run.preset == "small":
+                dev = f"{mean(scores):.6f}"
+                trials.append(Trial(run.model, str(run.encoder), run.data, dev, json.dumps(setting.values)))
         if trials:
             by_search[trials[0][:3]] = trials
     rows = (trial for key in sorted(by_search) for trial in by_search[key])

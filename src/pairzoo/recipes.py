@@ -7,7 +7,6 @@ from typing import Any
 import yaml
 
 from .records import Options
-from .text.vectors import is_static
 
 PRESETS = {
     "paper": "The published recipe. The default where there is a CUDA GPU.",
@@ -30,6 +29,8 @@ def options(model: str, data: str, preset: str, encoder: object = None) -> Optio
     own = [_load(name) for name in lineage(model)]
     merged = _merged(own, data, preset)
     if encoder:
+        from .text.vectors import is_static  # it loads numpy, which listing the matchers does not need
+
         section = "over_static" if is_static(str(encoder)) else "over_transformer"
         merged |= _merged([recipe.get(section, {}) for recipe in own], data, preset)
     return merged
