@@ -23,7 +23,7 @@ from pairzoo.runs.search import searches_beside
 from . import zoo_results
 from .export_results import export_table
 from .recorded import Recorded, RecordedGroup
-from .study_results import final_name, record_trials, search_table, study_table
+from .study_results import INPUTS, SEARCHED_ON, SYSTEMS, finals, record_trials, search_table, study_table
 from .syntax_results import draw_gains, strong_control_table, syntax_table
 
 METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
@@ -39,7 +39,6 @@ METRICS = {  # for each data set, the main metric, which selects the checkpoint,
     "snli": ("accuracy",),
     "probe": ("accuracy", "hard/accuracy"),
 }
-_HEADLINE = ("isg", "cross-encoder", "mpwim")
 _STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
 _BERT, _MINILM = "encoder=bert-base-uncased", "encoder=all-MiniLM-L6-v2"
 _QUESTIONS = {  # for each question, the pairs of systems to compare on every data set that has both
@@ -107,21 +106,24 @@ def significance_report(recorded: Recorded) -> str:
 
 
 def _headline(recorded: Recorded) -> str:
+    """Return the test scores of the study's finals, and those of `auto` beside them."""
     lines = []
-    for data, (metric, *_) in METRICS.items():
-        systems = recorded.systems(data)
-        if data != "probe" and systems.keys() >= set(_HEADLINE):
-            mpwim, scores = systems["mpwim"], [_score(systems[name], metric) for name in _HEADLINE]
-            auto = next((_score(x, metric) for name, x in systems.items() if recipes.start(name)), "")
-            lines.append([data + _partial(mpwim), metric, auto, *scores, _published(mpwim, metric)])
-    return markdown_table(["data", "metric", recipes.AUTO, *_HEADLINE, "mpwim, published"], lines)
+    for data in SEARCHED_ON:
+        if found := finals(recorded, data):
+            metric = METRICS[data][0]
+            auto = next((x for name, x in recorded.systems(data).items() if recipes.start(name)), None)
+            scores = [_score(x, metric) if x else "" for x in (*map(found.get, SYSTEMS), auto)]
+            lines.append([data + _partial(next(iter(found.values()))), metric, *scores])
+    columns = [f"{model}, {INPUTS[encoder]}" for model, encoder in SYSTEMS]
+    return markdown_table(["data", "metric", *columns, recipes.AUTO], lines)
 
 
 def _scores(recorded: Recorded, data: str) -> str:
     (main, *others), is_timed = METRICS[data], data == zoo_results.DATA
+    short_names = {final.commands[0]: final.name for final in finals(recorded, data).values()}
     lines = [
         [
-            final_name(recorded, system) or system.name,
+            short_names.get(system.commands[0], system.name),
             _score(system, main),
             _published(system, main),
             *(_score(system, metric) for metric in others),

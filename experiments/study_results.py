@@ -5,6 +5,7 @@
 
 import json
 from collections.abc import Iterable
+from dataclasses import replace
 from statistics import mean
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ SEARCHED_ON = {  # for each benchmark, the one whose search gives its settings
     **dict.fromkeys(["sick", "sts2014", "pit2015", "twitter", "quora", "snli"], "sick"),
     **dict.fromkeys(["wikiqa", "trecqa"], "wikiqa"),
 }
+CONTROL = "cross-encoder"
+SYSTEMS = [("isg", MINILM), ("mpwim", MINILM), (CONTROL, MINILM), ("isg", "spacy"), ("mpwim", "spacy")]
 _FILE = "trials.csv"
 
 
@@ -52,28 +55,29 @@ def record_trials(recorded: Recorded, searches: Iterable[Search]) -> None:
     write_text(recorded.folder / _FILE, csv_table(Trial._fields, rows))
 
 
-def final_name(recorded: Recorded, system: RecordedGroup) -> str | None:
-    """Return a name such as `isg over GloVe, searched` if these runs have the best setting of a search."""
-    model, encoder, data = (system.rows[0][key] for key in ("model", "encoder", "data"))
-    trials = _trials(recorded).get((model, encoder, SEARCHED_ON.get(data, "")))
-    # No two trials draw the same rate. The other options are not listed as changes where the recipe has their value.
-    if trials and system.changes.get("optimizer.lr") == str(json.loads(_best(trials).setting)["optimizer.lr"]):
-        return _name(model, encoder)
-    return None
+def finals(recorded: Recorded, data: str) -> dict[tuple[str, str], RecordedGroup]:
+    """Return the runs on one benchmark that have the best setting of a search, by matcher and encoder."""
+    systems, found = recorded.systems(data).values(), {}
+    for (model, encoder, searched_on), trials in _trials(recorded).items():
+        if searched_on == SEARCHED_ON.get(data):
+            own = [x for x in systems if (x.rows[0]["model"], x.rows[0]["encoder"]) == (model, encoder)]
+            if matching := [x for x in own if _has_setting(x, _best(trials))]:
+                final = min(matching, key=lambda x: len(x.changes))  # and not an ablation of it
+                found[model, encoder] = replace(final, name=f"{model} over {INPUTS[encoder]}, searched")
+    return found
 
 
 def study_table(recorded: Recorded) -> str:
-    """Return the finals' test scores, and ISG's paired lead, for each benchmark and input that has both matchers."""
-    lines = []
+    """Return ISG's paired lead over mPWIM and over its control, for each benchmark and input that has both matchers."""
+    lines, by_data = [], {data: finals(recorded, data) for data in SEARCHED_ON}
     for encoder, inputs in INPUTS.items():
-        for data in SEARCHED_ON:
-            finals = {final_name(recorded, x): x for x in recorded.systems(data).values()}
-            isg, mpwim = (finals.get(_name(model, encoder)) for model in ("isg", "mpwim"))
+        for data, found in by_data.items():
+            isg, mpwim, control = (found.get((model, encoder)) for model in ("isg", "mpwim", CONTROL))
             if isg and mpwim:
-                lead = with_interval(estimate(isg.resampled, mpwim.resampled))
-                seeds = min(len(isg.commands), len(mpwim.commands))
-                lines.append([inputs, data, *(f"{x.resampled[:, 0].mean():.3f}" for x in (isg, mpwim)), lead, seeds])
-    return markdown_table(["inputs", "data", "isg", "mpwim", "lead of isg", "seeds"], lines)
+                leads = [with_interval(estimate(isg.resampled, x.resampled)) if x else "" for x in (mpwim, control)]
+                seeds = ", ".join(str(len(x.commands)) for x in (isg, mpwim, control) if x)
+                lines.append([inputs, data, *leads, seeds])
+    return markdown_table(["inputs", "data", "isg minus mpwim", f"isg minus {CONTROL}", "seeds"], lines)
 
 
 def search_table(recorded: Recorded) -> str:
@@ -99,5 +103,7 @@ def _best(trials: list[Trial]) -> Trial:
     return max(trials, key=lambda trial: float(trial.dev))
 
 
-def _name(model: str, encoder: str) -> str:
-    return f"{model} over {INPUTS[encoder]}, searched"
+def _has_setting(system: RecordedGroup, trial: Trial) -> bool:
+    # No two trials draw the same rate. The other options are not listed as changes where the recipe has their value.
+    setting = {key: str(value) for key, value in json.loads(trial.setting).items()}
+    return "optimizer.lr" in system.changes and all(system.changes.get(key, x) == x for key, x in setting.items())

@@ -89,17 +89,18 @@ def test_the_study_table_has_the_finals_of_each_searchs_best_trial(tmp_path, tin
     study = pairzoo.sweep(["isg-search", "mpwim-search"], data="probe", count=2, final_seeds=[1], options=options)
     recorded, searches = Recorded(tmp_path / "recorded"), searches_beside(study.finals)
     losers = [search.run(search.best_first()[-1].runs[0]) for search in searches]
-    recorded.add([*study.finals, *losers])
+    ablation = pairzoo.train(config=study.finals[0].config_file, seed=2, options={"data.random_syntax": True})
+    recorded.add([*study.finals, *losers, ablation])
     for _ in range(2):
         study_results.record_trials(recorded, searches)
 
     assert len(recorded.read("trials.csv")) == 4
-    systems = recorded.systems("probe").values()
-    assert len(systems) == 4
-    assert [x.rows[0]["seed"] for x in systems if study_results.final_name(recorded, x)] == ["1", "1"]
+    assert len(recorded.systems("probe")) == 5
+    finals = study_results.finals(recorded, "probe")
+    assert {model: x.rows[0]["seed"] for (model, _), x in finals.items()} == {"isg": "1", "mpwim": "1"}
     isg, mpwim = (run.metrics["test"]["accuracy"] for run in study.finals)
     cells = study_results.study_table(recorded).splitlines()[-1].replace("|", " ").split()
-    assert [float(x) for x in cells[2:5]] == pytest.approx([isg, mpwim, isg - mpwim], abs=1e-3)
+    assert float(cells[2]) == pytest.approx(isg - mpwim, abs=1e-3)
 
 
 def test_every_recorded_command_has_the_recipe_that_it_ran_with():
