@@ -83,8 +83,10 @@ def test_seeds_that_were_trained_with_different_code_are_not_averaged(tmp_path):
 
 def test_the_study_table_has_the_finals_of_each_searchs_best_trial(tmp_path, tiny_vectors, monkeypatch):
     run_jobs_in_this_process(monkeypatch)
-    monkeypatch.setattr(study_results, "INPUTS", {tiny_vectors: "tiny"})
-    monkeypatch.setattr(study_results, "SEARCHED_ON", {"probe": "probe"})
+    for module in (study_results, results_page):
+        monkeypatch.setattr(module, "INPUTS", {tiny_vectors: "tiny"})
+        monkeypatch.setattr(module, "SEARCHED_ON", {"probe": "probe"})
+    monkeypatch.setattr(results_page, "SYSTEMS", [("isg", tiny_vectors), ("mpwim", tiny_vectors)])
     options = {"data.limit": 32, "trainer.max_epochs": 1, "model.encoder": tiny_vectors, "model.hidden": 8}
     study = pairzoo.sweep(["isg-search", "mpwim-search"], data="probe", count=2, final_seeds=[1], options=options)
     recorded, searches = Recorded(tmp_path / "recorded"), searches_beside(study.finals)
@@ -101,6 +103,8 @@ def test_the_study_table_has_the_finals_of_each_searchs_best_trial(tmp_path, tin
     isg, mpwim = (run.metrics["test"]["accuracy"] for run in study.finals)
     cells = study_results.study_table(recorded).splitlines()[-1].replace("|", " ").split()
     assert float(cells[2]) == pytest.approx(isg - mpwim, abs=1e-3)
+    headline = results_page.updated("<!-- results: headline -->\n<!-- end -->", recorded).splitlines()[-2]
+    assert [float(x) for x in headline.split("|")[3:5]] == pytest.approx([isg, mpwim], abs=1e-3)
 
 
 def test_every_recorded_command_has_the_recipe_that_it_ran_with():
