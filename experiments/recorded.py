@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from importlib import resources
 from pathlib import Path
+from statistics import mean, stdev
 
 import numpy as np
 
@@ -34,6 +35,19 @@ from pairzoo.training.request import Request
 
 Row = dict[str, str]
 
+METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
+    "sick": ("pearson", "spearman"),
+    "sts2014": ("pearson", "spearman"),
+    "wikiqa": ("map", "mrr"),
+    "trecqa": ("map", "mrr"),
+    "pit2015": ("max_f1", "f1"),
+    "twitter": ("max_f1", "f1"),
+    "scitail": ("accuracy", "f1"),
+    "paws": ("accuracy", "average_precision"),
+    "quora": ("accuracy", "f1"),
+    "snli": ("accuracy",),
+    "probe": ("accuracy", "hard/accuracy"),
+}
 _COLUMNS = ["command", "changes", "shared", "recipe", "code", "draws", "scores"]
 
 
@@ -58,6 +72,16 @@ class RecordedGroup:
     def resampled(self) -> np.ndarray:
         """The main metric of each seed on the test split and on each resample, [seeds, 1 + resamples]."""
         return np.array([x.split() for x in {row["command"]: row["scores"] for row in self.rows}.values()], float)
+
+    @property
+    def partial_mark(self) -> str:
+        """What a table adds to a cell if the runs had only a part of the published data."""
+        return " (partial)" if self.rows[0]["partial"] == "True" else ""
+
+    def score_cell(self, metric: str) -> str:
+        """Return the mean test score as a table's cell, with the standard deviation if there are several seeds."""
+        values = self.values(metric)
+        return f"{mean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
 
     def values(self, metric: str, column: str = "value") -> list[float]:
         """Return each seed's test score for this metric, or its validation score with `column="dev"`."""

@@ -9,9 +9,8 @@ experiments/significance.md. Run this from the checkout's root.
 import re
 import sys
 from pathlib import Path
-from statistics import mean, stdev
+from statistics import mean
 
-from pairzoo import recipes
 from pairzoo.analysis.groups import find_runs, runs_in
 from pairzoo.analysis.published import is_other_system, published_figure
 from pairzoo.analysis.statistics import estimate, holm
@@ -22,23 +21,10 @@ from pairzoo.runs.search import searches_beside
 
 from . import zoo_results
 from .export_results import export_table
-from .recorded import Recorded, RecordedGroup
-from .study_results import INPUTS, SEARCHED_ON, SYSTEMS, finals, record_trials, search_table, study_table
+from .recorded import METRICS, Recorded, RecordedGroup
+from .study_results import finals, headline_table, record_trials, search_table, study_table
 from .syntax_results import draw_gains, strong_control_table, syntax_table
 
-METRICS = {  # for each data set, the main metric, which selects the checkpoint, and then any second metric
-    "sick": ("pearson", "spearman"),
-    "sts2014": ("pearson", "spearman"),
-    "wikiqa": ("map", "mrr"),
-    "trecqa": ("map", "mrr"),
-    "pit2015": ("max_f1", "f1"),
-    "twitter": ("max_f1", "f1"),
-    "scitail": ("accuracy", "f1"),
-    "paws": ("accuracy", "average_precision"),
-    "quora": ("accuracy", "f1"),
-    "snli": ("accuracy",),
-    "probe": ("accuracy", "hard/accuracy"),
-}
 _STATIC_BASELINES = ("treelstm", "infersent", "sse", "decatt", "esim", "esim-tree", "esim-seq-tree", "re2")
 _BERT, _MINILM = "encoder=bert-base-uncased", "encoder=all-MiniLM-L6-v2"
 _QUESTIONS = {  # for each question, the pairs of systems to compare on every data set that has both
@@ -84,7 +70,7 @@ def updated(page: str, recorded: Recorded) -> str:
     `syntax`, `strong-control`, `exports` or a data set.
     """
     tables = {
-        "headline": _headline,
+        "headline": headline_table,
         "study": study_table,
         "search": search_table,
         "syntax": syntax_table,
@@ -105,31 +91,18 @@ def significance_report(recorded: Recorded) -> str:
     return "\n\n".join([_INTRODUCTION, *sections]) + "\n"
 
 
-def _headline(recorded: Recorded) -> str:
-    """Return the test scores of the study's finals, and those of `auto` beside them."""
-    lines = []
-    for data in SEARCHED_ON:
-        if found := finals(recorded, data):
-            metric = METRICS[data][0]
-            auto = next((x for name, x in recorded.systems(data).items() if recipes.start(name)), None)
-            scores = [_score(x, metric) if x else "" for x in (*map(found.get, SYSTEMS), auto)]
-            lines.append([data + _partial(next(iter(found.values()))), metric, *scores])
-    columns = [f"{model}, {INPUTS[encoder]}" for model, encoder in SYSTEMS]
-    return markdown_table(["data", "metric", *columns, recipes.AUTO], lines)
-
-
 def _scores(recorded: Recorded, data: str) -> str:
     (main, *others), is_timed = METRICS[data], data == zoo_results.DATA
     short_names = {final.commands[0]: final.name for final in finals(recorded, data).values()}
     lines = [
         [
             short_names.get(system.commands[0], system.name),
-            _score(system, main),
+            system.score_cell(main),
             _published(system, main),
-            *(_score(system, metric) for metric in others),
+            *(system.score_cell(metric) for metric in others),
             f"{mean(system.values(main, 'dev')):.3f}",
             len(system.commands),
-            f"{int(system.rows[0]['train_pairs']):,}{_partial(system)}",
+            f"{int(system.rows[0]['train_pairs']):,}{system.partial_mark}",
             *(zoo_results.cost_cells(system) if is_timed else [_minutes(system)]),
         ]
         for system in sorted(recorded.systems(data).values(), key=lambda system: -mean(system.values(main, "dev")))
@@ -153,11 +126,6 @@ def _differences(recorded: Recorded, names: list[tuple[str, str]]) -> str:
     return markdown_table(["data", "matcher", "against", "difference", "95% interval", "p", "seeds"], lines)
 
 
-def _score(system: RecordedGroup, metric: str) -> str:
-    values = system.values(metric)
-    return f"{mean(values):.3f}" + (f" ± {stdev(values):.3f}" if len(values) > 1 else "")
-
-
 def _published(system: RecordedGroup, metric: str) -> str:
     row = system.rows[0]
     figure = published_figure(row["model"], row["data"], metric, row["encoder"])
@@ -168,10 +136,6 @@ def _minutes(system: RecordedGroup) -> str:
     """Return the mean time in minutes of the runs that had their machine to themselves, or "" if none had."""
     seconds = [float(row["seconds"]) for row in system.rows if row["shared"] != "True"]
     return f"{mean(seconds) / 60:.1f}" if seconds else ""
-
-
-def _partial(system: RecordedGroup) -> str:
-    return " (partial)" if system.rows[0]["partial"] == "True" else ""
 
 
 def main(words: list[str]) -> None:

@@ -9,13 +9,14 @@ from dataclasses import replace
 from statistics import mean
 from typing import NamedTuple
 
+from pairzoo import recipes
 from pairzoo.analysis.statistics import estimate
 from pairzoo.files import write_text
 from pairzoo.models.encoders import MINILM
 from pairzoo.output.markup import csv_table, markdown_table
 from pairzoo.runs.search import Search
 
-from .recorded import Recorded, RecordedGroup, with_interval
+from .recorded import METRICS, Recorded, RecordedGroup, with_interval
 
 INPUTS = {MINILM: "MiniLM", "spacy": "GloVe"}
 SEARCHED_ON = {  # for each benchmark, the one whose search gives its settings
@@ -65,6 +66,19 @@ def finals(recorded: Recorded, data: str) -> dict[tuple[str, str], RecordedGroup
                 final = min(matching, key=lambda x: len(x.changes))  # and not an ablation of it
                 found[model, encoder] = replace(final, name=f"{model} over {INPUTS[encoder]}, searched")
     return found
+
+
+def headline_table(recorded: Recorded) -> str:
+    """Return the test scores of the study's finals, and those of `auto` beside them."""
+    lines = []
+    for data in SEARCHED_ON:
+        if found := finals(recorded, data):
+            metric = METRICS[data][0]
+            auto = next((x for name, x in recorded.systems(data).items() if recipes.start(name)), None)
+            scores = [x.score_cell(metric) if x else "" for x in (*map(found.get, SYSTEMS), auto)]
+            lines.append([data + next(iter(found.values())).partial_mark, metric, *scores])
+    columns = [f"{model}, {INPUTS[encoder]}" for model, encoder in SYSTEMS]
+    return markdown_table(["data", "metric", *columns, recipes.AUTO], lines)
 
 
 def study_table(recorded: Recorded) -> str:

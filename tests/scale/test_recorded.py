@@ -10,7 +10,7 @@ from pairzoo.analysis.comparison import Comparison
 from pairzoo.analysis.groups import groups_of
 from pairzoo.analysis.statistics import estimate
 from pairzoo.experiments import results_page, study_results
-from pairzoo.experiments.recorded import Recorded
+from pairzoo.experiments.recorded import METRICS, Recorded
 from pairzoo.runs.search import searches_beside
 
 from support import ROOT
@@ -83,10 +83,9 @@ def test_seeds_that_were_trained_with_different_code_are_not_averaged(tmp_path):
 
 def test_the_study_table_has_the_finals_of_each_searchs_best_trial(tmp_path, tiny_vectors, monkeypatch):
     run_jobs_in_this_process(monkeypatch)
-    for module in (study_results, results_page):
-        monkeypatch.setattr(module, "INPUTS", {tiny_vectors: "tiny"})
-        monkeypatch.setattr(module, "SEARCHED_ON", {"probe": "probe"})
-    monkeypatch.setattr(results_page, "SYSTEMS", [("isg", tiny_vectors), ("mpwim", tiny_vectors)])
+    monkeypatch.setattr(study_results, "INPUTS", {tiny_vectors: "tiny"})
+    monkeypatch.setattr(study_results, "SEARCHED_ON", {"probe": "probe"})
+    monkeypatch.setattr(study_results, "SYSTEMS", [("isg", tiny_vectors), ("mpwim", tiny_vectors)])
     options = {"data.limit": 32, "trainer.max_epochs": 1, "model.encoder": tiny_vectors, "model.hidden": 8}
     study = pairzoo.sweep(["isg-search", "mpwim-search"], data="probe", count=2, final_seeds=[1], options=options)
     recorded, searches = Recorded(tmp_path / "recorded"), searches_beside(study.finals)
@@ -103,7 +102,7 @@ def test_the_study_table_has_the_finals_of_each_searchs_best_trial(tmp_path, tin
     isg, mpwim = (run.metrics["test"]["accuracy"] for run in study.finals)
     cells = study_results.study_table(recorded).splitlines()[-1].replace("|", " ").split()
     assert float(cells[2]) == pytest.approx(isg - mpwim, abs=1e-3)
-    headline = results_page.updated("<!-- results: headline -->\n<!-- end -->", recorded).splitlines()[-2]
+    headline = study_results.headline_table(recorded).splitlines()[-1]
     assert [float(x) for x in headline.split("|")[3:5]] == pytest.approx([isg, mpwim], abs=1e-3)
 
 
@@ -129,10 +128,10 @@ def test_the_report_of_significance_tests_is_that_of_the_record():
 def test_every_result_is_shown_and_its_resamples_are_of_that_run(data):
     assert f"<!-- results: {data} -->" in (ROOT / "docs/results.md").read_text(encoding="utf-8")
     for system in Recorded().systems(data).values():
-        scores = system.values(results_page.METRICS[data][0])
+        scores = system.values(METRICS[data][0])
         assert system.resampled[:, 0] == pytest.approx(scores, abs=1e-4)
 
 
-@pytest.mark.parametrize("data", results_page.METRICS)
+@pytest.mark.parametrize("data", METRICS)
 def test_a_table_leads_with_the_metric_that_dev_selects_on(data):
-    assert results_page.METRICS[data][0] == catalog.data_module(data, {}).task.main_metric
+    assert METRICS[data][0] == catalog.data_module(data, {}).task.main_metric
